@@ -1,0 +1,47 @@
+"""Limits on the values that callers supply, the same at every door."""
+
+from datetime import datetime
+
+from settlement.domain.errors import Invalid
+from settlement.domain.money import MAX_AMOUNT
+
+MAX_ID_LENGTH = 128
+MAX_TEXT_LENGTH = 500
+# The holiday calendars end in 2100, and a settlement date may lie a year past its sale.
+FIRST_YEAR, LAST_YEAR = 1990, 2097
+
+
+def check_id(field: str, value: str) -> None:
+    if not value:
+        raise Invalid(field, "must not be empty")
+    if len(value) > MAX_ID_LENGTH:
+        raise Invalid(field, f"has {len(value)} characters; the limit is {MAX_ID_LENGTH}")
+    if not value.isprintable() or value[0] == " " or value[-1] == " ":
+        raise Invalid(field, f"{value!r} has an invisible character, or a space at one end")
+
+
+def check_text(field: str, value: str) -> None:
+    if len(value) > MAX_TEXT_LENGTH:
+        raise Invalid(field, f"has {len(value)} characters; the limit is {MAX_TEXT_LENGTH}")
+    if not value.isprintable() and any(c == "\0" or "\ud800" <= c <= "\udfff" for c in value):
+        raise Invalid(field, "has a character that cannot be stored")
+
+
+def check_reason(reason: str) -> None:
+    if not reason.strip():
+        raise Invalid("reason", "must not be empty")
+    check_text("reason", reason)
+
+
+def check_amount(field: str, amount: int) -> None:
+    if amount <= 0:
+        raise Invalid(field, "must be more than zero")
+    if amount > MAX_AMOUNT:
+        raise Invalid(field, f"is beyond the limit of {MAX_AMOUNT:,} minor units")
+
+
+def check_time(field: str, value: datetime) -> None:
+    if value.tzinfo is None:
+        raise Invalid(field, "needs an offset, such as 2026-03-02T10:00:00+09:00")
+    if not FIRST_YEAR <= value.year <= LAST_YEAR:
+        raise Invalid(field, f"{value.date()} is outside the years {FIRST_YEAR} to {LAST_YEAR}")

@@ -1,0 +1,69 @@
+"""Double-entry bookkeeping. A debit is positive and a credit negative."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+NO_SELLER = ""
+
+
+class Account(StrEnum):
+    GATEWAY_RECEIVABLE = "gateway_receivable"
+    BANK = "bank"
+    BUYER_FUNDS = "buyer_funds"  # paid for lines that are not complete yet
+    SELLER_PAYABLE = "seller_payable"
+    SELLER_RESERVE = "seller_reserve"
+    PAYOUTS_IN_TRANSIT = "payouts_in_transit"
+    FEE_REVENUE = "fee_revenue"
+    VAT_PAYABLE = "vat_payable"
+    WITHHOLDING_PAYABLE = "withholding_payable"
+    DISCOUNT_EXPENSE = "discount_expense"
+    GATEWAY_FEE_EXPENSE = "gateway_fee_expense"
+    WRITE_OFFS = "write_offs"
+    OPENING_BALANCES = "opening_balances"
+
+
+SELLER_ACCOUNTS = frozenset({Account.SELLER_PAYABLE, Account.SELLER_RESERVE})
+
+
+class Posting(NamedTuple):
+    account: Account
+    amount: int
+    # Required on a seller's accounts. On fees, VAT and withholding it says whom they came from.
+    seller_id: str = NO_SELLER
+    # On a seller's accounts: the day from which it counts towards a payout, or is released.
+    due_on: date | None = None
+
+
+class Unbalanced(Exception):
+    """A fault in our own code, never in a caller's input."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One movement of money in one currency. `source_key` names its cause, which is booked once.
+
+    Keys of entries about an order start with `order/<order id>/`, so one range finds them all.
+    """
+
+    source_key: str
+    kind: str
+    currency: str
+    occurred_at: datetime
+    postings: tuple[Posting, ...]
+
+    def __post_init__(self) -> None:
+        if not self.postings or sum([posting.amount for posting in self.postings]):
+            raise Unbalanced(f"entry {self.source_key} does not balance: {self.postings}")
+
+
+class Balance(NamedTuple):
+    account: Account
+    seller_id: str
+    currency: str
+    amount: int
+
+
+def without_zeros(*postings: Posting) -> tuple[Posting, ...]:
+    return tuple([posting for posting in postings if posting.amount])

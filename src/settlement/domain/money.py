@@ -1,0 +1,66 @@
+"""Money is an integer count of a currency's minor units."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from enum import StrEnum
+from typing import NamedTuple
+
+from settlement.domain.currencies import DECIMALS
+from settlement.domain.errors import Invalid
+
+# Leaves room to add up amounts in a 64-bit integer, and to read one exactly in JavaScript.
+MAX_AMOUNT = 10**13
+
+
+class Money(NamedTuple):
+    amount: int
+    currency: str
+
+    @classmethod
+    def from_major(cls, major: Decimal, currency: str, field: str = "amount") -> "Money":
+        """Convert exactly, refusing more decimals than the currency has."""
+        decimals = decimals_of(currency)
+        if not major.is_finite() or major.copy_abs() > Decimal(MAX_AMOUNT).scaleb(-decimals):
+            raise Invalid(field, f"{major} is beyond the limit of {cls(MAX_AMOUNT, currency)}")
+        rounded = major.quantize(Decimal(1).scaleb(-decimals))
+        if rounded != major:
+            raise Invalid(field, f"{major} has more decimals than {currency}, which has {decimals}")
+        return cls(int(rounded.scaleb(decimals)), currency)
+
+    @property
+    def major(self) -> Decimal:
+        return Decimal(self.amount).scaleb(-DECIMALS[self.currency])
+
+    def __str__(self) -> str:
+        return f"{self.major:,} {self.currency}"
+
+
+def decimals_of(currency: str) -> int:
+    if currency not in DECIMALS:
+        raise Invalid("currency", f"{currency[:20]!r} is not an ISO 4217 code, such as KRW or USD")
+    return DECIMALS[currency]
+
+
+class Rounding(StrEnum):
+    DOWN = "down"
+    NEAREST = "nearest"
+    UP = "up"
+
+
+def divide(numerator: int, denominator: int, rounding: Rounding) -> int:
+    """Divide non-negative integers. `nearest` rounds halves up."""
+    if rounding is Rounding.DOWN:
+        return numerator // denominator
+    if rounding is Rounding.UP:
+        return -(-numerator // denominator)
+    return (2 * numerator + denominator) // (2 * denominator)
+
+
+def allocate(amount: int, weights: Sequence[int]) -> list[int]:
+    """Share an amount by largest remainders, with ties to the first."""
+    total = sum(weights)
+    shares = [amount * weight // total for weight in weights]
+    by_remainder = sorted(range(len(weights)), key=lambda i: -(amount * weights[i] % total))
+    for i in by_remainder[: amount - sum(shares)]:
+        shares[i] += 1
+    return shares
