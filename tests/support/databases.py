@@ -1,0 +1,27 @@
+"""Scratch databases on the session's Postgres."""
+
+from contextlib import contextmanager
+from uuid import uuid4
+
+import psycopg
+
+
+@contextmanager
+def scratch_database(postgres, template="template0"):
+    """Yield the name of a new database, and drop it afterwards."""
+    name = f"test_{uuid4().hex}"
+    _execute(postgres, f"CREATE DATABASE {name} TEMPLATE {template}")
+    try:
+        yield name
+    finally:
+        postgres.start()  # the test may have crashed it
+        _execute(postgres, f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+def url_of(postgres, database):
+    return postgres.url.replace("/postgres?", f"/{database}?")
+
+
+def _execute(postgres, statement):
+    with psycopg.connect(postgres.url, autocommit=True) as connection:
+        connection.execute(statement)

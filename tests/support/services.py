@@ -1,0 +1,23 @@
+"""Tests that need something this machine may lack."""
+
+import os
+
+import pytest
+
+from tests.support import jars
+
+
+def need(condition, reason):
+    """Skip the test unless `condition` holds. With REQUIRE_SERVICES=1, fail it instead."""
+    __tracebackhide__ = True
+    if condition:
+        return
+    if os.environ.get("REQUIRE_SERVICES") == "1":
+        pytest.fail(f"REQUIRE_SERVICES=1, but: {reason}", pytrace=False)
+    pytest.skip(reason)
+
+
+def need_kafka():
+    """Java, and the jars of Kafka, Connect and Debezium."""
+    obstacle = jars.obstacle()
+    need(obstacle is None, obstacle)
