@@ -1,0 +1,116 @@
+"""Questions for the cluster itself, which need no producer or consumer to be running."""
+
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
+from confluent_kafka.cimpl import NewTopic
+
+from settlement.adapters.kafka.cluster import KafkaCluster
+from settlement.application.errors import Unavailable
+
+# How a broker answers for a partition that it has only just been given.
+NOT_LED_YET = {
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+}
+
+
+class Admin:
+    """Topic and group names here are the broker's, with their prefix."""
+
+    def __init__(self, client: AdminClient, timeout: float) -> None:
+        self._client = client
+        self._timeout = timeout
+
+    def partitions(self, topics: Collection[str]) -> list[TopicPartition]:
+        """A topic that does not exist has none."""
+        if not topics:
+            return []
+        found = []
+        answers = self._client.describe_topics(TopicCollection(list(topics)), request_timeout=self._timeout)
+        for topic, answer in answers.items():
+            with _ignoring({KafkaError.UNKNOWN_TOPIC_OR_PART}):
+                found += [TopicPartition(topic, partition.id) for partition in answer.result().partitions]
+        return found
+
+    def create_missing(self, topics: Collection[str], partitions: int, replication_factor: int) -> None:
+        # Looking first lets a user who may not create topics use those made for it.
+        missing = set(topics) - {partition.topic for partition in self.partitions(topics)}
+        if not missing:
+            return
+        requests = [NewTopic(topic, partitions, replication_factor) for topic in sorted(missing)]
+        for answer in self._client.create_topics(requests, request_timeout=self._timeout).values():
+            with _ignoring({KafkaError.TOPIC_ALREADY_EXISTS}):
+                answer.result()
+        self._wait_until_led(missing)
+
+    def oldest(self, partitions: Collection[TopicPartition]) -> dict[TopicPartition, int]:
+        return self._offsets(partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+
+    def ends(self, partitions: Collection[TopicPartition]) -> dict[TopicPartition, int]:
+        return self._offsets(partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
+
+    def first_since(self, partitions: Collection[TopicPartition], at: datetime) -> dict[TopicPartition, int]:
+        """Negative where nothing is that recent."""
+        return self._offsets(partitions, OffsetSpec.for_timestamp(max(int(at.timestamp() * 1000), 0)))
+
+    def committed(self, group: str) -> dict[TopicPartition, int]:
+        request = [ConsumerGroupTopicPartitions(group)]
+        answer = self._client.list_consumer_group_offsets(request, request_timeout=self._timeout)[group]
+        return {partition: partition.offset for partition in answer.result().topic_partitions}
+
+    def _offsets(
+        self, partitions: Collection[TopicPartition], which: OffsetSpec
+    ) -> dict[TopicPartition, int]:
+        if not partitions:
+            return {}
+        answers = self._client.list_offsets(
+            dict.fromkeys(partitions, which),
+            isolation_level=IsolationLevel.READ_COMMITTED,
+            request_timeout=self._timeout,
+        )
+        return {partition: answer.result().offset for partition, answer in answers.items()}
+
+    def _wait_until_led(self, topics: set[str]) -> None:
+        deadline = time.monotonic() + self._timeout
+        while time.monotonic() < deadline:
+            with _ignoring(NOT_LED_YET):
+                partitions = self.partitions(topics)
+                if {partition.topic for partition in partitions} == topics:
+                    self.ends(partitions)
+                    return
+            time.sleep(0.02)
+        raise Unavailable(f"Kafka created {', '.join(sorted(topics))}, but does not serve them yet")
+
+
+@contextmanager
+def administer(cluster: KafkaCluster) -> Iterator[Admin]:
+    """Raises `Unavailable` for whatever the cluster refuses or leaves unanswered."""
+    client = cluster.connect(AdminClient, {})
+    try:
+        yield Admin(client, cluster.publish_timeout_seconds)
+    except KafkaException as error:
+        raise Unavailable(f"Kafka at {cluster.bootstrap_servers}: {error.args[0].str()}") from error
+    finally:
+        client.poll(0)  # hands its log lines to `logging`
+
+
+@contextmanager
+def _ignoring(codes: Collection[int]) -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as error:
+        if error.args[0].code() not in codes:
+            raise
