@@ -1,0 +1,39 @@
+"""How a kind of file declares its columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from enum import Enum, auto
+
+
+class Cell(Enum):
+    ID = auto()  # str, with its leading zeros
+    TEXT = auto()  # str
+    CURRENCY = auto()  # an ISO 4217 code; `--currency` stands in for a missing column or cell
+    AMOUNT = auto()  # int, signed, in minor units of the row's currency
+    TIME = auto()  # datetime in UTC
+    DATE = auto()  # date
+    BOOLEAN = auto()  # bool
+
+
+@dataclass(frozen=True)
+class Column:
+    """Headings match `name` or an alias whatever their case, spaces and punctuation."""
+
+    name: str
+    cell: Cell
+    aliases: Sequence[str] = ()
+    _: KW_ONLY
+    # The file must have the column, and every row a value in it.
+    required: bool = True
+    # For an amount: the column that holds its currency. Failing that, `--currency` is used.
+    currency_column: str = "currency"
+
+
+@dataclass(frozen=True)
+class Layout:
+    columns: Sequence[Column]
+    _: KW_ONLY
+    # Refuse a heading that is a slip of the finger away from a column that the file lacks.
+    refuse_misspellings: bool = False
+    # Headings that must not be ignored, with the reason to give.
+    refused_headings: Mapping[str, str] = field(default_factory=dict)

@@ -1,0 +1,120 @@
+"""Finding a table's header, and our columns in it."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from settlement.adapters.files.cells import shown
+from settlement.adapters.files.columns import Cell, Column, Layout
+from settlement.adapters.files.currency_signs import currencies_written
+from settlement.application.errors import Problem
+from settlement.application.ports.files import ReadOptions
+
+_MAX_HEADING_LENGTH = 200
+_MAX_HEADINGS_SHOWN = 30
+_WITH_UNIT = re.compile(r"(.+)[(\[]([^()\[\]]+)[)\]]\s*")
+
+
+@dataclass
+class Header:
+    line: int
+    headings: list[str]
+    positions: dict[str, int] = field(default_factory=dict)  # by our column's name
+    # For a heading such as 금액(원): the currencies that its amounts can be in.
+    units: dict[str, list[str]] = field(default_factory=dict)
+    missing: list[Column] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+@lru_cache(maxsize=4096)
+def plain(heading: str) -> str:
+    """A heading without its case, spaces and punctuation. A percent sign changes the meaning."""
+    letters = unicodedata.normalize("NFKC", heading[:_MAX_HEADING_LENGTH]).casefold()
+    return "".join(c for c in letters if c.isalnum() or c == "%")
+
+
+def match_header(line: int, cells: list[str], layout: Layout, options: ReadOptions) -> Header:
+    """Read a row as if it were the header."""
+    header = Header(line, cells)
+    places: dict[str, list[int]] = defaultdict(list)
+    units = {}
+    for position, heading in enumerate(cells):
+        if name := plain(heading):
+            places[name].append(position)
+            found = _WITH_UNIT.fullmatch(unicodedata.normalize("NFKC", heading[:_MAX_HEADING_LENGTH]))
+            if found and (currencies := currencies_written(found[2])):
+                places[plain(found[1])].append(position)
+                units[position] = currencies
+    taken = {plain(theirs) for theirs in options.columns.values()}
+    for column in layout.columns:
+        if (theirs := options.columns.get(column.name)) is not None:
+            choices = [[plain(theirs)]]
+        else:
+            choices = [
+                [plain(n) for n in names if plain(n) not in taken]
+                for names in ([column.name], column.aliases)
+            ]
+        matches = (sorted({p for name in names for p in places.get(name, ())}) for names in choices)
+        positions = next(filter(None, matches), [])
+        if theirs and (exact := [p for p in positions if cells[p].strip() == theirs]):
+            positions = exact
+        if not positions:
+            if theirs or (column.required and not (column.cell is Cell.CURRENCY and options.currency)):
+                header.missing.append(column)
+            continue
+        header.positions[column.name] = positions[0]
+        if positions[0] in units:
+            header.units[column.name] = units[positions[0]]
+        if len(positions) > 1:
+            both = " and ".join(shown(cells[p]) for p in positions[:2])
+            reason = f"{both} could each be it; remove one, or choose with --column {column.name}=HEADING"
+            header.problems.append(Problem(line, column.name, reason))
+    return header
+
+
+def header_problems(header: Header, layout: Layout, options: ReadOptions) -> list[Problem]:
+    problems = list(header.problems)
+    refused = {plain(heading): reason for heading, reason in layout.refused_headings.items()}
+    absent = [c for c in layout.columns if c.name not in header.positions and c.name not in options.columns]
+    used = set(header.positions.values())
+    for position, heading in enumerate(header.headings):
+        if position in used or not (name := plain(heading)):
+            continue
+        if reason := refused.get(name) or refused.get(plain(heading.partition("(")[0])):
+            problems.append(Problem(header.line, heading, reason))
+        elif layout.refuse_misspellings and (meant := [c.name for c in absent if _misspells(name, c)]):
+            reason = (
+                f"looks like a misspelling of {meant[0]}; correct it, or pass "
+                f"--column {meant[0]}= to say that the file has no such column"
+            )
+            problems.append(Problem(header.line, heading, reason))
+    headings = ", ".join([shown(h) for h in header.headings if h.strip()][:_MAX_HEADINGS_SHOWN])
+    for column in header.missing:
+        if theirs := options.columns.get(column.name):
+            reason = f"--column names {shown(theirs)}, which is not among the headings: {headings}"
+        else:
+            reason = f"is missing; name its heading with --column {column.name}=HEADING"
+            reason += ", or give --currency" * (column.cell is Cell.CURRENCY)
+            reason += f" (the headings are {headings})" * (column is header.missing[-1])
+        problems.append(Problem(header.line, column.name, reason))
+    return problems
+
+
+def _misspells(heading: str, column: Column) -> bool:
+    name = plain(column.name)
+    # "refunded" is a word of its own, though one letter from "refund_id".
+    if heading == name.removesuffix("id") + "ed":
+        return False
+    return _within_edits(heading, name, 2 if len(name) >= 10 else 1)
+
+
+def _within_edits(a: str, b: str, edits: int) -> bool:
+    """Whether adding, dropping, changing or swapping so many letters turns one into the other."""
+    while a and b and a[0] == b[0]:
+        a, b = a[1:], b[1:]
+    if a == b or not edits or abs(len(a) - len(b)) > edits:
+        return a == b
+    rests = [(a[1:], b), (a, b[1:]), (a[1:], b[1:])] + [(a[2:], b[2:])] * (a[:2] == b[:2][::-1])
+    return any(_within_edits(x, y, edits - 1) for x, y in rests)

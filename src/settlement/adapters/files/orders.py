@@ -1,0 +1,97 @@
+"""The orders file: one sale or refund on each row."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from settlement.adapters.files.cells import shown
+from settlement.adapters.files.columns import Cell, Column, Layout
+from settlement.adapters.files.repeats import SeenRows
+from settlement.adapters.files.table import Table
+from settlement.application.ports.files import OrderRow, ReadOptions
+from settlement.domain.errors import Invalid
+from settlement.domain.sales import Refund, Sale
+
+_optional = partial(Column, required=False)
+_WHOSE_DISCOUNT = (
+    "does not say who bears the discount; rename it, or pass "
+    "--column seller_discount=HEADING or --column platform_discount=HEADING"
+)
+_BARE_DISCOUNTS = (
+    "discount discounts discount_amount total_discount coupon_discount 할인 할인액 할인금액 쿠폰할인"
+)
+
+ORDERS = Layout(
+    [
+        Column("order_id", Cell.ID, ["order_no", "order_number", "주문번호", "주문ID"]),
+        Column("seller_id", Cell.ID, ["판매자ID", "판매자번호", "판매자코드", "판매자", "셀러ID"]),
+        Column("amount", Cell.AMOUNT, ["금액", "판매금액", "주문금액", "상품금액"]),
+        Column("currency", Cell.CURRENCY, ["currency_code", "통화", "통화코드"]),
+        Column("completed_at", Cell.TIME, ["구매확정일시", "구매확정일", "완료일시", "완료일"]),
+        _optional("line_id", Cell.ID, ["상품주문번호", "품목번호", "항목번호"]),
+        _optional("kind", Cell.TEXT, ["거래구분", "거래유형"]),
+        _optional("refund_id", Cell.ID, ["환불번호", "환불ID", "취소번호"]),
+        _optional("category", Cell.TEXT, ["카테고리"]),
+        _optional(
+            "seller_discount",
+            Cell.AMOUNT,
+            ["seller_discount_amount", "판매자할인", "판매자할인금액", "판매자부담할인"],
+        ),
+        _optional(
+            "platform_discount",
+            Cell.AMOUNT,
+            ["platform_discount_amount", "플랫폼할인", "플랫폼할인금액", "플랫폼부담할인"],
+        ),
+        _optional("product", Cell.TEXT, ["상품명"]),
+        _optional("tax_free_amount", Cell.AMOUNT, ["면세금액"]),
+        _optional("payment_method", Cell.TEXT, ["결제수단"]),
+        _optional("paid_at", Cell.TIME, ["결제일시", "결제일"]),
+    ],
+    refuse_misspellings=True,
+    refused_headings=dict.fromkeys(_BARE_DISCOUNTS.split(), _WHOSE_DISCOUNT),
+)
+_SALE_WORDS = frozenset({"sale", "판매", "매출"})
+_REFUND_WORDS = frozenset({"refund", "환불", "취소", "반품"})
+_REFUND_FIELDS = ("order_id", "seller_id", "line_id", "refund_id", "amount", "currency", "completed_at")
+
+
+def read_orders(path: Path, options: ReadOptions) -> Iterator[OrderRow]:
+    """Yield each sale and refund once. `BadFile` may follow any row, so record nothing before the end."""
+    yield from Table(path, ORDERS, options).read(partial(_order_row, SeenRows()))
+
+
+def _order_row(seen: SeenRows, line: int, values: dict[str, Any]) -> OrderRow | None:
+    fact = _fact(values)
+    refund_id = values.get("refund_id", "")
+    identified = "line_id" in values or bool(refund_id)
+    key = f"{fact.order_id}\0{fact.seller_id}\0{fact.line_id}\0{refund_id}"
+    earlier = seen.earlier(key, (fact, identified), line)
+    if earlier is None:
+        return OrderRow(line, fact)
+    if not identified:
+        raise Invalid(
+            "line_id",
+            f"order {fact.order_id} and seller {fact.seller_id} are on line {earlier.line} too, so this "
+            "could be a duplicate or a second item; give each item a line_id (--column line_id=HEADING)",
+        )
+    if not earlier.same_figures:
+        what = f"refund {refund_id} of {fact.key}" if refund_id else fact.key
+        column = "refund_id" if refund_id else "line_id"
+        raise Invalid(column, f"{what} is on line {earlier.line} of the file too, with other figures")
+    return None
+
+
+def _fact(values: dict[str, Any]) -> Sale | Refund:
+    kind = values.pop("kind", "sale").casefold()
+    if kind in _SALE_WORDS:
+        if "refund_id" in values:
+            raise Invalid(
+                "kind", "the row has a refund_id, so set its kind to refund, or clear the refund_id"
+            )
+        return Sale(**values)
+    if kind not in _REFUND_WORDS:
+        raise Invalid("kind", f"{shown(kind)} is neither sale nor refund")
+    if "refund_id" not in values:
+        raise Invalid("refund_id", "a refund needs one, so that it is never applied twice")
+    return Refund(**{name: values[name] for name in _REFUND_FIELDS if name in values})

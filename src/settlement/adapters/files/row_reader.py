@@ -1,0 +1,79 @@
+"""Turning one row's cells into typed values."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from settlement.adapters.files.amounts import AmountReader
+from settlement.adapters.files.cells import BadCell, read_boolean, read_currency, read_id, read_text
+from settlement.adapters.files.columns import Cell, Column, Layout
+from settlement.adapters.files.headers import Header
+from settlement.adapters.files.times import TimeReader
+from settlement.application.ports.files import ReadOptions
+
+_ACCOUNTING_ZEROS = frozenset("-–—")
+
+
+class BadRow(Exception):
+    def __init__(self, reasons: list[tuple[str | None, str]]) -> None:
+        self.reasons = reasons  # each with its column's name
+
+
+class RowReader:
+    def __init__(
+        self,
+        layout: Layout,
+        header: Header,
+        options: ReadOptions,
+        currency: str | None,
+        texts: Callable[..., Iterable[str]],
+        separator: str | None,
+    ) -> None:
+        """`texts(*kinds)` gives the file's other cells, for a value that is ambiguous by itself."""
+        times = TimeReader(options.timezone, options.date_order, lambda: texts(Cell.TIME, Cell.DATE))
+        self._read_amount = AmountReader(
+            options.decimal_mark, lambda: texts(Cell.AMOUNT), separator == ","
+        ).read
+        readers: dict[Cell, Callable[[str], Any]] = {
+            Cell.ID: read_id,
+            Cell.TEXT: read_text,
+            Cell.CURRENCY: read_currency,
+            Cell.TIME: times.read_time,
+            Cell.DATE: times.read_date,
+            Cell.BOOLEAN: read_boolean,
+        }
+        self._currency = currency
+        self._units = header.units
+        self._defaults = {c.name: currency for c in layout.columns if c.cell is Cell.CURRENCY and currency}
+        present = [(header.positions[c.name], c) for c in layout.columns if c.name in header.positions]
+        # Amounts come last, because they need the row's currency.
+        present.sort(key=lambda pair: pair[1].cell is Cell.AMOUNT)
+        self._steps = [(position, c.name, readers.get(c.cell), c) for position, c in present]
+
+    def read(self, cells: list[str]) -> dict[str, Any]:
+        values: dict[str, Any] = self._defaults.copy()
+        reasons: list[tuple[str | None, str]] = []
+        for position, name, read, column in self._steps:
+            text = cells[position]
+            if type(text) is str:  # stripping a workbook's number would lose its type
+                text = text.strip()
+            try:
+                if not text:
+                    if column.required and name not in values:
+                        reasons.append((name, "is empty"))
+                elif read:
+                    values[name] = read(text)
+                elif not reasons or column.currency_column not in dict(reasons):
+                    values[name] = self.amount(text, column, values)
+            except BadCell as error:
+                reasons.append((name, str(error)))
+        if reasons:
+            raise BadRow(reasons)
+        return values
+
+    def amount(self, text: str, column: Column, values: dict[str, Any]) -> int:
+        currency = values.get(column.currency_column, self._currency)
+        if currency is None:
+            raise BadCell(f"has no currency; fill in {column.currency_column}, or give --currency")
+        if self._units and currency not in self._units.get(column.name, (currency,)):
+            raise BadCell(f"the heading names another currency than the row's {currency}")
+        return 0 if text in _ACCOUNTING_ZEROS else self._read_amount(text, currency)

@@ -1,0 +1,44 @@
+"""What every kind of table file comes down to, and the limits on them all."""
+
+from collections.abc import Generator
+from pathlib import Path
+from typing import Protocol
+
+from settlement.application.errors import BadFile, Problem
+
+MAX_FILE_BYTES = 2 * 1024**3
+MAX_UNPACKED_BYTES = 2 * 1024**3
+MAX_ROWS = 5_000_000
+MAX_LINE_LENGTH = 1_000_000
+MAX_WORKBOOK_CELLS = 50_000_000
+
+Rows = Generator[tuple[int, list[str]], None, None]
+
+
+class Source(Protocol):
+    """One way to see a file as rows: a sheet of a workbook, or text cut at one separator."""
+
+    @property
+    def separator(self) -> str | None: ...
+    @property
+    def sheet(self) -> str | None: ...
+
+    def rows(self) -> Rows:
+        """Every row with its line number, from the top on each call. Raises `BadFile`."""
+
+
+def refusal(path: Path, reason: str, line: int | None = None) -> BadFile:
+    return BadFile(path.name, [Problem(line, None, reason)])
+
+
+def first_bytes(path: Path, count: int, max_bytes: int = MAX_FILE_BYTES) -> bytes:
+    """The start of a file, once it is known to be readable and within the limit."""
+    try:
+        if path.exists() and not path.is_file():
+            raise refusal(path, "is a folder or a pipe; give the name of a file")
+        if path.stat().st_size > max_bytes:
+            raise refusal(path, f"is larger than the limit of {max_bytes // 1024**2:,} MB")
+        with path.open("rb") as file:
+            return file.read(count)
+    except OSError as error:
+        raise refusal(path, f"cannot be read: {error.strerror}") from None

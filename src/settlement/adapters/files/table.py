@@ -1,0 +1,164 @@
+"""The one reader of tables. A kind of file declares its columns and says what a row becomes:
+
+LAYOUT = Layout([Column("seller_id", Cell.ID, ["판매자ID"]), Column("note", Cell.TEXT, required=False)])
+sellers = Table(path, LAYOUT, options).read(lambda line, values: Seller(**values))
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import dropwhile, takewhile
+from pathlib import Path
+from typing import Any, TypeVar
+
+from settlement.adapters.files.cells import BadCell, read_currency
+from settlement.adapters.files.columns import Cell, Layout
+from settlement.adapters.files.locating import locate
+from settlement.adapters.files.row_reader import BadRow, RowReader
+from settlement.adapters.files.sources import refusal
+from settlement.adapters.files.totals import Totals, is_totals_label, totals_row
+from settlement.application.errors import MAX_PROBLEMS_SHOWN, BadFile, Problem
+from settlement.application.ports.files import ReadOptions
+from settlement.domain.errors import Invalid
+
+T = TypeVar("T")
+_CUT_NUMBER = re.compile(r"\D{0,4}[\d.]+,\d{1,3}(?:\.\d+)?\D{0,4}")
+
+
+class Table:
+    def __init__(self, path: Path, layout: Layout, options: ReadOptions) -> None:
+        """Find the header, or raise `BadFile`. No file is left open."""
+        try:
+            currency = read_currency(options.currency) if options.currency else None
+        except BadCell as error:
+            raise refusal(path, f"--currency {error}") from None
+        self._path = path
+        self._source, self._header = locate(path, layout, options)
+        positions = self._header.positions
+        self._columns = {positions[c.name]: c for c in layout.columns if c.name in positions}
+        self._width = max(p for p, heading in enumerate(self._header.headings) if heading.strip()) + 1
+        self._reader = RowReader(layout, self._header, options, currency, self._texts, self._source.separator)
+
+    def has(self, column: str) -> bool:
+        return column in self._header.positions
+
+    def title(self) -> list[list[str]]:
+        """The rows above the header, where a bank puts the account's number."""
+        return [cells for _, cells in takewhile(lambda row: row[0] < self._header.line, self._source.rows())]
+
+    def read(self, build: Callable[[int, dict[str, Any]], T | None]) -> Iterator[T]:
+        """Yield `build(line, values)` for each row of data, unless that is None.
+
+        `values` is by our column names, and leaves out empty cells. `build` refuses a row by
+        raising `Invalid`. Good rows are yielded as they are read and `BadFile` comes after them,
+        so record nothing until the end is reached.
+        """
+        problems: list[Problem] = []
+        rows_read = 0
+        try:
+            for line, values in self._values(problems):
+                rows_read += 1
+                try:
+                    if (built := build(line, values)) is not None:
+                        yield built
+                except Invalid as error:
+                    problems.append(self._problem(line, error.field, error.reason))
+        except BadFile as error:
+            problems += error.problems
+        if problems:
+            raise BadFile(self._path.name, problems)
+        if not rows_read:
+            raise refusal(self._path, "has a header but no rows")
+
+    def _values(self, problems: list[Problem]) -> Iterator[tuple[int, dict[str, Any]]]:
+        read_row, width, headings = self._reader.read, self._width, self._header.headings
+        # With a date in each row a totals row cannot pass for data, so only failures need a look.
+        dated = any(c.required and c.cell in (Cell.TIME, Cell.DATE) for c in self._columns.values())
+        for line, cells in self._rows():
+            if len(problems) >= MAX_PROBLEMS_SHOWN:
+                return
+            if cells == headings:  # files joined end to end
+                continue
+            if len(cells) != width and (reason := self._fit(cells)):
+                problems.append(Problem(line, None, reason))
+                continue
+            if not dated and (first := next(filter(None, map(str.strip, cells)), None)) is None:
+                continue
+            try:
+                if (
+                    not dated
+                    and first
+                    and is_totals_label(first)
+                    and totals_row(cells, self._columns) is not Totals.NO
+                ):
+                    raise BadRow([(None, "looks like a totals row, but is not the sum of the rows above")])
+                yield line, read_row(cells)
+            except BadRow as bad:
+                if any(map(str.strip, cells)) and not self._is_totals(line, cells):
+                    problems += [self._problem(line, name, reason) for name, reason in bad.reasons]
+
+    def _fit(self, cells: list[str]) -> str | None:
+        """Pad a short row. For a long one, say why it cannot be trusted, if so."""
+        cells += [""] * (self._width - len(cells))
+        if len(cells) == self._width or self._source.separator is None:
+            return None
+        expected = len(self._header.headings)
+        spilled = len(cells) > expected or any(map(str.strip, cells[self._width :]))
+        # An unquoted 1,000 may push only an empty cell over the edge.
+        cut = self._source.separator == "," and any(
+            column.cell is Cell.AMOUNT and _CUT_NUMBER.fullmatch(f"{cells[p]},{cells[p + 1]}")
+            for p, column in self._columns.items()
+        )
+        if (spilled and cut) or any(map(str.strip, cells[expected:])):
+            return (
+                f"has {len(cells)} cells, but the header has {self._width}; "
+                f'a value with {self._source.separator!r} in it, such as "1,000", needs quotation marks'
+            )
+        return None
+
+    def _is_totals(self, line: int, cells: list[str]) -> bool:
+        verdict = totals_row(cells, self._columns)
+        return verdict is Totals.YES or (verdict is Totals.IF_IT_ADDS_UP and self._adds_up(line, cells))
+
+    def _adds_up(self, line: int, cells: list[str]) -> bool:
+        """Whether this is the last row, and its amounts are the sums of the rows above."""
+        sums: Counter[str] = Counter()
+        count, currencies = 0, {}
+        amounts = {p: c for p, c in self._columns.items() if c.cell is Cell.AMOUNT}
+        for other_line, other in self._rows():
+            if other_line > line and any(map(str.strip, other)):
+                return False
+            if other_line < line:
+                with suppress(BadRow):
+                    values = self._reader.read(other + [""] * (self._width - len(other)))
+                    sums.update({c.name: values.get(c.name, 0) for c in amounts.values()})
+                    count, currencies = count + 1, values
+        # Without a label, one row's "sum" might as well be a second row that lost its ids.
+        if count < (1 if any(map(is_totals_label, cells)) else 2):
+            return False
+        try:
+            return all(
+                self._reader.amount(cells[p], column, currencies) == sums[column.name]
+                for p, column in amounts.items()
+                if cells[p].strip()
+            )
+        except BadCell:
+            return False
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        return dropwhile(lambda row: row[0] <= self._header.line, self._source.rows())
+
+    def _texts(self, *kinds: Cell) -> Iterator[str]:
+        """Every cell of these kinds, in a pass of its own."""
+        positions = [position for position, column in self._columns.items() if column.cell in kinds]
+        for _, cells in self._rows():
+            for position in positions:
+                if position < len(cells) and (text := cells[position]):
+                    yield text if type(text) is not str else text.strip()
+
+    def _problem(self, line: int, name: str | None, reason: str) -> Problem:
+        if name in self._header.positions and name:
+            heading = self._header.headings[self._header.positions[name]].strip()
+            name = name if heading == name else f"{heading} ({name})"
+        return Problem(line, name, reason)

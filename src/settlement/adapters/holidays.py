@@ -1,0 +1,38 @@
+"""Countries' holidays, from the `holidays` package."""
+
+from collections.abc import Container
+from datetime import date
+from functools import cache
+
+import holidays
+
+from settlement.domain.errors import Invalid
+
+
+@cache
+def holidays_of(country: str) -> Container[date]:
+    """Public holidays, and bank holidays where the package has them. Safe to share between threads.
+
+    `country` is an ISO 3166 code such as KR. One that the package lacks raises `Invalid`.
+    """
+    if country not in holidays.list_supported_countries():
+        raise Invalid("calendar", f"there is no calendar for {country[:20]!r}; use a country code such as KR")
+    return _Holidays(country)
+
+
+class _Holidays:
+    """The package fills a year in while it is being read, so we share only finished years."""
+
+    def __init__(self, country: str) -> None:
+        self._country = country
+        supported = holidays.country_holidays(country).supported_categories
+        self._categories = [name for name in (holidays.PUBLIC, holidays.BANK) if name in supported]
+        self._years: dict[int, frozenset[date]] = {}
+
+    def __contains__(self, day: object) -> bool:
+        if not isinstance(day, date):
+            return False
+        if day.year not in self._years:
+            found = holidays.country_holidays(self._country, years=day.year, categories=self._categories)
+            self._years[day.year] = frozenset(found)
+        return day in self._years[day.year]
