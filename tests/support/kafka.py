@@ -23,6 +23,7 @@ SINGLE_NODE = {
     "share.coordinator.state.topic.replication.factor": 1,
     "share.coordinator.state.topic.min.isr": 1,
 }
+SECOND_NODE = {"process.roles": "broker", "node.id": 2}
 QUICK = {
     "offsets.topic.num.partitions": 1,
     "group.initial.rebalance.delay.ms": 0,
@@ -39,10 +40,15 @@ class KafkaBroker:
     """Keeps its port and its data from one start to the next. It creates topics on demand, as a
     stock broker does, so that tests can see that we never ask it to."""
 
-    def __init__(self, folder, settings=None):
+    def __init__(self, folder, joining=None):
+        """`joining` is another broker, whose cluster this one enters as its second node."""
         port, controller_port = free_ports(2)
+        self._controller = joining._controller if joining else f"127.0.0.1:{controller_port}"
+        self._standalone = joining is None
         self.bootstrap_servers = f"127.0.0.1:{port}"
-        listeners = f"PLAINTEXT://{self.bootstrap_servers},CONTROLLER://127.0.0.1:{controller_port}"
+        listeners = f"PLAINTEXT://{self.bootstrap_servers}"
+        if self._standalone:
+            listeners += f",CONTROLLER://{self._controller}"
         folder.mkdir(parents=True, exist_ok=True)
         self._data = folder / "data"
         self._log = folder / "broker.log"
@@ -51,10 +57,11 @@ class KafkaBroker:
         addresses = {
             "listeners": listeners,
             "advertised.listeners": listeners,
-            "controller.quorum.bootstrap.servers": f"127.0.0.1:{controller_port}",
+            "controller.quorum.bootstrap.servers": self._controller,
             "log.dirs": self._data,
         }
-        write_properties(self._properties, SINGLE_NODE | QUICK | addresses | (settings or {}))
+        role = {} if self._standalone else SECOND_NODE
+        write_properties(self._properties, SINGLE_NODE | QUICK | addresses | role)
 
     def __enter__(self):
         self.start()
@@ -85,7 +92,7 @@ class KafkaBroker:
             self._process.stop()
 
     def _format(self):
-        arguments = ["format", "--standalone", "-t", CLUSTER_ID, "-c", self._properties]
+        arguments = ["format", "-t", CLUSTER_ID, "-c", self._properties, *["--standalone"] * self._standalone]
         tool = JavaProcess("kafka.tools.StorageTool", *arguments, log=self._log)
         if tool.wait():
             raise RuntimeError(f"Kafka's storage was not formatted:\n{tool.log_tail()}")

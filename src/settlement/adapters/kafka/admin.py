@@ -19,8 +19,11 @@ from confluent_kafka.cimpl import NewTopic
 from settlement.adapters.kafka.cluster import KafkaCluster
 from settlement.application.errors import Unavailable
 
-# How a broker answers for a partition that it has only just been given.
-NOT_LED_YET = {
+# How a broker answers for a partition or a group that it has only just been given.
+NOT_READY_YET = {
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.NOT_COORDINATOR,
     KafkaError.UNKNOWN_TOPIC_OR_PART,
     KafkaError.LEADER_NOT_AVAILABLE,
     KafkaError.NOT_LEADER_FOR_PARTITION,
@@ -68,8 +71,12 @@ class Admin:
 
     def committed(self, group: str) -> dict[TopicPartition, int]:
         request = [ConsumerGroupTopicPartitions(group)]
-        answer = self._client.list_consumer_group_offsets(request, request_timeout=self._timeout)[group]
-        return {partition: partition.offset for partition in answer.result().topic_partitions}
+        for _ in self._attempts(f"has no coordinator for {group}"):
+            with _ignoring(NOT_READY_YET):
+                answers = self._client.list_consumer_group_offsets(request, request_timeout=self._timeout)
+                found = answers[group].result().topic_partitions
+                break
+        return {partition: partition.offset for partition in found}
 
     def _offsets(
         self, partitions: Collection[TopicPartition], which: OffsetSpec
@@ -84,15 +91,19 @@ class Admin:
         return {partition: answer.result().offset for partition, answer in answers.items()}
 
     def _wait_until_led(self, topics: set[str]) -> None:
-        deadline = time.monotonic() + self._timeout
-        while time.monotonic() < deadline:
-            with _ignoring(NOT_LED_YET):
+        for _ in self._attempts(f"created {', '.join(sorted(topics))}, but does not serve them"):
+            with _ignoring(NOT_READY_YET):
                 partitions = self.partitions(topics)
                 if {partition.topic for partition in partitions} == topics:
                     self.ends(partitions)
                     return
+
+    def _attempts(self, complaint: str) -> Iterator[None]:
+        deadline = time.monotonic() + self._timeout
+        while time.monotonic() < deadline:
+            yield
             time.sleep(0.02)
-        raise Unavailable(f"Kafka created {', '.join(sorted(topics))}, but does not serve them yet")
+        raise Unavailable(f"Kafka {complaint}")
 
 
 @contextmanager

@@ -79,10 +79,9 @@ class Publisher:
                         producer.poll(0.05)
                 except KafkaException as refusal:
                     errors[position] = refusal.args[0]
-            unconfirmed = producer.flush(max(deadline - time.monotonic(), 0))
-            reusable = not unconfirmed and not any(
-                error.code() == KafkaError._FATAL for error in errors.values()
-            )
+            producer.flush(max(deadline - time.monotonic(), 0))
+            # After any other failure it may be broken for good, or believe for minutes in a topic's absence.
+            reusable = all(error.code() in REJECTIONS for error in errors.values())
         except KafkaException as fatal:  # the client raises these from poll() and flush()
             self._client_errors.append(fatal.args[0])
         finally:
