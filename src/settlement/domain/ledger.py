@@ -1,5 +1,6 @@
 """Double-entry bookkeeping. A debit is positive and a credit negative."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
@@ -54,8 +55,15 @@ class Entry:
     postings: tuple[Posting, ...]
 
     def __post_init__(self) -> None:
-        if not self.postings or sum([posting.amount for posting in self.postings]):
+        if not self.postings or sum([posting.amount for posting in self.postings]) != 0:
             raise Unbalanced(f"entry {self.source_key} does not balance: {self.postings}")
+
+    @property
+    def figures(self) -> Counter[tuple[object, ...]]:
+        """What two entries with one source key must share to be the same."""
+        return Counter(
+            (self.currency, account, amount, seller) for account, amount, seller, _ in self.postings
+        )
 
 
 class Balance(NamedTuple):

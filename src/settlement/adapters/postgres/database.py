@@ -1,0 +1,179 @@
+"""Connections, and plain SQL on them."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import Any
+from uuid import uuid4
+
+import orjson
+import psycopg
+import sqlalchemy
+from psycopg.types.json import set_json_loads
+
+from settlement.application.errors import Unavailable
+
+STREAM_BATCH_SIZE = 5000
+POOL_SIZE = 40
+
+
+class Lock(IntEnum):
+    """First keys of our advisory locks. The migrations name PERIODS by its number."""
+
+    MIGRATION = 7301
+    RELAY = 7302
+    SEALER = 7303
+    PERIODS = 7304
+    CONTRACTS = 7305
+    JOB = 7306
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self.engine = sqlalchemy.create_engine(
+            "postgresql+psycopg://", creator=self.connect, pool_size=POOL_SIZE, pool_use_lifo=True
+        )
+
+    def connect(self) -> psycopg.Connection[Any]:
+        """A connection outside the pool."""
+        # No prepared statements: a plan made for an empty table would outlive it.
+        connection = psycopg.connect(
+            self.url,
+            prepare_threshold=None,
+            connect_timeout=10,
+            keepalives_idle=30,
+            tcp_user_timeout=60_000,
+            client_encoding="utf8",
+            fallback_application_name="settlement",
+        )
+        set_json_loads(orjson.loads, connection)
+        connection.execute(
+            "set timezone = 'UTC'; set jit = off; set default_transaction_isolation = 'read committed';"
+            "select set_config('synchronous_commit', 'on', false)"
+            " where current_setting('synchronous_commit') = 'off'"
+        )
+        connection.commit()
+        return connection
+
+    def transaction(self) -> "Transaction":
+        with unavailable_on_outage():
+            return Transaction(self.engine.connect())
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+class Transaction:
+    """Statements take psycopg's `%(name)s` parameters. Closing without a commit rolls back."""
+
+    def __init__(self, connection: sqlalchemy.Connection) -> None:
+        self._connection = connection
+
+    def __enter__(self) -> "Transaction":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def execute(self, sql: str, **parameters: object) -> int:
+        """Returns the number of rows that the statement touched."""
+        return self._run(sql, parameters).rowcount
+
+    def rows(self, sql: str, **parameters: object) -> Sequence[Any]:
+        """Rows unpack as tuples, and their columns are attributes too."""
+        return self._run(sql, parameters).all()
+
+    def row(self, sql: str, **parameters: object) -> Any:
+        """The first row, or None."""
+        return self._run(sql, parameters).first()
+
+    def value(self, sql: str, **parameters: object) -> Any:
+        """The first row's first column, or None."""
+        return self._run(sql, parameters).scalar()
+
+    def column(self, sql: str, **parameters: object) -> Sequence[Any]:
+        return self._run(sql, parameters).scalars().all()
+
+    def stream(self, sql: str, **parameters: object) -> Iterator[Any]:
+        """Plain tuples from a cursor on the server, so that memory does not grow with the result."""
+        self.execute("set local cursor_tuple_fraction = 1")
+        with self._driver() as driver:
+            # The cursor ends with the transaction, so a reader may stop early.
+            name = f"stream_{uuid4().hex}"
+            driver.execute(f"declare {name} no scroll cursor for {sql}", parameters)
+        while True:
+            with self._driver() as driver:
+                batch = driver.execute(f"fetch {STREAM_BATCH_SIZE} from {name}", binary=True).fetchall()
+            yield from batch
+            if len(batch) < STREAM_BATCH_SIZE:
+                return
+
+    def copy(self, table: str, columns: dict[str, str], rows: Iterable[Sequence[object]]) -> None:
+        """Binary COPY, the fastest way to add rows. `columns` maps names to Postgres types."""
+        statement = f"copy {table} ({', '.join(columns)}) from stdin (format binary)"
+        with self._driver() as driver, driver.cursor().copy(statement) as copy:
+            copy.set_types(list(columns.values()))
+            write = copy.write_row
+            for row in rows:
+                write(row)
+
+    def try_lock(self, lock: Lock, name: str = "") -> bool:
+        """Take an advisory lock until the transaction ends, unless somebody holds it."""
+        sql = "select pg_try_advisory_xact_lock(%(lock)s::int, hashtext(%(name)s))"
+        return bool(self.value(sql, lock=int(lock), name=name))
+
+    def lock(self, lock: Lock, *, shared: bool = False) -> None:
+        function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+        self.execute(f"select {function}({int(lock)}, 0)")
+
+    def commit(self) -> None:
+        with unavailable_on_outage():
+            self._connection.commit()
+
+    def close(self) -> None:
+        try:
+            self._connection.close()
+        except sqlalchemy.exc.DBAPIError:
+            self._connection.invalidate()  # it was lost, so the server has rolled back already
+
+    def _run(self, sql: str, parameters: dict[str, object]) -> sqlalchemy.CursorResult[Any]:
+        with unavailable_on_outage():
+            return self._connection.exec_driver_sql(sql, parameters)
+
+    @contextmanager
+    def _driver(self) -> Iterator[psycopg.Connection[Any]]:
+        if not self._connection.in_transaction():
+            self._connection.begin()
+        driver: Any = self._connection.connection.driver_connection
+        with unavailable_on_outage():
+            yield driver
+
+
+@contextmanager
+def unavailable_on_outage() -> Iterator[None]:
+    try:
+        yield
+    except (sqlalchemy.exc.SQLAlchemyError, psycopg.Error) as error:
+        cause = getattr(error, "orig", error)
+        if _passes(cause) or getattr(error, "connection_invalidated", False):
+            raise Unavailable(f"the database is unavailable: {cause}") from error
+        raise
+
+
+def _passes(error: object) -> bool:
+    """Whether the fault lies with the server's present state, and not with the statement."""
+    if isinstance(error, psycopg.errors.ProgramLimitExceeded):
+        return False
+    passing = psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction, sqlalchemy.exc.TimeoutError
+    return isinstance(error, passing)
+
+
+def as_json(value: object) -> str:
+    """Many rows as one parameter, for `json_to_recordset`. Takes dataclasses, but no named tuples."""
+    return orjson.dumps(value, default=str).decode()
+
+
+def array_of(values: Collection[object]) -> str:
+    """An array literal of numbers or UUIDs. Far quicker than having the driver adapt a list."""
+    return "{" + ",".join(map(str, values)) + "}"

@@ -1,0 +1,54 @@
+"""Bringing a database to this release's schema, and refusing to run on any other."""
+
+from pathlib import Path
+
+from settlement.adapters.postgres.database import Database, Lock, unavailable_on_outage
+from settlement.domain.errors import Refusal
+
+MIGRATIONS = Path(__file__).parent / "migrations"
+# A revision's id is the number that its file name starts with.
+REVISIONS = sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
+
+
+class WrongSchema(Refusal):
+    pass
+
+
+def migrate(url: str) -> None:
+    """Upgrade in one transaction. Several processes may try at once."""
+    database = Database(url)
+    try:
+        if _known_revision(database) != REVISIONS[-1]:
+            _upgrade(database)
+    finally:
+        database.close()
+
+
+def check_schema(database: Database) -> None:
+    if _known_revision(database) != REVISIONS[-1]:
+        raise WrongSchema("the database's schema is missing or out of date: run `settlement migrate`")
+
+
+def _known_revision(database: Database) -> str | None:
+    with database.transaction() as tx:
+        if not tx.value("select to_regclass('alembic_version')"):
+            return None
+        revision: str | None = tx.value("select version_num from alembic_version")
+    if revision is not None and revision not in REVISIONS:
+        raise WrongSchema(
+            f"the database has schema {revision}, which this release does not know: "
+            "run a newer release, or check that this is settlement's own database"
+        )
+    return revision
+
+
+def _upgrade(database: Database) -> None:
+    # Alembic is slow to import, and most commands do not need it.
+    from alembic import command
+    from alembic.config import Config
+
+    with unavailable_on_outage(), database.engine.begin() as connection:
+        connection.exec_driver_sql(f"select pg_advisory_xact_lock({int(Lock.MIGRATION)}, 0)")
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(config, "head")

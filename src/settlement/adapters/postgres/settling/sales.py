@@ -1,0 +1,89 @@
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+
+from settlement.adapters.postgres.database import as_json
+from settlement.adapters.postgres.settling.figures import stream_figures
+from settlement.adapters.postgres.settling.refunds import select_refunds
+from settlement.adapters.postgres.settling.sale_keys import SAME_LINE, SAME_SELLER, for_each_key, packed
+from settlement.adapters.postgres.settling.settlements import select_settlements
+from settlement.adapters.postgres.store import Store
+from settlement.application.ports.operations import Days
+from settlement.application.settling.ports import SaleFigures
+from settlement.domain.history import SaleHistory
+from settlement.domain.sales import Origin, Sale, SaleKey
+
+_FIELDS = (
+    *("order_id", "seller_id", "line_id", "amount", "currency", "completed_at", "category"),
+    *("seller_discount", "platform_discount", "product", "tax_free_amount", "payment_method", "paid_at"),
+)
+_COLUMNS = ", ".join(_FIELDS)
+_ORIGINS = {origin.value: origin for origin in Origin}
+
+
+class PostgresSales(Store):
+    def add_new(self, sales: Sequence[Sale], actor: str) -> set[SaleKey]:
+        added = self.tx.rows(
+            f"""
+            insert into sales ({_COLUMNS}, origin, recorded_at, recorded_by)
+            select {_COLUMNS}, origin, %(now)s, %(actor)s from json_populate_recordset(null::sales, %(rows)s)
+            order by order_id, seller_id, line_id
+            on conflict do nothing returning order_id, seller_id, line_id
+            """,
+            rows=as_json(sales),
+            now=self.clock.now(),
+            actor=actor,
+        )
+        return set(map(SaleKey._make, added))
+
+    def lock(self, keys: Collection[SaleKey]) -> dict[SaleKey, SaleHistory]:
+        return self._load(sorted(set(keys)), "for update")
+
+    def read(self, keys: Collection[SaleKey]) -> dict[SaleKey, SaleHistory]:
+        return self._load(set(keys), "")
+
+    def lines_beside(self, keys: Collection[SaleKey]) -> dict[SaleKey, list[str]]:
+        lines = defaultdict(list)
+        for *key, line_id in self.tx.rows(
+            for_each_key(f"select k.*, line_id as found from sales where {SAME_SELLER} limit 2"),
+            keys=packed(set(keys)),
+        ):
+            lines[SaleKey(*key)].append(line_id)
+        return dict(lines)
+
+    def void(self, key: SaleKey) -> None:
+        self.tx.execute(
+            """
+            update sales set voided_at = coalesce(voided_at, %(now)s)
+            where (order_id, seller_id, line_id) = (%(order_id)s, %(seller_id)s, %(line_id)s)
+            """,
+            **key._asdict(),
+            now=self.clock.now(),
+        )
+
+    def figures(self, days: Days | None) -> Iterator[SaleFigures]:
+        return stream_figures(self.tx, self.clock, days)
+
+    def _load(self, keys: Collection[SaleKey], locking: str) -> dict[SaleKey, SaleHistory]:
+        wanted = packed(keys)
+        histories = {}
+        for *values, origin, voided_at in self.tx.rows(
+            for_each_key(f"select {_COLUMNS}, origin, voided_at from sales where {SAME_LINE} {locking}"),
+            keys=wanted,
+        ):
+            sale = Sale(**dict(zip(_FIELDS, values, strict=True)), origin=_ORIGINS[origin])
+            histories[sale.key] = SaleHistory(sale, voided_at)
+        if not histories:
+            return {}
+        # In later statements, which see what the last holder of each lock committed.
+        if len(histories) < len(keys):
+            wanted = packed(histories)
+        for recorded in select_refunds(self.tx, SAME_LINE, wanted):
+            histories[recorded.refund.key].refunds.append(recorded)
+        rows = select_settlements(self.tx, wanted)
+        for row in rows:
+            histories[row.key].rows.append(row)
+        if reserved := {row.key for row in rows if row.split.reserve}:
+            released = for_each_key(f"select k.* from reserves where {SAME_LINE} and released")
+            for key in self.tx.rows(released, keys=packed(reserved)):
+                histories[SaleKey(*key)].reserve_released = True
+        return histories

@@ -1,0 +1,1 @@
+"""Moving events from the outbox to consumers, with each effect applied once."""

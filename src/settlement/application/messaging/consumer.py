@@ -1,0 +1,126 @@
+"""A consumer is a name, some topics and a handler. Its inbox sees that each event acts once."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from settlement.application.ports.codec import EventCodec
+from settlement.application.ports.dead_letters import Parked
+from settlement.application.ports.event_bus import EventBus, Message, Subscription
+from settlement.application.ports.unit_of_work import Begin, UnitOfWork
+from settlement.application.transactions import BATCH_SIZE, isolating_failures, transact
+from settlement.domain.errors import Refusal
+from settlement.domain.events import Event
+
+log = logging.getLogger(__name__)
+
+# So many crashes in a row point to a broken release, which must not drain a topic into dead letters.
+MAX_CRASHES_IN_A_ROW = 10
+
+
+class Discarding(NamedTuple):
+    actor: str
+    reason: str
+    reverse: bool = False  # whether what the event has already booked may be reversed
+
+
+@dataclass(frozen=True)
+class Consumer:
+    """Both functions get the unit of work of the consumer's own context, and do not commit."""
+
+    name: str
+    topics: tuple[str, ...]
+    handle: Callable[[Any, Sequence[Event]], None]
+    # Puts the books right when a person gives up on one of its events.
+    give_up: Callable[[Any, Event, Discarding], None] | None = None
+
+    def handle_once(self, uow: UnitOfWork, events: Sequence[Event]) -> None:
+        by_id = {event.id: event for event in reversed(events)}
+        new_ids = uow.processed.claim(self.name, by_id.keys())
+        # An id that comes twice with different data is for the natural key to judge.
+        fresh = [e for e in events if e.id in new_ids and (e is by_id[e.id] or e.data != by_id[e.id].data)]
+        if fresh:
+            self.handle(uow, fresh)
+        uow.monitor.absorbed("inbox", len(events) - len(fresh))
+
+
+class HandlerBroken(Exception):
+    """The consumer stays where it is, and tries the same messages again."""
+
+
+class Inbox:
+    def __init__(self, consumer: Consumer, begin: Begin, codec: EventCodec) -> None:
+        self.consumer = consumer
+        self._begin = begin
+        self._codec = codec
+        self._crashes_in_a_row = 0
+
+    def receive(self, messages: Sequence[Message]) -> None:
+        """On return, each message has either had its effect or become a dead letter."""
+        readable, unreadable = [], []
+        for message in messages:
+            try:
+                readable.append((message, self._codec.decode(message)))
+            except Refusal as error:
+                unreadable.append(Parked(self.consumer.name, message, f"unreadable: {error}"))
+        if unreadable:
+            self._park(unreadable)
+        if readable:
+            isolating_failures(readable, self._handle, self._set_aside)
+
+    def _handle(self, received: Sequence[tuple[Message, Event]]) -> None:
+        def work(uow: UnitOfWork) -> None:
+            self.consumer.handle_once(uow, [event for _, event in received])
+            uow.monitor.consumed(self.consumer.name, len(received))
+
+        transact(self._begin, work)
+        self._crashes_in_a_row = 0
+        if log.isEnabledFor(logging.DEBUG):
+            for _, event in received:
+                log.debug("event handled", extra=self._context(event))
+
+    def _set_aside(self, received: tuple[Message, Event], error: Exception) -> None:
+        message, event = received
+        reason = str(error)
+        if not isinstance(error, Refusal):
+            reason = f"{type(error).__name__}: {error}"
+            log.error("handler crashed", exc_info=error, extra=self._context(event))
+            self._crashes_in_a_row += 1
+            if self._crashes_in_a_row > MAX_CRASHES_IN_A_ROW:
+                raise HandlerBroken(f"{self.consumer.name} is paused after repeated crashes") from error
+        self._park([Parked(self.consumer.name, message, reason)], event.id)
+
+    def _park(self, letters: Sequence[Parked], event_id: str | None = None) -> None:
+        transact(self._begin, lambda uow: uow.dead_letters.park(letters))
+        for source, message, reason, _ in letters:
+            context = {"consumer": source, "order_id": message.key, "event_id": event_id, "reason": reason}
+            log.error("message kept as a dead letter", extra=context)
+
+    def _context(self, event: Event) -> dict[str, str]:
+        return {"consumer": self.consumer.name, "order_id": event.aggregate_id, "event_id": event.id}
+
+
+class ConsumerWorker:
+    def __init__(self, inbox: Inbox, bus: EventBus) -> None:
+        self._inbox = inbox
+        self._bus = bus
+        self._subscription: Subscription | None = None
+
+    def step(self, patience: float) -> int:
+        try:
+            if self._subscription is None:
+                self._subscription = self._bus.subscribe(self._inbox.consumer.name)
+            messages = self._subscription.poll(BATCH_SIZE, patience)
+            if messages:
+                self._inbox.receive(messages)
+                self._subscription.acknowledge()  # only now that the database has committed
+        except BaseException:
+            self.close()  # hands the batch back, so that no later acknowledgement passes over it
+            raise
+        return len(messages)
+
+    def close(self) -> None:
+        subscription, self._subscription = self._subscription, None
+        if subscription is not None:
+            subscription.close()

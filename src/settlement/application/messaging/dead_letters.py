@@ -1,0 +1,110 @@
+"""What a person can do with a dead letter. Each action may be repeated, and acts once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from settlement.application.messaging.consumer import Consumer, Discarding
+from settlement.application.ports.codec import EventCodec
+from settlement.application.ports.dead_letters import RELAY, DeadLetter, Status
+from settlement.application.ports.unit_of_work import Begin, UnitOfWork
+from settlement.application.transactions import transact
+from settlement.domain.errors import Conflict, Invalid, NotFound, Refusal
+from settlement.domain.events import Event
+from settlement.domain.fields import check_amount, check_id, check_reason
+from settlement.domain.ledger import NO_SELLER, SELLER_ACCOUNTS, Account, Entry, Posting
+from settlement.domain.money import Money, decimals_of
+
+
+class Correction(NamedTuple):
+    """An entry for money that moved although its message is given up."""
+
+    debit: Account
+    credit: Account
+    money: Money
+    seller_id: str = NO_SELLER
+
+
+class DeadLetterOffice:
+    def __init__(self, begin: Begin, codec: EventCodec, consumers: Sequence[Consumer]) -> None:
+        self._begin = begin
+        self._codec = codec
+        self._consumers = {consumer.name: consumer for consumer in consumers}
+
+    def retry(self, id: int, actor: str) -> None:
+        """If it fails again, the letter stays open and the error is raised."""
+
+        def work(uow: UnitOfWork) -> None:
+            if letter := _close(uow, id, "retried", actor, ""):
+                source, message, _, outbox_id = letter.parked
+                if outbox_id is not None:
+                    uow.outbox.revive(outbox_id)
+                else:
+                    # Past the inbox, which may hold this id for a twin with other figures.
+                    self._consumers[source].handle(uow, [self._codec.decode(message)])
+
+        transact(self._begin, work)
+
+    def discard(self, id: int, discarding: Discarding, correction: Correction | None = None) -> None:
+        check_reason(discarding.reason)
+
+        def work(uow: UnitOfWork) -> None:
+            if letter := _close(uow, id, "discarded", discarding.actor, discarding.reason):
+                if letter.parked.outbox_id is not None:
+                    uow.outbox.discard(letter.parked.outbox_id)
+                if event := self._readable(letter):
+                    for consumer in self._meant_for(letter):
+                        if consumer.give_up:
+                            consumer.give_up(uow, event, discarding)
+                if correction:
+                    uow.ledger.append([_entry_for(uow, id, correction)])
+
+        transact(self._begin, work)
+
+    def _readable(self, letter: DeadLetter) -> Event | None:
+        try:
+            return self._codec.decode(letter.parked.message)
+        except Refusal:
+            return None
+
+    def _meant_for(self, letter: DeadLetter) -> list[Consumer]:
+        source, message, _, _ = letter.parked
+        return [
+            consumer
+            for consumer in self._consumers.values()
+            if message.topic in consumer.topics and source in (consumer.name, RELAY)
+        ]
+
+
+def _close(uow: UnitOfWork, id: int, status: Status, actor: str, reason: str) -> DeadLetter | None:
+    """None if this very thing was done before."""
+    letter = uow.dead_letters.lock(id)
+    if letter is None:
+        raise NotFound(f"there is no dead letter {id}")
+    if letter.status == status:
+        return None
+    if letter.status != "open":
+        raise Conflict(f"dead letter {id} was already {letter.status}")
+    uow.dead_letters.close(id, status)
+    source, message, failure, _ = letter.parked
+    details = {"source": source, "topic": message.topic, "key": message.key, "failure": failure}
+    uow.audit.write(actor, f"dead_letter.{status}", f"dead_letter/{id}", reason, details)
+    return letter
+
+
+def _entry_for(uow: UnitOfWork, id: int, correction: Correction) -> Entry:
+    debit, credit, (amount, currency), seller_id = correction
+    check_amount("amount", amount)
+    decimals_of(currency)
+    if debit is credit:
+        raise Invalid("credit", "must be another account than the debit")
+    if Account.SELLER_RESERVE in (debit, credit):
+        raise Invalid("account", "a reserve follows from its sale; use seller_payable")
+    if seller_id or SELLER_ACCOUNTS & {debit, credit}:
+        check_id("seller_id", seller_id)
+    postings = tuple(
+        Posting(account, signed, seller_id, uow.clock.today())
+        if account in SELLER_ACCOUNTS
+        else Posting(account, signed)
+        for account, signed in ((debit, amount), (credit, -amount))
+    )
+    return Entry(f"dead_letter/{id}", "manual_correction", currency, uow.clock.now(), postings)

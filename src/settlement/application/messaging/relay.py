@@ -1,0 +1,78 @@
+"""Publishes the outbox. Any number may run; one works at a time."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from time import perf_counter
+
+from settlement.application.errors import Unavailable
+from settlement.application.ports.dead_letters import RELAY, Parked
+from settlement.application.ports.event_bus import EventBus, Undelivered
+from settlement.application.ports.outbox import Failure, Pending
+from settlement.application.ports.unit_of_work import Begin, UnitOfWork
+from settlement.application.ports.worker import Doorbell
+
+log = logging.getLogger(__name__)
+
+MAX_FAILURES = 10
+MAX_BACKOFF_SECONDS = 60
+RELAY_BATCH_SIZE = 2000
+
+
+class Relay:
+    def __init__(self, begin: Begin, bus: EventBus, doorbell: Doorbell, min_age: timedelta | None = None):
+        """With `min_age`, events are left to another publisher until they are that old."""
+        self._begin = begin
+        self._bus = bus
+        self._doorbell = doorbell
+        self._min_age = min_age
+
+    def step(self, patience: float) -> int:
+        published = self._publish_batch()
+        if not published:
+            self._doorbell.wait(patience)
+        return published
+
+    def close(self) -> None:
+        self._doorbell.close()
+
+    def _publish_batch(self) -> int:
+        with self._begin() as uow:
+            if not uow.outbox.take_turn():
+                return 0
+            added_before = None if self._min_age is None else uow.clock.now() - self._min_age
+            pending = uow.outbox.pending(RELAY_BATCH_SIZE, added_before)
+            if not pending:
+                return 0
+            started = perf_counter()
+            undelivered = self._bus.publish([row.message for row in pending])
+            seconds = perf_counter() - started
+            published = [row.id for position, row in enumerate(pending) if position not in undelivered]
+            uow.outbox.mark_published(published)
+            _count_own_faults(uow, pending, undelivered)
+            uow.commit()
+            uow.monitor.published(len(published), seconds)
+        if outage := next((failure for failure in undelivered.values() if not failure.own_fault), None):
+            raise Unavailable(f"the bus did not take {len(undelivered)} events: {outage.reason}")
+        return len(published)
+
+
+def _count_own_faults(
+    uow: UnitOfWork, pending: Sequence[Pending], undelivered: Mapping[int, Undelivered]
+) -> None:
+    failures, dead = [], []
+    for position, (reason, own_fault) in undelivered.items():
+        if not own_fault:
+            continue
+        row = pending[position]
+        if row.failures + 1 < MAX_FAILURES:
+            backoff = timedelta(seconds=min(2**row.failures, MAX_BACKOFF_SECONDS))
+            failures.append(Failure(row.id, reason, uow.clock.now() + backoff))
+        else:
+            failures.append(Failure(row.id, reason, None))
+            dead.append(Parked(RELAY, row.message, reason, row.id))
+            log.error("event could not be published", extra={"order_id": row.message.key, "reason": reason})
+    if failures:
+        uow.outbox.mark_failed(failures)
+    if dead:
+        uow.dead_letters.park(dead)

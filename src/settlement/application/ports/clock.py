@@ -1,0 +1,23 @@
+"""Time comes through a port, so that a simulation can drive it."""
+
+from abc import ABC, abstractmethod
+from datetime import date, datetime, time
+from zoneinfo import ZoneInfo
+
+
+class Clock(ABC):
+    def __init__(self, zone: ZoneInfo) -> None:
+        self.zone = zone  # the business time zone
+
+    @abstractmethod
+    def now(self) -> datetime:
+        """The present, in UTC."""
+
+    def day_of(self, instant: datetime) -> date:
+        return instant.astimezone(self.zone).date()
+
+    def today(self) -> date:
+        return self.day_of(self.now())
+
+    def start_of(self, day: date) -> datetime:
+        return datetime.combine(day, time.min, self.zone)

@@ -1,0 +1,21 @@
+"""Anything that runs in a loop until the process is told to stop."""
+
+from typing import Protocol
+
+
+class Worker(Protocol):
+    def step(self, patience: float) -> int:
+        """Finish one batch and count it, waiting up to `patience` seconds if there is no work.
+
+        After any exception, the next step starts cleanly.
+        """
+
+    def close(self) -> None:
+        """Finish what is under way, and let go of connections."""
+
+
+class Doorbell(Protocol):
+    def wait(self, timeout: float) -> None:
+        """Return early if there may be new work. A ring can be lost, so callers also poll."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Recording sales and refunds, and settling them."""

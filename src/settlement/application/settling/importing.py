@@ -1,0 +1,95 @@
+"""Orders files: recorded whole or not at all, and then followed until they are settled."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from settlement.application.errors import MAX_PROBLEMS_SHOWN, BadFile, Problem
+from settlement.application.ports.files import OrderRow
+from settlement.application.settling.ports import SettlingUnitOfWork
+from settlement.application.settling.recording import Fact, RefundIndex, Refused, record
+from settlement.application.settling.settle import no_contract
+from settlement.application.transactions import batches
+from settlement.domain.contracts import ContractBook
+from settlement.domain.errors import Invalid
+from settlement.domain.sales import Refund, Sale
+from settlement.domain.settlements import Kind, Settlement
+
+# A fact's row; or why it has none; or None while it is on its way.
+Outcome = Settlement | str | None
+
+
+def record_file(
+    uow: SettlingUnitOfWork,
+    name: str,
+    rows: Iterable[OrderRow],
+    actor: str,
+    advance: Callable[[int], object] = lambda count: None,
+) -> int:
+    """Count the new rows, or raise `BadFile`. `rows` is read twice, so that sales come before refunds."""
+    problems: list[Problem] = []
+    new = 0
+    for kind in ("sale", "refund"):
+        for batch in batches(row for row in rows if row.fact.kind == kind):
+            problems += _without_contract(uow, batch)
+            try:
+                new += sum(record(uow, [row.fact for row in batch], actor))
+            except Refused as refused:
+                problems += [
+                    Problem(batch[position].line, cause.field, cause.reason)
+                    if isinstance(cause, Invalid)
+                    else Problem(batch[position].line, None, str(cause))
+                    for position, cause in refused.causes.items()
+                ]
+            if len(problems) >= MAX_PROBLEMS_SHOWN:
+                break
+            advance(len(batch))
+    if problems:
+        raise BadFile(name, sorted(problems, key=lambda problem: problem.line or 0))
+    if new:
+        uow.audit.write(actor, "orders_file.recorded", f"file/{name}", details={"new_rows": new})
+    return new
+
+
+def _without_contract(uow: SettlingUnitOfWork, rows: Sequence[OrderRow]) -> list[Problem]:
+    contracts = ContractBook(uow.contracts.for_sellers({row.fact.seller_id for row in rows}))
+    problems = []
+    for line, fact in rows:
+        day = uow.clock.day_of(fact.completed_at)
+        if isinstance(fact, Sale) and not contracts.in_force(fact.seller_id, fact.currency, day):
+            problems.append(Problem(line, "seller_id", no_contract(fact.seller_id, fact.currency, day)))
+    return problems
+
+
+def as_recorded(uow: SettlingUnitOfWork, facts: Sequence[Fact]) -> list[Fact]:
+    """The same facts, with the lines that their refunds have been given since."""
+    refunds = [fact for fact in facts if isinstance(fact, Refund)]
+    known = RefundIndex(refund for refund, _ in (uow.refunds.with_ids_of(refunds) if refunds else ()))
+    return [known.match(fact) or fact if isinstance(fact, Refund) else fact for fact in facts]
+
+
+def outcomes(uow: SettlingUnitOfWork, facts: Sequence[Fact]) -> list[Outcome]:
+    facts = as_recorded(uow, facts)
+    wanted = [(f.key, Kind(f.kind), f.refund_id if isinstance(f, Refund) else "") for f in facts]
+    rows = {(row.key, row.kind, row.reference): row for row in uow.settlements.of({w[0] for w in wanted})}
+    missing = [fact for fact, natural_key in zip(facts, wanted, strict=True) if natural_key not in rows]
+    reasons = _why_missing(uow, missing) if missing else {}
+    return [
+        rows.get(natural_key) or reasons.get(fact) for fact, natural_key in zip(facts, wanted, strict=True)
+    ]
+
+
+def _why_missing(uow: SettlingUnitOfWork, facts: Sequence[Fact]) -> dict[Fact, str]:
+    keys = {fact.key for fact in facts}
+    waits = {(wait.key, wait.refund_id): wait.reason for wait in uow.waiting.under(keys)}
+    letters = {d.parked.message.key: d for d in uow.dead_letters.open_for({key.order_id for key in keys})}
+    void_sales = {key for key, history in uow.sales.read(keys).items() if history.voided_at}
+    refunds = [fact for fact in facts if isinstance(fact, Refund)]
+    void_refunds = {refund for refund, voided_at in uow.refunds.with_ids_of(refunds) if voided_at}
+    reasons = {}
+    for fact in facts:
+        if fact.key in void_sales or fact in void_refunds:
+            reasons[fact] = "it was discarded, and is void"
+        elif wait := waits.get((fact.key, fact.refund_id if isinstance(fact, Refund) else "")):
+            reasons[fact] = f"it waits: {wait}"
+        elif (letter := letters.get(fact.order_id)) and letter.parked.source != "intake":
+            reasons[fact] = f"see dead letter {letter.id}: {letter.parked.reason}"
+    return reasons

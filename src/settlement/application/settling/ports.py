@@ -1,0 +1,150 @@
+"""The stores that settling writes."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import date, datetime
+from typing import NamedTuple, Protocol
+
+from settlement.application.ports.operations import Days
+from settlement.application.ports.unit_of_work import UnitOfWork
+from settlement.domain.calendar import BusinessCalendar
+from settlement.domain.contracts import Contract, Terms
+from settlement.domain.history import RecordedRefund, SaleHistory
+from settlement.domain.sales import Refund, Sale, SaleKey
+from settlement.domain.settlements import Settlement
+from settlement.domain.split import Split
+
+
+class SaleFigures(NamedTuple):
+    """Just enough of a sale to recompute it and compare."""
+
+    key: SaleKey
+    amount: int
+    seller_discount: int
+    platform_discount: int
+    category: str | None
+    refunded: int  # by the recorded refunds that are not void
+    terms: Terms | None  # None if it has no rows
+    booked: Split
+    # True only if the sale is not void, and its ledger entries add up to its rows.
+    ledger_agrees: bool
+
+
+class SaleStore(Protocol):
+    def add_new(self, sales: Sequence[Sale], actor: str) -> set[SaleKey]:
+        """Store those whose keys are new, and return their keys. No key may come twice."""
+
+    def lock(self, keys: Collection[SaleKey]) -> dict[SaleKey, SaleHistory]:
+        """Lock the sales that exist, in key order, and then load all about them."""
+
+    def read(self, keys: Collection[SaleKey]) -> dict[SaleKey, SaleHistory]:
+        """The same, with no lock."""
+
+    def lines_beside(self, keys: Collection[SaleKey]) -> dict[SaleKey, list[str]]:
+        """For each key, up to two line ids that its seller has in its order."""
+
+    def void(self, key: SaleKey) -> None: ...
+
+    def figures(self, days: Days | None) -> Iterator[SaleFigures]:
+        """Stream each sale that was completed, recorded, refunded or settled on those days, or ever."""
+
+
+class RefundStore(Protocol):
+    def add(self, refunds: Sequence[Refund], actor: str) -> None:
+        """Raises `Unavailable` if another transaction has just stored one of them."""
+
+    def with_ids_of(self, refunds: Collection[Refund]) -> list[RecordedRefund]:
+        """The recorded refunds with the same order, seller and refund id, on any line."""
+
+    def without_line(self, keys: Collection[SaleKey]) -> list[Refund]:
+        """The refunds of these orders and sellers that name no line and are not void."""
+
+    def on_lines(self, keys: Collection[SaleKey]) -> list[Refund]:
+        """The refunds of these lines that are not void, whether or not the sales exist."""
+
+    def put_on_line(self, placed: Sequence[Refund]) -> None:
+        """Replace refunds that named no line with these, unless the line has that refund already."""
+
+    def void(self, refunds: Sequence[Refund]) -> None: ...
+
+
+class SettledGroup(NamedTuple):
+    seller_id: str
+    currency: str
+    day: date
+    terms: Terms  # as last corrected
+    sales: int
+
+
+class SettlementStore(Protocol):
+    def add(self, rows: Sequence[Settlement]) -> None:
+        """The third layer of idempotency: raises if a natural key is taken."""
+
+    def of(self, keys: Collection[SaleKey]) -> list[Settlement]:
+        """These sales' rows, each sale's in the order applied."""
+
+    def settled_since(self, contracts: Collection[Contract]) -> Iterator[SettledGroup]:
+        """Settled sales that the contracts' sellers, currencies and dates could reach, or more."""
+
+
+class ReserveStore(Protocol):
+    def hold(self, release_dates: dict[SaleKey, date]) -> None:
+        """Note when each reserve is released. One that is noted already keeps its date."""
+
+    def due(self, day: date, limit: int) -> list[SaleKey]: ...
+
+    def mark_released(self, keys: Collection[SaleKey]) -> None: ...
+
+
+class Wait(NamedTuple):
+    key: SaleKey
+    refund_id: str  # empty when the sale itself waits
+    reason: str
+
+
+class WaitingRoom(Protocol):
+    def replace(self, keys: Collection[SaleKey], waits: Sequence[Wait]) -> None:
+        """Make `waits` all that waits under these keys. One that waited before keeps its age."""
+
+    def after(self, key: SaleKey | None, limit: int) -> list[tuple[Wait, datetime]]:
+        """A page of what waits, and since when, in key order. It holds `limit` whole keys."""
+
+    def under(self, keys: Collection[SaleKey]) -> list[Wait]: ...
+
+
+class ContractStore(Protocol):
+    def for_sellers(self, seller_ids: Collection[str]) -> list[Contract]:
+        """Their own and the default ones, which then stay as they are until this transaction ends."""
+
+    def all(self) -> list[Contract]: ...
+
+    def lock(self) -> None:
+        """Wait for everyone who is settling, and keep them out until this transaction ends."""
+
+    def put(self, contracts: Sequence[Contract]) -> None: ...
+
+
+class CalendarStore(Protocol):
+    def of(self, country: str) -> BusinessCalendar:
+        """Raises `Invalid` for a country that has no calendar."""
+
+    def override(self, country: str, day: date, is_open: bool) -> None: ...
+
+
+class SettlingUnitOfWork(UnitOfWork, Protocol):
+    @property
+    def sales(self) -> SaleStore: ...
+    @property
+    def refunds(self) -> RefundStore: ...
+    @property
+    def settlements(self) -> SettlementStore: ...
+    @property
+    def reserves(self) -> ReserveStore: ...
+    @property
+    def waiting(self) -> WaitingRoom: ...
+    @property
+    def contracts(self) -> ContractStore: ...
+    @property
+    def calendars(self) -> CalendarStore: ...
+
+
+BeginSettling = Callable[[], SettlingUnitOfWork]

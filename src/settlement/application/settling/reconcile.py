@@ -1,0 +1,105 @@
+"""Settling's part of the safety net: recompute each sale, and compare its rows and the ledger."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+
+from settlement.application.ports.operations import Days, Finding, Tally
+from settlement.application.settling.booking import Booking
+from settlement.application.settling.ports import BeginSettling, SaleFigures, SettlingUnitOfWork
+from settlement.application.settling.recording import Fact, settlement_request
+from settlement.application.settling.settle import catch_up, lock_sales
+from settlement.application.transactions import batches, isolating_failures, transact
+from settlement.domain.history import SaleHistory
+from settlement.domain.ledger import Entry, Posting
+from settlement.domain.sales import SaleKey
+from settlement.domain.settlements import Kind, Settlement
+from settlement.domain.split import Split, left_after_refunds
+
+ACTOR = "reconciliation"
+# How long a consumer may take over a published event before that counts as a fault.
+GRACE = timedelta(minutes=15)
+
+
+def looks_right(sale: SaleFigures) -> bool:
+    """A quick test that passes no wrong sale. The others are looked at closely."""
+    return (
+        sale.terms is not None
+        and sale.ledger_agrees
+        and sale.refunded <= sale.amount
+        and sale.booked == left_after_refunds(sale, sale.terms, sale.refunded)
+    )
+
+
+def reconcile_sales(begin: BeginSettling, run_id: int, days: Days) -> Tally:
+    counts: Counter[str] = Counter()
+
+    def suspects() -> Iterator[SaleKey]:
+        with begin() as uow:
+            checked = 0
+            for sale in uow.sales.figures(days):
+                checked += 1
+                if not looks_right(sale):
+                    yield sale.key
+            counts["checked"] = checked
+
+    def repair(keys: Sequence[SaleKey]) -> None:
+        counts.update(transact(begin, lambda uow: _repair(uow, run_id, keys))._asdict())
+
+    def give_up(key: SaleKey, error: Exception) -> None:
+        finding = Finding("cannot_repair", key.order_id, str(key), str(error), repaired=False)
+        transact(begin, lambda uow: uow.reconciliations.note(run_id, [finding]))
+        counts["findings"] += 1
+
+    for keys in batches(suspects()):
+        isolating_failures(keys, repair, give_up)
+    return Tally(**counts)
+
+
+def _repair(uow: SettlingUnitOfWork, run_id: int, keys: Sequence[SaleKey]) -> Tally:
+    reason = f"reconciliation run {run_id}"
+    locked = lock_sales(uow, keys)
+    # Work in flight is settled too, since that is harmless. It just is no finding.
+    added, waits = catch_up(uow, locked, ACTOR, reason)
+    requests = [settlement_request(_fact_of(locked.histories[row.key], row)).id for row in added]
+    under_way = uow.outbox.under_way(requests, uow.clock.now() - GRACE) if requests else set()
+    findings = [
+        _finding("missing_settlement", row.key, f"the {row.kind} {row.reference}".strip() + " had no row")
+        for row, request in zip(added, requests, strict=True)
+        if request not in under_way
+    ]
+    in_flight = len(added) - len(findings)
+
+    booking, now = Booking(uow), uow.clock.now()
+    settled = [history for history in locked.histories.values() if history.rows]
+    posted = uow.ledger.posted_under([history.sale.key.ledger_prefix for history in settled])
+    for history in settled:
+        sale, reference = history.sale, f"reconciliation-{run_id}"
+        if row := history.restate(history.terms, reference, booking.due_date(history.terms, now), now):
+            booking.add_row_alone(history, row)
+            findings.append(_finding("wrong_amount", sale.key, f"corrected by {describe_split(row.split)}"))
+        if postings := history.ledger_shortfall(posted.get(sale.key.ledger_prefix, {})):
+            source = f"{sale.key.ledger_prefix}correction/{reference}"
+            booking.entries.append(Entry(source, Kind.CORRECTION, sale.currency, now, postings))
+            findings.append(_finding("wrong_ledger", sale.key, f"corrected by {describe_postings(postings)}"))
+    booking.save(ACTOR, "sales.corrected", reason)
+    if findings:
+        uow.reconciliations.note(run_id, findings)
+    return Tally(in_flight=in_flight, waiting=len(waits), findings=len(findings))
+
+
+def _fact_of(history: SaleHistory, row: Settlement) -> Fact:
+    refunds = (refund for refund, _ in history.refunds if refund.refund_id == row.reference)
+    return next(refunds, history.sale)
+
+
+def _finding(kind: str, key: SaleKey, detail: str) -> Finding:
+    return Finding(kind, key.order_id, str(key), detail, repaired=True)
+
+
+def describe_split(split: Split) -> str:
+    return ", ".join(f"{part} {amount:+}" for part, amount in split._asdict().items() if amount)
+
+
+def describe_postings(postings: Sequence[Posting]) -> str:
+    return ", ".join(f"{posting.account} {posting.amount:+}" for posting in postings)

@@ -1,0 +1,120 @@
+"""The one way in for sales and refunds, whichever door they came through."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from settlement.application.settling.ports import SettlingUnitOfWork
+from settlement.domain.errors import Conflict, Invalid, Refusal
+from settlement.domain.events import SETTLEMENT_REQUESTED, Event, new_event
+from settlement.domain.keys import key_of
+from settlement.domain.sales import UNNAMED_LINE, Refund, Sale, SaleKey, differences
+
+Fact = Sale | Refund
+
+
+class Refused(Conflict):
+    """Some of a batch is refused, so the caller must roll all of it back."""
+
+    def __init__(self, causes: dict[int, Refusal]) -> None:
+        self.causes = dict(sorted(causes.items()))  # by position in the batch
+        super().__init__(str(next(iter(self.causes.values()))))
+
+
+def record(uow: SettlingUnitOfWork, facts: Sequence[Fact], actor: str) -> list[bool]:
+    """Record what is new, ask for its settlement, and say for each whether it was new."""
+    refusals: dict[int, Refusal] = {}
+    new: dict[int, Fact] = {}
+    if sales := {i: fact for i, fact in enumerate(facts) if isinstance(fact, Sale)}:
+        new |= _record_sales(uow, sales, actor, refusals)
+    if refunds := {i: fact for i, fact in enumerate(facts) if isinstance(fact, Refund)}:
+        new |= _record_refunds(uow, refunds, actor, refusals)
+    if refusals:
+        raise Refused(refusals)
+    announced = uow.outbox.add([settlement_request(fact) for fact in new.values()]) if new else 0
+    uow.monitor.absorbed("natural_key", len(facts) - len(new))
+    uow.monitor.absorbed("outbox", len(new) - announced)
+    return [position in new for position in range(len(facts))]
+
+
+def settlement_request(fact: Fact) -> Event:
+    parts = (fact.kind, fact.order_id, fact.seller_id, fact.line_id)
+    occurrence = key_of(*parts, fact.refund_id) if isinstance(fact, Refund) else key_of(*parts)
+    return new_event(SETTLEMENT_REQUESTED, fact.order_id, occurrence, fact.completed_at, fact)
+
+
+def _record_sales(
+    uow: SettlingUnitOfWork, sales: dict[int, Sale], actor: str, refusals: dict[int, Refusal]
+) -> dict[int, Sale]:
+    first_at: dict[SaleKey, int] = {}
+    for position, sale in sales.items():
+        first_at.setdefault(sale.key, position)
+    added = uow.sales.add_new([sales[position] for position in first_at.values()], actor)
+    new = {position: sales[position] for key, position in first_at.items() if key in added}
+    if repeats := {position: sale for position, sale in sales.items() if position not in new}:
+        recorded = uow.sales.read({sale.key for sale in repeats.values()})
+        for position, sale in repeats.items():
+            if (earlier := recorded[sale.key].sale) != sale:
+                how = differences(earlier, sale)
+                refusals[position] = Conflict(f"the sale ({sale.key}) is already recorded with {how}")
+    return new
+
+
+def _record_refunds(
+    uow: SettlingUnitOfWork, sent: dict[int, Refund], actor: str, refusals: dict[int, Refusal]
+) -> dict[int, Refund]:
+    unnamed = {refund.key for refund in sent.values() if refund.line_id == UNNAMED_LINE}
+    lines = uow.sales.lines_beside(unnamed) if unnamed else {}
+    placed = {position: on_only_line(refund, lines.get(refund.key, [])) for position, refund in sent.items()}
+    histories = uow.sales.lock({refund.key for refund in placed.values()})
+    taken = {
+        key: sum(refund.amount for refund, voided_at in history.refunds if not voided_at)
+        for key, history in histories.items()
+    }
+    known = RefundIndex(refund for refund, _ in uow.refunds.with_ids_of(sent.values()))
+
+    new = {}
+    for position, refund in placed.items():
+        try:
+            if earlier := known.match(sent[position]):
+                if how := differences(earlier, refund):
+                    raise Conflict(f"refund {refund.refund_id} ({refund.key}) is already recorded with {how}")
+                if earlier.line_id or not sent[position].line_id:
+                    continue
+                # Now it names its line. Settling drops the copy that did not.
+            if len(lines.get(refund.key, [])) > 1:
+                raise Invalid("line_id", f"is needed, since there are several lines in {refund.key}")
+            if history := histories.get(refund.key):
+                history.check_refundable(refund, taken[refund.key])
+                taken[refund.key] += refund.amount
+        except Refusal as refusal:
+            refusals[position] = refusal
+        else:
+            known.add(refund)
+            new[position] = refund
+    if new:
+        uow.refunds.add(list(new.values()), actor)
+    return new
+
+
+def on_only_line(refund: Refund, lines: Sequence[str]) -> Refund:
+    return replace(refund, line_id=lines[0]) if len(lines) == 1 else refund
+
+
+class RefundIndex:
+    """Finds a refund again, although it may be reported once with its line and once without."""
+
+    def __init__(self, refunds: Iterable[Refund]) -> None:
+        self._by_line: dict[tuple[str, str, str], dict[str, Refund]] = defaultdict(dict)
+        for refund in refunds:
+            self.add(refund)
+
+    def add(self, refund: Refund) -> None:
+        self._by_line[refund.order_id, refund.seller_id, refund.refund_id][refund.line_id] = refund
+
+    def match(self, refund: Refund) -> Refund | None:
+        by_line = self._by_line[refund.order_id, refund.seller_id, refund.refund_id]
+        if refund.line_id != UNNAMED_LINE:
+            return by_line.get(refund.line_id) or by_line.get(UNNAMED_LINE)
+        alike = (other for other in by_line.values() if not differences(other, refund))
+        return by_line.get(UNNAMED_LINE) or next(alike, None) or next(iter(by_line.values()), None)

@@ -1,0 +1,116 @@
+"""Brings a sale's rows up to what is recorded about it, in whatever order that arrived."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from settlement.application.settling.booking import Booking
+from settlement.application.settling.ports import SettlingUnitOfWork, Wait
+from settlement.application.settling.recording import RefundIndex, on_only_line
+from settlement.domain.contracts import ContractBook
+from settlement.domain.errors import Conflict
+from settlement.domain.history import SaleHistory
+from settlement.domain.sales import UNNAMED_LINE, Refund, SaleKey, differences
+from settlement.domain.settlements import Kind, Settlement
+
+
+class LockedSales(NamedTuple):
+    keys: set[SaleKey]
+    histories: dict[SaleKey, SaleHistory]
+    waits: list[Wait]  # refunds that have no sale to go to
+
+
+class Settled(NamedTuple):
+    rows: list[Settlement]
+    waits: list[Wait]
+
+
+def settle(uow: SettlingUnitOfWork, keys: Collection[SaleKey], actor: str, reason: str = "") -> Settled:
+    """Safe to call for any keys at any time: it books only what is not booked yet."""
+    return catch_up(uow, lock_sales(uow, keys), actor, reason)
+
+
+def lock_sales(uow: SettlingUnitOfWork, keys: Collection[SaleKey]) -> LockedSales:
+    touched = set(keys)
+    waits: list[Wait] = []
+    if unnamed := uow.refunds.without_line(touched):
+        placed, waits = _find_lines(uow, unnamed)
+        if placed:
+            uow.refunds.put_on_line(placed)
+        touched |= {refund.key for refund in (*unnamed, *placed)}
+    histories = uow.sales.lock(touched)
+    if unsold := [key for key in touched - histories.keys() if key.line_id != UNNAMED_LINE]:
+        waits += [Wait(r.key, r.refund_id, "its sale is not recorded") for r in uow.refunds.on_lines(unsold)]
+    return LockedSales(touched, histories, waits)
+
+
+def catch_up(uow: SettlingUnitOfWork, locked: LockedSales, actor: str, reason: str = "") -> Settled:
+    booking, waits = Booking(uow), list(locked.waits)
+    histories = locked.histories.values()
+    unsettled = [h for h in histories if not h.voided_at and not (h.rows and h.references(Kind.SALE))]
+    if unsettled:
+        contracts = ContractBook(uow.contracts.for_sellers({h.sale.seller_id for h in unsettled}))
+        for history in unsettled:
+            sale = history.sale
+            day = uow.clock.day_of(sale.completed_at)
+            if contract := contracts.in_force(sale.seller_id, sale.currency, day):
+                due = booking.due_date(contract.terms, sale.completed_at)
+                booking.add(history, history.settle(contract.terms, due))
+            else:
+                waits.append(Wait(sale.key, "", no_contract(sale.seller_id, sale.currency, day)))
+    for history in histories:
+        if history.voided_at:
+            _cancel_void_sale(history, booking)
+        elif history.refunds:
+            waits += _apply_refunds(history, booking)
+    booking.save(actor, "sales.settled", reason)
+    uow.waiting.replace(locked.keys, waits)
+    return Settled(booking.rows, waits)
+
+
+def no_contract(seller_id: str, currency: str, day: object) -> str:
+    return f"seller {seller_id} has no contract for {currency} on {day}"
+
+
+def _find_lines(uow: SettlingUnitOfWork, unnamed: list[Refund]) -> tuple[list[Refund], list[Wait]]:
+    lines = uow.sales.lines_beside({refund.key for refund in unnamed})
+    named = RefundIndex(r for r, _ in uow.refunds.with_ids_of(unnamed) if r.line_id != UNNAMED_LINE)
+    placed, waits = [], []
+    for refund in unnamed:
+        found = lines.get(refund.key, [])
+        twin = named.match(refund)
+        if twin and (how := differences(twin, refund)):
+            waits.append(Wait(refund.key, refund.refund_id, f"it is also recorded with {how}"))
+        elif twin or len(found) == 1:
+            placed.append(twin or on_only_line(refund, found))
+        else:
+            why = "it names no line, and the seller has several" if found else "its sale is not recorded"
+            waits.append(Wait(refund.key, refund.refund_id, why))
+    return placed, waits
+
+
+def _apply_refunds(history: SaleHistory, booking: Booking) -> list[Wait]:
+    applied, reversed_ = history.references(Kind.REFUND), history.references(Kind.REFUND_REVERSAL)
+    for refund, voided_at in history.refunds:
+        if voided_at and refund.refund_id in applied and refund.refund_id not in reversed_:
+            due = booking.due_date(history.terms, voided_at)
+            booking.add(history, history.reverse_refund(refund, due, voided_at))
+
+    new = [r for r, voided_at in history.refunds if not voided_at and r.refund_id not in applied]
+    if not history.references(Kind.SALE):
+        return [Wait(refund.key, refund.refund_id, "its sale is waiting") for refund in new]
+    waits, refunded = [], history.refunded
+    for refund in sorted(new, key=lambda refund: (refund.completed_at, refund.refund_id)):
+        due = booking.due_date(history.terms, refund.completed_at)
+        try:
+            booking.add(history, history.apply_refund(refund, refunded, due))
+            refunded += refund.amount
+        except Conflict as conflict:
+            waits.append(Wait(refund.key, refund.refund_id, str(conflict)))
+    return waits
+
+
+def _cancel_void_sale(history: SaleHistory, booking: Booking) -> None:
+    if history.voided_at and history.rows and "void" not in history.references(Kind.CORRECTION):
+        due = booking.due_date(history.terms, history.voided_at)
+        if row := history.restate(history.terms, "void", due, history.voided_at):
+            booking.add(history, row)

@@ -1,0 +1,54 @@
+"""Running work in transactions and in batches."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+from settlement.application.errors import Unavailable
+from settlement.application.ports.unit_of_work import UnitOfWork
+
+BATCH_SIZE = 1000
+ATTEMPTS = 3
+
+U = TypeVar("U", bound=UnitOfWork)
+T = TypeVar("T")
+
+
+def transact(begin: Callable[[], U], work: Callable[[U], T]) -> T:
+    """Run `work` and commit. A deadlock or a dropped connection runs it again, so it must be repeatable."""
+    attempts_left = ATTEMPTS
+    while True:
+        try:
+            with begin() as uow:
+                result = work(uow)
+                uow.commit()
+                return result
+        except Unavailable:
+            attempts_left -= 1
+            if not attempts_left:
+                raise
+
+
+def batches(items: Iterable[T], size: int = BATCH_SIZE) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def isolating_failures(
+    items: Sequence[T], work: Callable[[Sequence[T]], object], on_failure: Callable[[T, Exception], None]
+) -> None:
+    """Do `work` on all items, halving a batch that fails until each bad item stands alone."""
+    try:
+        work(items)
+    except Unavailable:
+        raise
+    except Exception as error:
+        if len(items) == 1:
+            on_failure(items[0], error)
+            return
+    else:
+        return
+    middle = len(items) // 2
+    isolating_failures(items[:middle], work, on_failure)
+    isolating_failures(items[middle:], work, on_failure)

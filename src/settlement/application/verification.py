@@ -1,0 +1,23 @@
+"""Checking every invariant of the books, on one snapshot."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+MAX_VIOLATIONS_SHOWN = 10
+
+
+class Invariant(NamedTuple):
+    name: str
+    # Gets a read-only unit of work, and describes each place where the invariant is broken.
+    violations: Callable[[Any], Iterable[str]]
+
+
+class Verdict(NamedTuple):
+    name: str
+    violations: list[str]
+
+
+def verify(snapshot: object, invariants: Sequence[Invariant]) -> Iterator[Verdict]:
+    for name, violations in invariants:
+        yield Verdict(name, list(islice(violations(snapshot), MAX_VIOLATIONS_SHOWN)))
