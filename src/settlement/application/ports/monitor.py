@@ -1,6 +1,7 @@
 """What the outside sees of our work. Neither port ever raises."""
 
-from typing import Literal, Protocol
+from collections.abc import Callable
+from typing import Literal, NamedTuple, Protocol
 
 Layer = Literal["outbox", "inbox", "natural_key"]
 
@@ -13,6 +14,13 @@ class Monitor(Protocol):
 
     def absorbed(self, layer: Layer, count: int) -> None:
         """A layer of idempotency stopped duplicates. A count of zero is ignored."""
+
+
+class Gauge(NamedTuple):
+    name: str
+    help: str
+    read: Callable[[], float | dict[str, float] | None]  # a dictionary holds a value for each label
+    label: str = ""
 
 
 class Alarms(Protocol):

@@ -1,6 +1,7 @@
 from settlement.adapters.postgres.settling.calendars import PostgresCalendars
 from settlement.adapters.postgres.settling.contracts import PostgresContracts
 from settlement.adapters.postgres.settling.refunds import PostgresRefunds
+from settlement.adapters.postgres.settling.reports import PostgresSettlementReports
 from settlement.adapters.postgres.settling.reserves import PostgresReserves
 from settlement.adapters.postgres.settling.sales import PostgresSales
 from settlement.adapters.postgres.settling.settlements import PostgresSettlements
@@ -15,6 +16,7 @@ class SettlingStores(SharedStores):
     reserves = store(PostgresReserves)
     waiting = store(PostgresWaitingRoom)
     contracts = store(PostgresContracts)
+    settlement_reports = store(PostgresSettlementReports)
 
     @property
     def calendars(self) -> PostgresCalendars:

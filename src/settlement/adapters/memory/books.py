@@ -1,0 +1,72 @@
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from settlement.adapters.memory.database import Store
+from settlement.application.ports.ledger import Posted
+from settlement.domain.errors import Conflict
+from settlement.domain.ledger import Account, Balance, Entry
+
+
+def _folder(key: str) -> str:
+    """The first two parts of a source key, such as its order, to find entries without a scan."""
+    return "/".join(key.split("/", 2)[:2])
+
+
+class MemoryLedger(Store):
+    def append(self, entries: Sequence[Entry]) -> list[Entry]:
+        booked, totals = self.tables["entries"], self.tables["balances"]
+        new = []
+        for entry in entries:
+            if earlier := booked.get(entry.source_key):
+                if earlier.figures != entry.figures:
+                    raise Conflict(f"{entry.source_key} is already booked with other figures")
+                continue
+            self.tx.put("entries", entry.source_key, entry)
+            self.tx.append("entries_by_folder", _folder(entry.source_key), entry)
+            for account, amount, seller_id, _ in entry.postings:
+                place = seller_id, entry.currency, account
+                self.tx.put("balances", place, totals.get(place, 0) + amount)
+            new.append(entry)
+        return new
+
+    def balances(self, seller_ids: Collection[str] | None = None) -> list[Balance]:
+        return [
+            Balance(account, seller_id, currency, amount)
+            for (seller_id, currency, account), amount in sorted(self.tables["balances"].items())
+            if seller_ids is None or seller_id in seller_ids
+        ]
+
+    def posted_under(self, prefixes: Collection[str]) -> dict[str, Posted]:
+        posted = {}
+        for prefix in prefixes:
+            by_folder = self.tables["entries_by_folder"].get(_folder(prefix), ())
+            totals: Counter[tuple[Account, str]] = Counter()
+            for entry in by_folder if prefix.count("/") > 1 else self.tables["entries"].values():
+                if entry.source_key.startswith(prefix):
+                    for account, amount, seller_id, _ in entry.postings:
+                        totals[account, seller_id] += amount
+            if totals:
+                posted[prefix] = dict(totals)
+        return posted
+
+
+class AuditRecord(NamedTuple):
+    actor: str
+    action: str
+    subject: str
+    reason: str
+    details: Mapping[str, object]
+
+
+class MemoryAuditLog(Store):
+    def write(
+        self,
+        actor: str,
+        action: str,
+        subject: str,
+        reason: str = "",
+        details: Mapping[str, object] | None = None,
+    ) -> None:
+        record = AuditRecord(actor, action, subject, reason, details or {})
+        self.tx.put("audit", self.tx.database.next_id("audit"), record)

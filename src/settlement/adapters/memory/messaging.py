@@ -1,0 +1,142 @@
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from settlement.adapters.memory.database import MemoryTransaction, Store
+from settlement.application.ports.clock import Clock
+from settlement.application.ports.dead_letters import RELAY, DeadLetter, Parked, Status
+from settlement.application.ports.event_bus import Message
+from settlement.application.ports.outbox import Failure, Pending
+from settlement.domain.events import Event
+
+
+class _Row(NamedTuple):
+    event_id: str
+    message: Message
+    created_at: datetime
+    failures: int = 0
+    retry_at: datetime | None = None
+    published_at: datetime | None = None
+
+
+class MemoryOutbox(Store):
+    """A row's status is the table that holds it."""
+
+    def __init__(self, tx: MemoryTransaction, clock: Clock, encode: Callable[[Event], bytes]) -> None:
+        super().__init__(tx, clock)
+        self._encode = encode
+
+    def add(self, events: Sequence[Event]) -> int:
+        added = 0
+        for event in events:
+            if event.id not in self.tables["outbox_ids"]:
+                id = self.tx.database.next_id("outbox")
+                message = Message(event.type, event.aggregate_id, self._encode(event))
+                self.tx.put("outbox_ids", event.id, id)
+                self.tx.put("outbox_pending", id, _Row(event.id, message, self.clock.now()))
+                added += 1
+        return added
+
+    def take_turn(self) -> bool:
+        return self.tx.try_lock("relay")
+
+    def pending(self, limit: int, added_before: datetime | None = None) -> list[Pending]:
+        now = self.clock.now()
+        return [
+            Pending(id, row.failures, row.message)
+            for id, row in sorted(self.tables["outbox_pending"].items())
+            if (row.retry_at or now) <= now and (added_before is None or row.created_at < added_before)
+        ][:limit]
+
+    def mark_published(self, ids: Collection[int]) -> None:
+        for id in ids:
+            self._move(id, "outbox_pending", "outbox_published", published_at=self.clock.now())
+
+    def mark_failed(self, failures: Sequence[Failure]) -> None:
+        for id, _, retry_at in failures:
+            count = self.tables["outbox_pending"][id].failures + 1
+            to = "outbox_pending" if retry_at else "outbox_dead"
+            self._move(id, "outbox_pending", to, failures=count, retry_at=retry_at)
+
+    def revive(self, id: int) -> None:
+        self._move(id, "outbox_dead", "outbox_pending", failures=0)
+
+    def discard(self, id: int) -> None:
+        self._move(id, "outbox_dead", "outbox_discarded")
+
+    def under_way(self, event_ids: Collection[str], published_since: datetime) -> set[str]:
+        ids, published = self.tables["outbox_ids"], self.tables["outbox_published"]
+        return {
+            event_id
+            for event_id in event_ids
+            if (id := ids.get(event_id)) in self.tables["outbox_pending"]
+            or (id in published and published[id].published_at >= published_since)
+        }
+
+    def prune(self, published_before: datetime, limit: int) -> int:
+        published = self.tables["outbox_published"]
+        old = [id for id, row in published.items() if row.published_at < published_before][:limit]
+        for id in old:
+            self.tx.delete("outbox_ids", published[id].event_id)
+            self.tx.delete("outbox_published", id)
+        return len(old)
+
+    def _move(self, id: int, source: str, target: str, **changes: object) -> None:
+        if row := self.tables[source].get(id):
+            self.tx.delete(source, id)
+            self.tx.put(target, id, row._replace(**changes))
+
+
+class MemoryProcessedEvents(Store):
+    def claim(self, consumer: str, event_ids: Collection[str]) -> set[str]:
+        new = [id for id in event_ids if (consumer, id) not in self.tables["processed"]]
+        for id in new:
+            self.tx.put("processed", (consumer, id), self.clock.now())
+        return set(new)
+
+    def prune(self, processed_before: datetime, limit: int) -> int:
+        old = [key for key, at in self.tables["processed"].items() if at < processed_before][:limit]
+        for key in old:
+            self.tx.delete("processed", key)
+        return len(old)
+
+
+class MemoryDeadLetters(Store):
+    def park(self, letters: Sequence[Parked]) -> None:
+        for parked in letters:
+            earlier = self._find(parked.source, parked.message)
+            if earlier is None:
+                id = self.tx.database.next_id("dead_letters")
+                self.tx.put("dead_letters", id, DeadLetter(id, parked, "open", self.clock.now()))
+            elif earlier.status != "discarded":
+                self.tx.put("dead_letters", earlier.id, earlier._replace(parked=parked, status="open"))
+
+    def lock(self, id: int) -> DeadLetter | None:
+        return self._letters.get(id)
+
+    def close(self, id: int, status: Status) -> None:
+        self.tx.put("dead_letters", id, self._letters[id]._replace(status=status))
+
+    def open_letters(self, after: int, limit: int) -> list[DeadLetter]:
+        return [d for d in self._letters.values() if d.status == "open" and d.id > after][:limit]
+
+    def open_for(self, keys: Collection[str]) -> list[DeadLetter]:
+        return [d for d in self._letters.values() if d.status == "open" and d.parked.message.key in keys]
+
+    def without_parked(self, source: str, messages: Sequence[Message]) -> list[Message]:
+        def is_parked(message: Message) -> bool:
+            letters = self._find(source, message), self._find(RELAY, message)
+            return any(letter and letter.status != "retried" for letter in letters)
+
+        return [message for message in messages if not is_parked(message)]
+
+    @property
+    def _letters(self) -> dict[int, DeadLetter]:
+        return self.tables["dead_letters"]
+
+    def _find(self, source: str, message: Message) -> DeadLetter | None:
+        for letter in self._letters.values():
+            kept = letter.parked.message
+            if (letter.parked.source, kept.topic, kept.value) == (source, message.topic, message.value):
+                return letter
+        return None
