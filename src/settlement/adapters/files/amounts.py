@@ -1,12 +1,11 @@
 """Amounts as people write them, read into minor units without a float."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from functools import cached_property
 
-from settlement.adapters.files.cells import BadCell, Number, shown
+from settlement.adapters.files.cells import BadCell, Number, read_text, shown
 from settlement.adapters.files.currency_signs import currencies_written
 from settlement.application.ports.files import DecimalMark
 from settlement.domain.currencies import DECIMALS
@@ -16,9 +15,11 @@ from settlement.domain.money import Money
 _MAX_LENGTH = 64
 _PLAIN_DIGITS = 9  # so few that the amount is within the limit in every currency
 _PARTS = re.compile(r"(\D*?)((?:(?<![^\W\d])[.,])?\d(?:[\d.,' ]*\d)?)(\D*)")
+_EXPONENT = re.compile(r"-?\d(?:\.\d{1,20})?[eE][-+]?\d{1,2}")
 _AROUND = re.compile(r"[-+() ]")
 _SIGNS = {"|": 1, "+|": 1, "-|": -1, "|-": -1, "(|)": -1}
-_LOOKALIKES = str.maketrans("−–’", "--'")
+_LOOKALIKES = str.maketrans("−–－＋’，．（）￦￥＄\u00a0\u2009\u202f\u3000", "---+',.()₩¥$    ")
+_LOOKALIKES |= str.maketrans("０１２３４５６７８９", "0123456789")
 _NUMBERS = {
     mark: re.compile(
         rf"(\d*|[1-9]\d{{0,2}}([{group}' ])\d{{3}}(?:\2\d{{3}})*|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}})"
@@ -59,10 +60,16 @@ class AmountReader:
             raise BadCell(error.reason) from None
 
     def _major(self, text: str, currency: str) -> Decimal:
+        if _EXPONENT.fullmatch(text):
+            major = Decimal(text)
+            if int(major.as_tuple().exponent) > -DECIMALS[currency]:
+                raise BadCell(f"{shown(text)} may have been rounded by a spreadsheet; write every digit")
+            return major
         before, digits, after = _parts(text)
         sign = _SIGNS.get("".join([c for c in f"{before}|{after}" if c in "-+()|"]))
         readings = _readings(digits)
         if not sign or not readings:
+            read_text(text)  # names a spreadsheet's error for what it is
             raise BadCell(f"{shown(text)} is not an amount")
         for unit in _AROUND.split(f"{before} {after}"):
             if unit and currency not in (meant := currencies_written(unit)):
@@ -113,7 +120,7 @@ class AmountReader:
 def _parts(text: str) -> tuple[str, str, str]:
     """What stands before the digits, the digits with their separators, and what follows."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
+        text = text.translate(_LOOKALIKES)
     found = _PARTS.fullmatch(text) if len(text) <= _MAX_LENGTH else None
     return (found[1], found[2], found[3]) if found else ("", "", "")
 

@@ -1,6 +1,7 @@
 """Readers for cells that need nothing but their own text: ids, text, currencies and booleans."""
 
 import re
+import unicodedata
 
 from settlement.domain.currencies import DECIMALS
 from settlement.domain.fields import MAX_ID_LENGTH
@@ -9,6 +10,7 @@ from settlement.domain.fields import MAX_ID_LENGTH
 FORMULA_START = re.compile(r"'*\s*[=+\-@＝＋－＠]")
 _EXPONENT = re.compile(r"\d(?:[.,]\d+[eE][+-]?|[eE]\+)\d{1,3}")
 _EXCEL_ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|#+)")
+_ODD_SPACES = str.maketrans("\u00a0\u202f\u3000", "   ", "\u200b\ufeff")
 _CURRENCY_WORDS = {"원": "KRW", "원화": "KRW", "₩": "KRW", "￦": "KRW", "€": "EUR", "R$": "BRL", "US$": "USD"}
 _BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1", "o", "예", "네", "참"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0", "아니오", "아니요", "거짓"), False
@@ -27,14 +29,23 @@ def shown(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:60] + "…")
 
 
+def plain_text(text: str) -> str:
+    """The same words in their usual characters, so that a pasted category still finds its rate."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text).translate(_ODD_SPACES).strip()
+
+
 def read_text(text: str) -> str:
-    if text[0] in "'=#":
+    return plain_text(_unguarded(text))
+
+
+def _unguarded(text: str) -> str:
+    if text[:1] in ("'", "=", "#"):
         if text[0] == "'" and FORMULA_START.match(text):
             return text[1:]
         if text.startswith('="') and text.endswith('"') and text.count('"') == 2:
             return text[2:-1]  # how exports keep Excel from dropping leading zeros
         if _EXCEL_ERROR.fullmatch(text):
-            raise BadCell(f"{shown(text)} is a spreadsheet's error, not a value")
+            raise BadCell(f"{shown(text)} is a formula that failed or was never calculated, not a value")
     return str(text)
 
 
@@ -47,7 +58,7 @@ def read_id(text: str) -> str:
             f"{shown(text)} is an id that a spreadsheet took for a number, losing digits; "
             "export it again with this column formatted as text"
         )
-    text = read_text(text)
+    text = _unguarded(text)
     if len(text) > MAX_ID_LENGTH:
         raise BadCell(f"has {len(text)} characters; the limit is {MAX_ID_LENGTH}")
     if not text or not text.isprintable():
@@ -58,7 +69,7 @@ def read_id(text: str) -> str:
 def read_currency(text: str) -> str:
     if text in DECIMALS:
         return text
-    code = _CURRENCY_WORDS.get(text, text.upper())
+    code = _CURRENCY_WORDS.get(text, unicodedata.normalize("NFKC", text).upper())
     if code not in DECIMALS:
         raise BadCell(f"{shown(text)} is not an ISO 4217 currency code, such as KRW or USD")
     return code

@@ -25,6 +25,8 @@ class Column:
     _: KW_ONLY
     # The file must have the column, and every row a value in it.
     required: bool = True
+    # Off for a column that is only a hint: no heading is taken for a misspelling of it.
+    spelling_matters: bool = True
     # For an amount: the column that holds its currency. Failing that, `--currency` is used.
     currency_column: str = "currency"
 

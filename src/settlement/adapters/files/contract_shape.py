@@ -31,6 +31,10 @@ def _day(value: object) -> object:
     return date.fromisoformat(value.strip()) if isinstance(value, str) else value
 
 
+def _whole(value: object) -> object:
+    return int(value) if isinstance(value, str) and value.strip().isdecimal() else value
+
+
 def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -41,6 +45,7 @@ def _upper(value: object) -> object:
 
 Rate = Annotated[Fraction, PlainValidator(_rate)]
 MajorUnits = Annotated[str, PlainValidator(_amount)]
+Days = Annotated[int, BeforeValidator(_whole)]
 Code = Annotated[str, BeforeValidator(_upper)]
 AnyCase = BeforeValidator(_lower)
 RoundingName = Annotated[Rounding, Field(strict=False), AnyCase]
@@ -58,8 +63,8 @@ class CategoryShape(Shape):
 class ScheduleShape(Shape):
     cycle: Annotated[Literal["daily", "weekly", "monthly"] | None, AnyCase] = None
     weekday: Annotated[Weekday | None, AnyCase] = None
-    days: list[int] = []
-    lag_days: int | None = None
+    days: list[Days] = []
+    lag_days: Days | None = None
     lag_counts: Annotated[Literal["business", "calendar"] | None, AnyCase] = None
     lag_from: Annotated[Literal["sale", "period_end"] | None, AnyCase] = None
     on_holiday: Annotated[Literal["before", "after", "none"] | None, AnyCase] = None
@@ -79,6 +84,6 @@ class ContractShape(Shape):
     vat_rate: Rate | None = None
     vat_rounding: RoundingName | None = None
     reserve_rate: Rate | None = None
-    reserve_days: int | None = None
+    reserve_days: Days | None = None
     categories: dict[str, CategoryShape] = {}
     schedule: ScheduleShape = ScheduleShape()

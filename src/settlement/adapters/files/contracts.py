@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from settlement.adapters.files.amounts import AmountReader
-from settlement.adapters.files.cells import BadCell, shown
+from settlement.adapters.files.cells import BadCell, plain_text, shown
 from settlement.adapters.files.contract_shape import ContractShape, ScheduleShape
 from settlement.adapters.files.sources import first_bytes, refusal
 from settlement.application.errors import BadFile, Problem
@@ -91,7 +91,7 @@ def _categories(shape: ContractShape) -> tuple[CategoryFee, ...]:
     fees: dict[str, CategoryFee] = {}
     for written, fee in shape.categories.items():
         check_text("categories", written)
-        category = written.casefold()
+        category = plain_text(written).casefold()
         if not category or category in fees:
             raise Invalid("categories", f"{shown(written)} is empty or listed twice (letter case is ignored)")
         with _within(f"categories.{written}"):

@@ -105,7 +105,7 @@ def header_problems(header: Header, layout: Layout, options: ReadOptions) -> lis
 def _misspells(heading: str, column: Column) -> bool:
     name = plain(column.name)
     # "refunded" is a word of its own, though one letter from "refund_id".
-    if heading == name.removesuffix("id") + "ed":
+    if not column.spelling_matters or heading == name.removesuffix("id") + "ed":
         return False
     return _within_edits(heading, name, 2 if len(name) >= 10 else 1)
 

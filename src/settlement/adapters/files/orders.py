@@ -31,6 +31,8 @@ ORDERS = Layout(
         Column("completed_at", Cell.TIME, ["구매확정일시", "구매확정일", "완료일시", "완료일"]),
         _optional("line_id", Cell.ID, ["상품주문번호", "품목번호", "항목번호"]),
         _optional("kind", Cell.TEXT, ["거래구분", "거래유형"]),
+        # Often something else, such as the product's type. Read only so that no refund passes for a sale.
+        _optional("type", Cell.TEXT, ["transaction_type", "구분"], spelling_matters=False),
         _optional("refund_id", Cell.ID, ["환불번호", "환불ID", "취소번호"]),
         _optional("category", Cell.TEXT, ["카테고리"]),
         _optional(
@@ -83,6 +85,12 @@ def _order_row(seen: SeenRows, line: int, values: dict[str, Any]) -> OrderRow | 
 
 
 def _fact(values: dict[str, Any]) -> Sale | Refund:
+    if values.pop("type", "").casefold() in _REFUND_WORDS and "kind" not in values:
+        raise Invalid("type", "says that this is a refund; pass --column kind=HEADING to book it as one")
+    for name in ("seller_id", "line_id", "refund_id"):
+        # Taken as written, it would be a new seller or line, and the sale would be settled twice.
+        if (text := values.get(name, "")).endswith(".0") and text[:-2].isdecimal():
+            raise Invalid(name, f"{shown(text)} is an id that was saved as a number; write {text[:-2]}")
     kind = values.pop("kind", "sale").casefold()
     if kind in _SALE_WORDS:
         if "refund_id" in values:

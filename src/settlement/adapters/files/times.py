@@ -31,6 +31,8 @@ _CLOCK = re.compile(
     r"(?:(?P<sign>[-+])(?P<oh>\d{1,2}):?(?P<om>[0-5]\d)?)?"
 )
 _UNIX_TIME = re.compile(r"(1[0-8]\d{8})(\d{3})?")
+_SERIAL = re.compile(r"[3-7]\d{4}(?:[.,]\d+)?")
+_ANY_ORDER = "any"
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "kst": 9, "jst": 9}
 
 
@@ -103,10 +105,9 @@ class TimeReader:
         return orders
 
 
-_ANY_ORDER = "any"
-
-
 def _not_a_date(text: str) -> BadCell:
+    if _SERIAL.fullmatch(text):  # the day that it counts from depends on the workbook
+        return BadCell(f"{shown(text)} looks like a spreadsheet's day number; format the column as dates")
     return BadCell(f"{shown(text)} is not a date or time; write it like 2026-03-02 or 2026-03-02 14:30:00")
 
 

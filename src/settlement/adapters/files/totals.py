@@ -24,7 +24,7 @@ def is_totals_label(text: str) -> bool:
     return len(text) < 40 and bool(_LABEL.fullmatch(plain(text)))
 
 
-def identifies_a_row(column: Column) -> bool:
+def _identifies_a_row(column: Column) -> bool:
     return column.required and column.cell not in (Cell.AMOUNT, Cell.CURRENCY)
 
 
@@ -42,7 +42,9 @@ def totals_row(cells: list[str], columns: Mapping[int, Column]) -> Totals:
                 return Totals.NO
         elif not labelled or column.cell in (Cell.TIME, Cell.DATE) or not _FIGURE.fullmatch(text):
             return Totals.NO
-    if labelled and any(identifies_a_row(c) and p not in filled for p, c in columns.items()):
+    # A figure where an id belongs may be a count, or the id of a row that lacks something else.
+    identifying = {position for position, column in columns.items() if _identifies_a_row(column)}
+    if labelled and identifying - {first} and not identifying & filled.keys() - {first}:
         return Totals.YES
     has_amount = any(c.cell is Cell.AMOUNT and p in filled for p, c in columns.items())
     return Totals.IF_IT_ADDS_UP if has_amount else Totals.NO

@@ -1,7 +1,8 @@
 """What must be known about an xlsx file before the library loads it.
 
 The library sets memory aside for the whole rectangle between a sheet's outermost cells, and it
-reads an error such as #N/A as an empty cell, which would turn a failed lookup into "no discount".
+reads an error such as #N/A, or a formula that was never calculated, as an empty cell. That would
+turn a failed lookup into "no discount".
 """
 
 import re
@@ -21,6 +22,9 @@ _CHUNK_BYTES = 4 * 1024**2
 _FILLED_COLUMN = re.compile(rb' r="([A-Z]{1,3})\d+"[^<>/]*>')
 _FILLED_LINE = re.compile(rb' r="[A-Z]{1,3}(\d{1,10})"[^<>/]*>')
 _ERROR_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,10})"[^<>]* t="e"')
+_UNCALCULATED_CELL = re.compile(
+    rb' r="([A-Z]{1,3})(\d{1,10})"(?![^<>]* t="str")[^<>]*><f[^<>]*>[^<>]*</f>(?:<v ?/>|<v></v>)?</c>'
+)
 _ERROR = "#VALUE!"
 
 
@@ -48,14 +52,14 @@ class XlsxChecks:
             rest = b""
             while chunk := part.read(_CHUNK_BYTES):
                 xml = rest + chunk
-                rest = xml[-200:]  # a tag may lie across two chunks
+                rest = xml[-10_000:]  # a cell may lie across two chunks
                 width = max([width, *map(_column_number, set(_FILLED_COLUMN.findall(xml)))])
                 height = max([height, *map(int, set(_FILLED_LINE.findall(xml)))])
                 if self._cells + width * height > MAX_WORKBOOK_CELLS:
                     reason = f"sheet {name!r} spans {height:,} rows and {width:,} columns"
                     raise refusal(self._path, f"{reason}; a workbook's limit is {MAX_WORKBOOK_CELLS:,} cells")
-                if b' t="e"' in xml:
-                    for letters, line in _ERROR_CELL.findall(xml):
+                for sign, pattern in ((b' t="e"', _ERROR_CELL), (b"</f>", _UNCALCULATED_CELL)):
+                    for letters, line in pattern.findall(xml) if sign in xml else ():
                         errors[int(line)][_column_number(letters) - 1] = _ERROR
         self._cells += width * height
         return errors
