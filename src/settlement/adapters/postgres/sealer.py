@@ -89,3 +89,18 @@ def _add_to_checkpoints(tx: Transaction, batch_ids: list[int]) -> None:
         """,
         ids=array_of(batch_ids),
     )
+
+
+def chain_head(tx: Transaction) -> str | None:
+    """Kept outside the database, it shows if the chain is later cut short or rewritten whole."""
+    head: str | None = tx.value(
+        "select number || ':' || encode(hash, 'hex') from seals order by number desc limit 1"
+    )
+    return head
+
+
+def missing_anchor(tx: Transaction, anchor: str) -> list[str]:
+    held = tx.value(
+        "select true from seals where number || ':' || encode(hash, 'hex') = %(anchor)s", anchor=anchor
+    )
+    return [] if held else [f"no seal is {anchor}"]

@@ -1,6 +1,7 @@
 """Orders files: recorded whole or not at all, and then followed until they are settled."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 from settlement.application.errors import MAX_PROBLEMS_SHOWN, BadFile, Problem
 from settlement.application.ports.files import OrderRow
@@ -13,8 +14,14 @@ from settlement.domain.errors import Invalid
 from settlement.domain.sales import Refund, Sale
 from settlement.domain.settlements import Kind, Settlement
 
+
+class Stuck(NamedTuple):
+    reason: str
+    needs_a_person: bool = False
+
+
 # A fact's row; or why it has none; or None while it is on its way.
-Outcome = Settlement | str | None
+Outcome = Settlement | Stuck | None
 
 
 def record_file(
@@ -77,7 +84,7 @@ def outcomes(uow: SettlingUnitOfWork, facts: Sequence[Fact]) -> list[Outcome]:
     ]
 
 
-def _why_missing(uow: SettlingUnitOfWork, facts: Sequence[Fact]) -> dict[Fact, str]:
+def _why_missing(uow: SettlingUnitOfWork, facts: Sequence[Fact]) -> dict[Fact, Stuck]:
     keys = {fact.key for fact in facts}
     waits = {(wait.key, wait.refund_id): wait.reason for wait in uow.waiting.under(keys)}
     letters = {d.parked.message.key: d for d in uow.dead_letters.open_for({key.order_id for key in keys})}
@@ -87,9 +94,9 @@ def _why_missing(uow: SettlingUnitOfWork, facts: Sequence[Fact]) -> dict[Fact, s
     reasons = {}
     for fact in facts:
         if fact.key in void_sales or fact in void_refunds:
-            reasons[fact] = "it was discarded, and is void"
+            reasons[fact] = Stuck("it was discarded, and is void")
         elif wait := waits.get((fact.key, fact.refund_id if isinstance(fact, Refund) else "")):
-            reasons[fact] = f"it waits: {wait}"
+            reasons[fact] = Stuck(f"it waits, because {wait}")
         elif (letter := letters.get(fact.order_id)) and letter.parked.source != "intake":
-            reasons[fact] = f"see dead letter {letter.id}: {letter.parked.reason}"
+            reasons[fact] = Stuck(f"see dead letter {letter.id}: {letter.parked.reason}", needs_a_person=True)
     return reasons

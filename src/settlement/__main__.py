@@ -1,0 +1,3 @@
+from settlement.entrypoints.cli.main import main
+
+main()

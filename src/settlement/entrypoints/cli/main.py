@@ -1,0 +1,51 @@
+"""The `settlement` command."""
+
+import io
+import sys
+import traceback
+
+import typer
+
+from settlement.application.errors import Unavailable
+from settlement.domain.errors import Refusal
+from settlement.entrypoints.cli.commands import (
+    contracts,
+    dead_letters,
+    keys,
+    reconcile,
+    replay,
+    reports,
+    servers,
+    settle,
+    verify,
+    waiting,
+)
+from settlement.entrypoints.cli.output import note
+
+BAD_INPUT = 2
+COULD_NOT_RUN = 3
+
+cli = typer.Typer(
+    help="Charge buyers once, settle and pay sellers, and prove the books.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in (settle, reports, contracts, waiting, reconcile, verify, dead_letters, replay, keys, servers):
+    cli.add_typer(module.commands)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        cli()
+    except Refusal as refusal:
+        note(f"error: {refusal}")
+        sys.exit(BAD_INPUT)
+    except Unavailable as outage:
+        note(f"error: {outage}")
+        sys.exit(COULD_NOT_RUN)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(COULD_NOT_RUN)  # not 1, which means that a check found differences

@@ -1,0 +1,44 @@
+"""What each command starts with: the container, and who is acting."""
+
+import getpass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from settlement.application.errors import Unavailable
+from settlement.application.keys import digest_of
+from settlement.domain.access import Permission
+from settlement.domain.errors import Forbidden
+from settlement.entrypoints.container import Container, open_container
+from settlement.entrypoints.container.core import revealed
+from settlement.entrypoints.logs import configure_logging
+from settlement.entrypoints.settings import Settings
+
+MAX_SEALING_ROUNDS = 100
+
+
+@contextmanager
+def session(settings: Settings | None = None, *, server: bool = False) -> Iterator[Container]:
+    with open_container(settings) as app:
+        configure_logging(app.settings().log_level or ("INFO" if server else "WARNING"), as_json=server)
+        yield app
+        # Where only commands are used there is no scheduler to seal what they wrote.
+        if app.database.initialized and not server:
+            with suppress(Unavailable):
+                all(app.seal_batches() for _ in range(MAX_SEALING_ROUNDS))
+
+
+def actor(app: Container, permission: Permission) -> str:
+    """The holder of SETTLEMENT_API_KEY, who needs the permission, or else the OS user.
+
+    Whoever can run commands holds the database's password, so a key is not demanded here.
+    """
+    secret = revealed(app.settings().api_key)
+    if secret is None:
+        return f"os:{getpass.getuser()}"
+    with app.begin() as uow:
+        holder = uow.keys.holder_of(digest_of(secret))
+    if holder is None:
+        raise Forbidden("SETTLEMENT_API_KEY is not a valid key")
+    if not holder.may(permission):
+        raise Forbidden(f"this needs the {permission} permission, which {holder.name} ({holder.role}) lacks")
+    return holder.name

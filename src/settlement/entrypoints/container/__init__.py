@@ -1,0 +1,71 @@
+"""The only place that imports adapters. Each context is wired in a module of its own."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import time
+
+from dependency_injector import providers
+
+from settlement.adapters.metrics import MetricsPage
+from settlement.application.messaging.dead_letters import DeadLetterOffice
+from settlement.application.ports.event_bus import EventBus
+from settlement.application.safety_net import RECONCILIATION_JOB, SafetyNet
+from settlement.application.scheduling import Daily
+from settlement.entrypoints.container import messaging
+from settlement.entrypoints.container.books import Books
+from settlement.entrypoints.container.core import Core, closed_at_exit
+from settlement.entrypoints.container.parts import joined
+from settlement.entrypoints.container.settling import Settling
+from settlement.entrypoints.settings import Settings
+
+RECONCILE_AT = time(4)
+
+
+class Container(Books, Settling):
+    parts = providers.ThreadSafeSingleton(joined, Books.books_parts, Settling.settling)
+
+    bus: providers.Resource[EventBus] = providers.Resource(
+        closed_at_exit,
+        providers.Factory(
+            messaging.event_bus,
+            Core.kafka,
+            Core.database,
+            Core.codec.provided.topics,
+            parts.provided.consumers,
+        ),
+    )
+    history = providers.Factory(messaging.topic_history, Core.kafka, Core.database)
+    relay = providers.Factory(messaging.polling_relay, Core.begin.provider, bus, Core.database)
+    inboxes = providers.Factory(messaging.inboxes, parts.provided.consumers, Core.begin.provider, Core.codec)
+    dead_letters = providers.Factory(
+        DeadLetterOffice, Core.begin.provider, Core.codec, parts.provided.consumers
+    )
+
+    safety_net = providers.Factory(SafetyNet, Core.begin.provider, parts.provided.checks, Core.alarms)
+    nightly_reconciliation = providers.Factory(
+        Daily,
+        RECONCILIATION_JOB,
+        RECONCILE_AT,
+        safety_net.provided.run_nightly,
+        Core.begin.provider,
+        Core.clock,
+        Core.alarms,
+    )
+    metrics: providers.Provider[MetricsPage] = providers.ThreadSafeSingleton(
+        lambda monitor, parts, bus: MetricsPage(monitor, [*parts.gauges, messaging.lag_gauge(bus)]),
+        Core.monitor,
+        parts,
+        bus,
+    )
+
+
+@contextmanager
+def open_container(settings: Settings | None = None) -> Iterator[Container]:
+    """Nothing starts until it is asked for. Whatever did is stopped on leaving."""
+    container = Container()
+    if settings:
+        container.settings.override(providers.Object(settings))
+    try:
+        yield container
+    finally:
+        container.shutdown_resources()

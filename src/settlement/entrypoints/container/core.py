@@ -1,0 +1,99 @@
+"""What every context is built from: settings, the database, the clock and the unit of work."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any, Protocol, TypeVar
+
+from dependency_injector import containers, providers
+from pydantic import SecretStr
+
+from settlement.adapters.alarms import WebhookAlarms
+from settlement.adapters.clock import SystemClock
+from settlement.adapters.files.writing import write_csv, write_xlsx
+from settlement.adapters.holidays import holidays_of
+from settlement.adapters.kafka.cluster import KafkaCluster
+from settlement.adapters.metrics import PrometheusMonitor
+from settlement.adapters.postgres.database import Database
+from settlement.adapters.postgres.doorbell import Ringer
+from settlement.adapters.postgres.embedded import EmbeddedPostgres
+from settlement.adapters.postgres.migrate import check_schema, migrate
+from settlement.adapters.postgres.shared_stores import Surroundings
+from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork
+from settlement.application.ports.clock import Clock
+from settlement.entrypoints.settings import Settings, read_settings
+from settlement.entrypoints.wire.codec import SETTLING_EVENTS, JsonCodec
+
+__all__ = ["Core", "PostgresUnitOfWork", "closed_at_exit", "revealed", "write_csv", "write_xlsx"]
+
+OWN_EVENTS: dict[str, Any] = {**SETTLING_EVENTS}
+
+
+class Closeable(Protocol):
+    def close(self) -> None: ...
+
+
+C = TypeVar("C", bound=Closeable)
+
+
+def closed_at_exit(resource: C) -> Iterator[C]:
+    with closing(resource):
+        yield resource
+
+
+def revealed(secret: SecretStr | None) -> str | None:
+    return secret.get_secret_value() if secret else None
+
+
+def _database_url(settings: Settings) -> Iterator[str]:
+    if url := revealed(settings.database_url):
+        yield url.replace("postgresql+psycopg://", "postgresql://", 1)
+        return
+    with EmbeddedPostgres(settings.data_dir.expanduser()) as server:
+        migrate(server.url)
+        yield server.url
+
+
+def _database(url: str) -> Iterator[Database]:
+    with closing(Database(url)) as database:
+        check_schema(database)
+        yield database
+
+
+def _kafka(settings: Settings) -> KafkaCluster | None:
+    if not settings.kafka_bootstrap_servers:
+        return None
+    return KafkaCluster(
+        bootstrap_servers=settings.kafka_bootstrap_servers,
+        prefix=settings.kafka_prefix,
+        partitions=settings.kafka_partitions,
+        replication_factor=settings.kafka_replication_factor,
+        session_timeout_seconds=settings.kafka_session_timeout_seconds,
+        client_options={name: value.get_secret_value() for name, value in settings.kafka_options.items()},
+    )
+
+
+class Core(containers.DeclarativeContainer):
+    settings = providers.ThreadSafeSingleton(read_settings, Settings)
+    clock: providers.Provider[Clock] = providers.ThreadSafeSingleton(SystemClock, settings.provided.timezone)
+    codec = providers.ThreadSafeSingleton(JsonCodec, OWN_EVENTS)
+    monitor = providers.ThreadSafeSingleton(PrometheusMonitor)
+    alarms = providers.ThreadSafeSingleton(
+        WebhookAlarms,
+        providers.Callable(revealed, settings.provided.alarm_webhook_url),
+        monitor.provided.alarmed,
+    )
+    kafka = providers.ThreadSafeSingleton(_kafka, settings)
+
+    database_url = providers.Resource(_database_url, settings)
+    database = providers.Resource(_database, database_url)
+    migrate_database = providers.Callable(migrate, database_url)
+    check_ready = providers.Callable(check_schema, database)
+    ringer: providers.Resource[Ringer] = providers.Resource(
+        closed_at_exit, providers.Factory(Ringer, database)
+    )
+    surroundings = providers.ThreadSafeSingleton(
+        Surroundings, database, clock, monitor, codec.provided.encode, holidays_of, ringer.provided.ring
+    )
+    begin = providers.Factory(PostgresUnitOfWork, surroundings)
+    # A unit of work that only reads, and sees one moment throughout.
+    snapshot = providers.Factory(PostgresUnitOfWork, surroundings, snapshot=True)

@@ -1,0 +1,1 @@
+"""Shapes on the wire, shared by the API, the CLI and the bus."""

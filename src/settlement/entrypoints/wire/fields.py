@@ -1,0 +1,58 @@
+"""Field types for JSON that strangers write."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
+
+from settlement.domain.errors import Invalid
+from settlement.domain.fields import MAX_ID_LENGTH, MAX_TEXT_LENGTH, check_id, check_text, check_time
+from settlement.domain.money import MAX_AMOUNT, decimals_of
+
+
+def _id(value: str) -> str:
+    check_id("", value)
+    return value
+
+
+def _text(value: str) -> str:
+    check_text("", value)
+    return value
+
+
+def _currency(value: str) -> str:
+    decimals_of(value)
+    return value
+
+
+def _utc(value: datetime) -> datetime:
+    check_time("", value)
+    return value.astimezone(UTC)
+
+
+Id = Annotated[
+    str,
+    Field(min_length=1, max_length=MAX_ID_LENGTH),
+    AfterValidator(_id),
+    BeforeValidator(lambda value: str(value) if type(value) is int else value),
+]
+Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), AfterValidator(_text)]
+Currency = Annotated[str, Field(pattern="^[A-Z]{3}$", examples=["KRW"]), AfterValidator(_currency)]
+Amount = Annotated[StrictInt, Field(gt=0, le=MAX_AMOUNT, description="In minor units.")]
+AmountOrZero = Annotated[StrictInt, Field(ge=0, le=MAX_AMOUNT, description="In minor units.")]
+Instant = Annotated[AwareDatetime, AfterValidator(_utc)]
+
+
+class Body(BaseModel):
+    """A request's body. An unknown field is an error: it may be a misspelt discount."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+def explain(error: Any) -> tuple[str, str]:
+    """The field and the reason of one pydantic error. The input is left out, as it may be secret."""
+    place = [str(part) for part in error["loc"]]
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, Invalid):
+        return ".".join([*place, *([cause.field] * (cause.field not in ("", *place[-1:])))]), cause.reason
+    return ".".join(place), error["msg"]

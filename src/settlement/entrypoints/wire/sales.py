@@ -1,0 +1,95 @@
+"""A sale and a refund as they are sent, and a settlement row as it is shown."""
+
+from datetime import date
+from typing import Self
+
+from pydantic import BaseModel, model_validator
+
+from settlement.domain.sales import FIRST_LINE, UNNAMED_LINE, Origin, Refund, Sale
+from settlement.domain.settlements import Kind, Settlement
+from settlement.entrypoints.wire.fields import Amount, AmountOrZero, Body, Currency, Id, Instant, Text
+
+
+class SaleBody(Body):
+    """One order line. `amount` is before discounts."""
+
+    order_id: Id
+    seller_id: Id
+    amount: Amount
+    currency: Currency
+    completed_at: Instant
+    line_id: Id | None = None
+    category: Text | None = None
+    seller_discount: AmountOrZero | None = None
+    platform_discount: AmountOrZero | None = None
+    product: Text | None = None
+    tax_free_amount: AmountOrZero | None = None
+    payment_method: Text | None = None
+    paid_at: Instant | None = None
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.seller_discount or self.platform_discount or self.tax_free_amount:
+            self.fact()
+        return self
+
+    def fact(self, origin: Origin = Origin.REPORTED) -> Sale:
+        return Sale(
+            order_id=self.order_id,
+            seller_id=self.seller_id,
+            line_id=self.line_id or FIRST_LINE,
+            amount=self.amount,
+            currency=self.currency,
+            completed_at=self.completed_at,
+            category=self.category or None,
+            seller_discount=self.seller_discount or 0,
+            platform_discount=self.platform_discount or 0,
+            product=self.product or None,
+            tax_free_amount=self.tax_free_amount or 0,
+            payment_method=self.payment_method or None,
+            paid_at=self.paid_at,
+            origin=origin,
+        )
+
+
+class RefundBody(Body):
+    """`amount` is before discounts. `line_id` may be left out if the seller has one line in the order."""
+
+    order_id: Id
+    seller_id: Id
+    amount: Amount
+    currency: Currency
+    completed_at: Instant
+    refund_id: Id
+    line_id: Id | None = None
+
+    def fact(self) -> Refund:
+        return Refund(**vars(self) | {"line_id": self.line_id or UNNAMED_LINE})
+
+
+class SettlementRow(BaseModel):
+    """Always `gross = seller_discount + platform_fee + tax + reserve + seller_amount`."""
+
+    order_id: str
+    seller_id: str
+    line_id: str
+    kind: Kind
+    refund_id: str | None
+    currency: str
+    gross: int
+    seller_discount: int
+    platform_discount: int
+    platform_fee: int
+    tax: int
+    reserve: int
+    seller_amount: int
+    settlement_date: date
+
+
+SETTLEMENT_FIELDS = tuple(SettlementRow.model_fields)
+
+
+def settlement_fields(row: Settlement) -> dict[str, object]:
+    refund_id = row.reference if row.kind in (Kind.REFUND, Kind.REFUND_REVERSAL) else None
+    values = (*row.key, row.kind, refund_id, row.currency, *row.split, row.settlement_date)
+    return dict(zip(SETTLEMENT_FIELDS, values, strict=True))
