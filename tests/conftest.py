@@ -10,6 +10,8 @@ from tests.support.databases import scratch_database, url_of
 from tests.support.kafka import KafkaBroker
 from tests.support.services import need_kafka
 
+pytest_plugins = ["tests.support.fixtures"]
+
 settings.register_profile(
     "quick",
     derandomize=True,

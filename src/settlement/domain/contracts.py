@@ -7,6 +7,7 @@ from datetime import date
 from decimal import Decimal
 from fractions import Fraction
 from typing import Literal
+from unicodedata import normalize
 
 from settlement.domain.errors import Invalid
 from settlement.domain.fields import check_id
@@ -69,7 +70,7 @@ class Terms:
     def fee_for(self, category: str | None) -> tuple[Fraction, int]:
         """The rate and the fixed fee. A listed category replaces both."""
         if category and self.categories:
-            wanted = category.strip().casefold()
+            wanted = normalize("NFC", category.strip()).casefold()
             for listed in self.categories:
                 if listed.category == wanted:
                     return listed.fee_rate, listed.fee_fixed

@@ -57,7 +57,9 @@ def divide(numerator: int, denominator: int, rounding: Rounding) -> int:
 
 
 def allocate(amount: int, weights: Sequence[int]) -> list[int]:
-    """Share an amount by largest remainders, with ties to the first."""
+    """Share an amount by largest remainders, with ties to the first. Some weight must be above zero."""
+    if amount < 0:
+        return [-share for share in allocate(-amount, weights)]
     total = sum(weights)
     shares = [amount * weight // total for weight in weights]
     by_remainder = sorted(range(len(weights)), key=lambda i: -(amount * weights[i] % total))

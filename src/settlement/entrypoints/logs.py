@@ -16,7 +16,7 @@ def configure_logging(level: str, *, as_json: bool) -> None:
         structlog.stdlib.ProcessorFormatter(
             foreign_pre_chain=[
                 structlog.stdlib.add_log_level,
-                *([structlog.stdlib.add_logger_name, structlog.processors.TimeStamper("iso")] * as_json),
+                structlog.processors.TimeStamper("iso" if as_json else "%H:%M:%S", utc=as_json),
                 structlog.stdlib.ExtraAdder(),
                 structlog.processors.format_exc_info,
             ],

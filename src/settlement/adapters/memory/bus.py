@@ -1,8 +1,8 @@
-"""A bus in one process. Nothing on it ever waits."""
+"""A bus in one process."""
 
 from collections import deque
 from collections.abc import Collection, Mapping, Sequence
-from threading import Lock
+from threading import Condition
 
 from settlement.application.ports.event_bus import Message, Undelivered
 
@@ -13,7 +13,7 @@ class MemoryEventBus:
         self.log: list[Message] = []
         self.queues: dict[str, deque[Message]] = {name: deque() for name in consumers}
         self.unacknowledged = dict.fromkeys(consumers, 0)
-        self.lock = Lock()
+        self.lock = Condition()
 
     def prepare(self) -> None:
         """There is nothing to create."""
@@ -23,6 +23,7 @@ class MemoryEventBus:
             self.log += messages
             for name, topics in self._consumers.items():
                 self.queues[name].extend(message for message in messages if message.topic in topics)
+            self.lock.notify_all()
         return {}
 
     def subscribe(self, consumer: str) -> "MemorySubscription":
@@ -44,6 +45,7 @@ class MemorySubscription:
     def poll(self, limit: int, timeout: float) -> list[Message]:
         with self._bus.lock:
             queue = self._bus.queues[self._consumer]
+            self._bus.lock.wait_for(lambda: queue, timeout)
             self._held = [queue.popleft() for _ in range(min(limit, len(queue)))]
             self._bus.unacknowledged[self._consumer] += len(self._held)
         return list(self._held)
@@ -56,6 +58,7 @@ class MemorySubscription:
     def close(self) -> None:
         with self._bus.lock:
             self._bus.queues[self._consumer].extendleft(reversed(self._held))
+            self._bus.lock.notify_all()
         self.acknowledge()
 
 

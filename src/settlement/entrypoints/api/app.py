@@ -6,7 +6,19 @@ from fastapi import APIRouter, FastAPI
 
 from settlement.entrypoints.api.gate import WEBHOOKS, Gate
 from settlement.entrypoints.api.problems import PROBLEM_JSON, Problem, answer_errors_with_problems
-from settlement.entrypoints.api.routes import contracts, dead_letters, health, safety_net, sales, settlements
+from settlement.entrypoints.api.routes import (
+    accounting,
+    adjustments,
+    contracts,
+    dead_letters,
+    health,
+    payouts,
+    reconciliation,
+    safety_net,
+    saga,
+    sales,
+    settlements,
+)
 from settlement.entrypoints.container import Container
 
 ROUTERS: list[APIRouter] = [
@@ -15,6 +27,11 @@ ROUTERS: list[APIRouter] = [
     contracts.router,
     dead_letters.router,
     safety_net.router,
+    saga.router,
+    payouts.router,
+    adjustments.router,
+    accounting.router,
+    reconciliation.router,
 ]
 
 

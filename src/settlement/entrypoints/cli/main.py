@@ -9,12 +9,22 @@ import typer
 from settlement.application.errors import Unavailable
 from settlement.domain.errors import Refusal
 from settlement.entrypoints.cli.commands import (
+    accounting,
+    adjustments,
     contracts,
     dead_letters,
+    demo,
+    drill,
     keys,
+    oversight,
+    payouts,
+    people,
     reconcile,
+    reconciliation,
     replay,
     reports,
+    saga,
+    sandbox,
     servers,
     settle,
     verify,
@@ -31,7 +41,10 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (settle, reports, contracts, waiting, reconcile, verify, dead_letters, replay, keys, servers):
+for module in (
+    *(demo, servers, settle, reports, contracts, waiting, saga, sandbox, payouts, adjustments, accounting),
+    *(reconcile, reconciliation, verify, drill, dead_letters, replay, keys, people, oversight),
+):
     cli.add_typer(module.commands)
 
 

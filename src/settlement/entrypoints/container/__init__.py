@@ -12,17 +12,52 @@ from settlement.application.ports.event_bus import EventBus
 from settlement.application.safety_net import RECONCILIATION_JOB, SafetyNet
 from settlement.application.scheduling import Daily
 from settlement.entrypoints.container import messaging
+from settlement.entrypoints.container.accounting import Accounting
+from settlement.entrypoints.container.adjustments import Adjustments
 from settlement.entrypoints.container.books import Books
+from settlement.entrypoints.container.console import Console
 from settlement.entrypoints.container.core import Core, closed_at_exit
+from settlement.entrypoints.container.debezium import Debezium
+from settlement.entrypoints.container.gateways import Gateways
+from settlement.entrypoints.container.oversight import Oversight
 from settlement.entrypoints.container.parts import joined
+from settlement.entrypoints.container.payouts import Payouts
+from settlement.entrypoints.container.rails import Rails
+from settlement.entrypoints.container.reconciliation import Reconciliation
+from settlement.entrypoints.container.saga import Saga
 from settlement.entrypoints.container.settling import Settling
 from settlement.entrypoints.settings import Settings
 
 RECONCILE_AT = time(4)
 
 
-class Container(Books, Settling):
-    parts = providers.ThreadSafeSingleton(joined, Books.books_parts, Settling.settling)
+class Container(
+    Books,
+    Settling,
+    Gateways,
+    Saga,
+    Debezium,
+    Payouts,
+    Adjustments,
+    Accounting,
+    Reconciliation,
+    Oversight,
+    Rails,
+    Console,
+):
+    parts = providers.ThreadSafeSingleton(
+        joined,
+        Books.books_parts,
+        Settling.settling_parts,
+        Gateways.gateways_parts,
+        Saga.saga_parts,
+        Debezium.debezium_parts,
+        Payouts.payouts_parts,
+        Adjustments.adjustments_parts,
+        Accounting.accounting_parts,
+        Reconciliation.reconciliation_parts,
+        Oversight.oversight_parts,
+    )
 
     bus: providers.Resource[EventBus] = providers.Resource(
         closed_at_exit,
@@ -35,7 +70,9 @@ class Container(Books, Settling):
         ),
     )
     history = providers.Factory(messaging.topic_history, Core.kafka, Core.database)
-    relay = providers.Factory(messaging.polling_relay, Core.begin.provider, bus, Core.database)
+    relay = providers.Factory(
+        messaging.relay, Core.begin.provider, bus, Core.database, Core.kafka, Core.alarms
+    )
     inboxes = providers.Factory(messaging.inboxes, parts.provided.consumers, Core.begin.provider, Core.codec)
     dead_letters = providers.Factory(
         DeadLetterOffice, Core.begin.provider, Core.codec, parts.provided.consumers

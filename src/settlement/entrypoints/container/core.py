@@ -20,12 +20,14 @@ from settlement.adapters.postgres.migrate import check_schema, migrate
 from settlement.adapters.postgres.shared_stores import Surroundings
 from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork
 from settlement.application.ports.clock import Clock
+from settlement.domain.payout_events import PAYOUT_EVENTS
+from settlement.domain.saga_events import SAGA_EVENTS
 from settlement.entrypoints.settings import Settings, read_settings
 from settlement.entrypoints.wire.codec import SETTLING_EVENTS, JsonCodec
 
 __all__ = ["Core", "PostgresUnitOfWork", "closed_at_exit", "revealed", "write_csv", "write_xlsx"]
 
-OWN_EVENTS: dict[str, Any] = {**SETTLING_EVENTS}
+OWN_EVENTS: dict[str, Any] = {**SETTLING_EVENTS, **SAGA_EVENTS, **PAYOUT_EVENTS}
 
 
 class Closeable(Protocol):

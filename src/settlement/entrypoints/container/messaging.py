@@ -13,8 +13,9 @@ from settlement.application.messaging.consumer import Consumer, Inbox
 from settlement.application.messaging.relay import Relay
 from settlement.application.ports.codec import EventCodec
 from settlement.application.ports.event_bus import EventBus, TopicHistory
-from settlement.application.ports.monitor import Gauge
+from settlement.application.ports.monitor import Alarms, Gauge
 from settlement.application.ports.unit_of_work import Begin
+from settlement.application.ports.worker import Worker
 
 
 def event_bus(
@@ -28,7 +29,9 @@ def topic_history(kafka: KafkaCluster | None, database: Database) -> TopicHistor
     return KafkaTopicHistory(kafka) if kafka else OutboxHistory(database)
 
 
-def polling_relay(begin: Begin, bus: EventBus, database: Database) -> Relay:
+def relay(
+    begin: Begin, bus: EventBus, database: Database, kafka: KafkaCluster | None, alarms: Alarms
+) -> Worker:
     return Relay(begin, bus, PostgresDoorbell(database, "outbox"))
 
 

@@ -19,10 +19,10 @@ from settlement.application.verification import Invariant
 from settlement.entrypoints.container.core import Core
 from settlement.entrypoints.container.parts import Parts
 
-__all__ = ["Settling", "read_contracts", "read_orders", "settling_parts"]
+__all__ = ["Settling", "parts_of_settling", "read_contracts", "read_orders"]
 
 
-def settling_parts(begin: BeginSettling, clock: Clock) -> Parts:
+def parts_of_settling(begin: BeginSettling, clock: Clock) -> Parts:
     def release() -> bool:
         return transact(begin, lambda uow: release_reserves(uow, clock.today(), "scheduler"))
 
@@ -41,4 +41,4 @@ def settling_parts(begin: BeginSettling, clock: Clock) -> Parts:
 
 
 class Settling(Core):
-    settling = providers.Factory(settling_parts, Core.begin.provider, Core.clock)
+    settling_parts = providers.Factory(parts_of_settling, Core.begin.provider, Core.clock)

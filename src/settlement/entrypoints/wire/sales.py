@@ -64,7 +64,7 @@ class RefundBody(Body):
     line_id: Id | None = None
 
     def fact(self) -> Refund:
-        return Refund(**vars(self) | {"line_id": self.line_id or UNNAMED_LINE})
+        return Refund(line_id=self.line_id or UNNAMED_LINE, **self.model_dump(exclude={"line_id"}))
 
 
 class SettlementRow(BaseModel):

@@ -1,0 +1,5 @@
+from settlement.adapters.memory.shared_stores import SharedStores
+
+
+class SagaStores(SharedStores):
+    pass

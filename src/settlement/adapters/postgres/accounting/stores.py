@@ -1,0 +1,5 @@
+from settlement.adapters.postgres.shared_stores import SharedStores
+
+
+class AccountingStores(SharedStores):
+    pass

@@ -1,0 +1,3 @@
+"""The payout topics, and the dataclass of each one's data."""
+
+PAYOUT_EVENTS: dict[str, type] = {}

@@ -1,0 +1,3 @@
+"""The payment saga's topics, and the dataclass of each one's data."""
+
+SAGA_EVENTS: dict[str, type] = {}

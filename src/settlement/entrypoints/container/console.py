@@ -1,0 +1,5 @@
+from settlement.entrypoints.container.core import Core
+
+
+class Console(Core):
+    pass

@@ -1,0 +1,75 @@
+"""The real use cases on either kind of store, with a clock and a bus that the test drives."""
+
+from functools import partial
+
+from settlement.adapters.holidays import holidays_of
+from settlement.adapters.memory import shared_stores as memory
+from settlement.adapters.memory.bus import MemoryEventBus, SilentDoorbell
+from settlement.adapters.memory.clock import ManualClock
+from settlement.adapters.memory.database import MemoryDatabase
+from settlement.adapters.memory.monitor import MemoryAlarms, MemoryMonitor
+from settlement.adapters.memory.unit_of_work import MemoryUnitOfWork
+from settlement.adapters.postgres import shared_stores as postgres
+from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork
+from settlement.application.messaging.consumer import ConsumerWorker, Inbox
+from settlement.application.messaging.relay import Relay
+from settlement.application.settling.consumers import INTAKE, SETTLING
+from settlement.application.settling.contracts import load_contracts
+from settlement.application.settling.recording import record
+from settlement.application.transactions import transact
+from settlement.domain.ledger import Account
+from settlement.entrypoints.container.core import OWN_EVENTS
+from settlement.entrypoints.wire.codec import JsonCodec
+from tests.support.samples import NOON, SEOUL
+
+CODEC = JsonCodec(OWN_EVENTS)
+
+
+class World:
+    def __init__(self, database=None):
+        """In memory, unless given a Postgres `Database`."""
+        self.clock = ManualClock(NOON, SEOUL)
+        self.monitor = MemoryMonitor()
+        self.alarms = MemoryAlarms()
+        self.codec = CODEC
+        self.database = database or MemoryDatabase()
+        around = self.database, self.clock, self.monitor, CODEC.encode, holidays_of
+        if database:
+            self.begin = partial(PostgresUnitOfWork, postgres.Surroundings(*around, lambda: None))
+        else:
+            self.begin = partial(MemoryUnitOfWork, memory.Surroundings(*around))
+        self.use_consumers(INTAKE, SETTLING)
+
+    def use_consumers(self, *consumers):
+        self.consumers = consumers
+        self.bus = MemoryEventBus({consumer.name: consumer.topics for consumer in consumers})
+        self.relay = Relay(self.begin, self.bus, SilentDoorbell())
+        self.inboxes = {consumer.name: Inbox(consumer, self.begin, CODEC) for consumer in consumers}
+        self.workers = {name: ConsumerWorker(inbox, self.bus) for name, inbox in self.inboxes.items()}
+
+    def do(self, use_case, *arguments, **options):
+        """Run `use_case(uow, ...)` in a transaction of its own."""
+        return transact(self.begin, lambda uow: use_case(uow, *arguments, **options))
+
+    def deliver(self):
+        """Relay and consume until nothing is left."""
+        while sum(worker.step(0) for worker in (self.relay, *self.workers.values())):
+            pass
+
+    def agree(self, *contracts):
+        return self.do(load_contracts, contracts, "tester")
+
+    def record(self, *facts):
+        return self.do(record, facts, "tester")
+
+    def settle(self, *facts):
+        self.record(*facts)
+        self.deliver()
+
+    def balance(self, account, seller=None):
+        """Debits are positive. Without a seller, the whole account."""
+        balances = self.do(lambda uow: uow.ledger.balances(None if seller is None else [seller]))
+        return sum(balance.amount for balance in balances if balance.account is account)
+
+    def owed(self, seller="s-1"):
+        return -self.balance(Account.SELLER_PAYABLE, seller)
