@@ -1,5 +1,6 @@
 """What settlement is told: a sale is one order line, and a refund gives part of one back."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
@@ -72,6 +73,13 @@ class Sale:
             check_text("payment_method", self.payment_method)
         if self.paid_at is not None:
             check_time("paid_at", self.paid_at)
+
+    @classmethod
+    def restored(cls, values: Iterable[tuple[str, object]]) -> "Sale":
+        """A stored sale from every field but `kind`. It was checked when it was recorded."""
+        sale = object.__new__(cls)
+        sale.__dict__.update(values, kind="sale")
+        return sale
 
     @property
     def key(self) -> SaleKey:

@@ -34,6 +34,8 @@ class Consumer:
     handle: Callable[[Any, Sequence[Event]], None]
     # Puts the books right when a person gives up on one of its events.
     give_up: Callable[[Any, Event, Discarding], None] | None = None
+    # Members in each process. With two, one computes while the other waits for the database.
+    members: int = 1
 
     def handle_once(self, uow: UnitOfWork, events: Sequence[Event]) -> None:
         by_id = {event.id: event for event in reversed(events)}

@@ -35,4 +35,4 @@ def void_requested(uow: SettlingUnitOfWork, event: Event, discarding: Discarding
 
 
 INTAKE = Consumer("intake", (ORDER_COMPLETED, ORDER_REFUNDED), record_reported)
-SETTLING = Consumer("settling", (SETTLEMENT_REQUESTED,), settle_requested, void_requested)
+SETTLING = Consumer("settling", (SETTLEMENT_REQUESTED,), settle_requested, void_requested, members=2)

@@ -31,6 +31,7 @@ from settlement.entrypoints.cli.commands import (
     waiting,
 )
 from settlement.entrypoints.cli.output import note
+from settlement.entrypoints.interpreter import tune_for_batches
 
 BAD_INPUT = 2
 COULD_NOT_RUN = 3
@@ -49,6 +50,7 @@ for module in (
 
 
 def main() -> None:
+    tune_for_batches()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:

@@ -1,6 +1,6 @@
 """The workers that a name stands for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from settlement.application.messaging.consumer import ConsumerWorker
@@ -24,22 +24,30 @@ def workers_named(app: Container, names: Sequence[str]) -> dict[str, Worker]:
 
 
 def pump_of(app: Container, *names: str) -> Pump:
-    return Pump(list(workers_named(app, names).values()))
+    # On one thread, a consumer's second member would only split its batches.
+    return Pump([worker for name, worker in workers_named(app, names).items() if "#" not in name])
 
 
 def _groups(app: Container) -> dict[str, Builders]:
-    def consumer(name: str) -> Worker:
+    def member_of(name: str) -> Worker:
         return ConsumerWorker(app.inboxes()[name](), app.bus())
 
     parts = app.parts()
-    consumers: Builders = {c.name: partial(consumer, c.name) for c in parts.consumers}
-    jobs: Builders = {
-        job.name: partial(JobWorker, job) for job in (*parts.jobs, app.nightly_reconciliation())
+    consumers: dict[str, Builders] = {
+        c.name: {f"{c.name}#{n + 1}" if n else c.name: partial(member_of, c.name) for n in range(c.members)}
+        for c in parts.consumers
     }
-    single: Builders = {"relay": app.relay, **consumers, **parts.workers}
-    return {
-        "all": single | {f"job:{name}": build for name, build in jobs.items()},
-        "consumer": consumers,
-        "scheduler": {f"job:{name}": build for name, build in jobs.items()},
-        **{name: {name: build} for name, build in single.items()},
+    jobs = *parts.jobs, app.nightly_reconciliation()
+    groups: dict[str, Builders] = {
+        "relay": {"relay": app.relay},
+        "consumer": _merged(consumers.values()),
+        "scheduler": {f"job:{job.name}": partial(JobWorker, job) for job in jobs},
+        **consumers,
     }
+    for name, build in parts.workers.items():
+        groups[name] = groups.get(name, {}) | {f"worker:{name}" if name in groups else name: build}
+    return {"all": _merged(groups.values()), **groups}
+
+
+def _merged(groups: Iterable[Builders]) -> Builders:
+    return {name: build for group in groups for name, build in group.items()}

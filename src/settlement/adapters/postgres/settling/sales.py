@@ -17,6 +17,7 @@ _FIELDS = (
     *("seller_discount", "platform_discount", "product", "tax_free_amount", "payment_method", "paid_at"),
 )
 _COLUMNS = ", ".join(_FIELDS)
+_WITH_ORIGIN = (*_FIELDS, "origin")
 _ORIGINS = {origin.value: origin for origin in Origin}
 
 
@@ -70,7 +71,7 @@ class PostgresSales(Store):
             for_each_key(f"select {_COLUMNS}, origin, voided_at from sales where {SAME_LINE} {locking}"),
             keys=wanted,
         ):
-            sale = Sale(**dict(zip(_FIELDS, values, strict=True)), origin=_ORIGINS[origin])
+            sale = Sale.restored(zip(_WITH_ORIGIN, (*values, _ORIGINS[origin]), strict=True))
             histories[sale.key] = SaleHistory(sale, voided_at)
         if not histories:
             return {}
