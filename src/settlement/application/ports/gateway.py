@@ -1,0 +1,142 @@
+"""A payment gateway. Call it outside any transaction, from as many threads as you like."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from enum import StrEnum
+from hashlib import sha256
+from typing import NamedTuple, Protocol
+
+from settlement.domain.errors import Invalid
+from settlement.domain.keys import key_of
+from settlement.domain.money import Money
+
+MAX_TOKEN_LENGTH = 300
+_CARD_NUMBER = re.compile(r"(?:\d[\s._-]*){12,19}(?:[\s|/,;=^].*)?")  # perhaps followed by its expiry
+
+
+@dataclass(frozen=True, repr=False)
+class PaymentMethod:
+    """What the gateway gave the shop in place of a card. No repr or error shows either part."""
+
+    token: str
+    customer: str = ""  # the gateway's name for the holder of a stored method
+
+    def __post_init__(self) -> None:
+        if not self.token:
+            raise Invalid("method.token", "must not be empty")
+        for name, value in ("method.token", self.token), ("method.customer", self.customer):
+            if len(value) > MAX_TOKEN_LENGTH:
+                raise Invalid(name, f"has {len(value)} characters; the limit is {MAX_TOKEN_LENGTH}")
+            if _CARD_NUMBER.fullmatch(value.strip()):
+                raise Invalid(name, "looks like a card number; send the gateway's token instead")
+            if not re.fullmatch(r"[!-~]*", value):
+                raise Invalid(name, "must be ASCII, without spaces")
+
+
+class Charge(NamedTuple):
+    attempt_id: str
+    order_id: str
+    amount: Money
+    reference: str = ""  # from `prepare`, and needed by every later call; it is no secret
+
+
+class Refund(NamedTuple):
+    refund_id: str  # unique within its charge
+    charge: Charge
+    amount: Money
+
+
+class Outcome(StrEnum):
+    PREPARED = "prepared"  # only from `prepare`
+    APPROVED = "approved"  # the money moved; a charge stays approved after it is refunded
+    DECLINED = "declined"  # the last word: no send, earlier ones included, has left money moved
+    REFUSED = "refused"  # this send did nothing, which says nothing about an earlier one
+    PENDING = "pending"  # the gateway has it and has not decided: look it up later, never resend
+    NOT_FOUND = "not_found"  # only from a look-up: no send has arrived, though one may be on its way
+    UNKNOWN = "unknown"  # no usable answer: money may have moved
+    MISMATCH = "mismatch"  # the gateway's amount, currency or order is not ours: a person must look
+
+
+@dataclass(frozen=True)
+class Answer:
+    outcome: Outcome
+    reason: str = ""  # the gateway's code or our own words, safe to store, log and show
+    reference: str = field(default="", kw_only=True)  # set with PREPARED
+
+
+class DisputeState(StrEnum):
+    OPEN = "open"  # the gateway has taken the money back
+    WON = "won"  # and has returned it
+    LOST = "lost"
+
+
+class Dispute(NamedTuple):
+    dispute_id: str
+    amount: Money  # may differ from the charge's
+    state: DisputeState
+
+
+class Topic(StrEnum):
+    CHARGE = "charge"
+    REFUND = "refund"
+    DISPUTE = "dispute"
+
+
+class Notice(NamedTuple):
+    """A reason to look something up, and never proof. Notices come twice, late and in any order."""
+
+    topic: Topic
+    reference: str  # the charge's, which may be none of ours
+    refund_id: str = ""  # if empty in a notice of a refund, any of the charge's may have changed
+
+
+def idempotency_key(attempt_id: str, *step: str) -> str:
+    """The same for every send of one step, and fit for a header whatever the ids hold."""
+    return sha256(key_of(attempt_id, *step).encode()).hexdigest()
+
+
+class Gateway(Protocol):
+    """Only `check` and `notices` raise. A timeout, an outage or an unreadable reply is UNKNOWN."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def resend_window(self) -> timedelta:
+        """How long after the first send of a charge or refund another is safe. Zero means never."""
+
+    @property
+    def longest_call(self) -> timedelta:
+        """A lease on one call should outlast this."""
+
+    def check(self, charge: Charge, method: PaymentMethod) -> None:
+        """Raise `Invalid` if this gateway could never take the charge. Calls nobody."""
+
+    def prepare(self, charge: Charge, method: PaymentMethod) -> Answer:
+        """PREPARED, DECLINED or UNKNOWN. Moves no money, so it can always be repeated.
+
+        A repeat may give another reference. Commit one before `charge`, and never replace it.
+        """
+
+    def charge(self, charge: Charge, method: PaymentMethod) -> Answer:
+        """Send the charge, under a key made of the attempt id and the step."""
+
+    def find_charge(self, charge: Charge) -> Answer:
+        """The present state. Never REFUSED."""
+
+    def refund(self, refund: Refund) -> Answer:
+        """Send the refund, under a key made of the attempt id and the refund id."""
+
+    def find_refund(self, refund: Refund) -> Answer:
+        """The present state. Never REFUSED. An APPROVED refund can turn DECLINED, even weeks later."""
+
+    def find_disputes(self, charge: Charge) -> Sequence[Dispute] | None:
+        """The charge's chargebacks, without enquiries that moved no money. None if unknown."""
+
+    def notices(self, body: bytes, headers: Mapping[str, str]) -> Sequence[Notice]:
+        """Read a webhook, whose header names are in lower case. Calls nobody.
+
+        Raises `Invalid` for a bad signature or body. An event of no interest gives no notice.
+        """
