@@ -1,0 +1,85 @@
+"""How money reaches a seller's bank: by a file that a person uploads, or by a provider's API."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Transfer(NamedTuple):
+    reference: str  # the payout's id: "P" and nine digits, never used again
+    seller_id: str
+    amount: int
+    currency: str
+    bank_code: str
+    account_number: str  # digits, or an IBAN; no spaces or hyphens
+    account_holder: str
+
+
+class TransferOrder(NamedTuple):
+    """A run's transfers, which share one currency."""
+
+    run_id: str  # "R" and six digits
+    pay_on: date
+    created_at: datetime
+    transfers: Sequence[Transfer]
+
+
+class BankFile(NamedTuple):
+    name: str
+    media_type: str
+    content: bytes
+
+
+class TransferState(StrEnum):
+    ACCEPTED = "accepted"  # the rail has it, and has not finished
+    PAID = "paid"
+    RETURNED = "returned"  # refused for good, or sent back: no money reached the seller
+
+
+class Outcome(NamedTuple):
+    state: TransferState
+    reason: str = ""
+
+
+class ResultRow(NamedTuple):
+    """A line of a bank's result file. An amount or account, where given, must be the payout's."""
+
+    line: int
+    reference: str
+    outcome: Outcome
+    amount: int | None = None
+    account_number: str | None = None
+
+
+class Rail(ABC):
+    name: str  # stored with the run, to find the rail again
+    moves_real_money = True
+
+    def objection_to(self, transfer: Transfer) -> str | None:
+        """Why this rail cannot carry the transfer. Asked before it is frozen, and calls nobody."""
+        return None
+
+
+class FileRail(Rail):
+    @abstractmethod
+    def write(self, order: TransferOrder) -> BankFile:
+        """Called once for a run, in the transaction that freezes it. The bytes are kept."""
+
+
+class ApiRail(Rail):
+    """No transaction is open during a call. `Unavailable` means that the outcome is unknown."""
+
+    batch_size = 100  # the most transfers in one call
+
+    @abstractmethod
+    def send(self, transfers: Sequence[Transfer]) -> Mapping[str, Outcome]:
+        """Outcomes by reference; one that is missing is unknown. A reference is paid at most once.
+
+        A transfer is sent again only after a look-up did not find it, perhaps in another batch.
+        """
+
+    @abstractmethod
+    def look_up(self, transfers: Sequence[Transfer], since: datetime) -> Mapping[str, Outcome]:
+        """Outcomes by reference of those that the rail knows. None was sent before `since`."""
