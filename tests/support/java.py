@@ -1,5 +1,6 @@
 """Runs one of Kafka's Java programs, small and quick to start."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -40,7 +41,7 @@ def write_properties(path, properties):
 
 
 class JavaProcess:
-    def __init__(self, main_class, *arguments, log):
+    def __init__(self, main_class, *arguments, log, environment=None):
         self._log = log
         java = ["java", *JVM_OPTIONS, "-cp", f"{KAFKA_LIBS}/*", main_class, *arguments]
         with log.open("ab") as output:
@@ -50,6 +51,7 @@ class JavaProcess:
                 stdout=output,
                 stderr=output,
                 cwd=log.parent,
+                env=os.environ | (environment or {}),
                 start_new_session=True,
             )
 

@@ -107,11 +107,11 @@ class Admin:
 
 
 @contextmanager
-def administer(cluster: KafkaCluster) -> Iterator[Admin]:
+def administer(cluster: KafkaCluster, timeout: float | None = None) -> Iterator[Admin]:
     """Raises `Unavailable` for whatever the cluster refuses or leaves unanswered."""
     client = cluster.connect(AdminClient, {})
     try:
-        yield Admin(client, cluster.publish_timeout_seconds)
+        yield Admin(client, timeout or cluster.publish_timeout_seconds)
     except KafkaException as error:
         raise Unavailable(f"Kafka at {cluster.bootstrap_servers}: {error.args[0].str()}") from error
     finally:

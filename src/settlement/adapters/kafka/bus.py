@@ -8,6 +8,9 @@ from settlement.adapters.kafka.publisher import Publisher
 from settlement.adapters.kafka.subscription import KafkaSubscription
 from settlement.application.ports.event_bus import Message, Subscription, Undelivered
 
+# A scrape asks for the lag. With the broker away it must still answer in time, to show the backlog.
+LAG_TIMEOUT_SECONDS = 3
+
 
 class KafkaEventBus:
     def __init__(
@@ -29,7 +32,7 @@ class KafkaEventBus:
         return KafkaSubscription(self._cluster, consumer, sorted(self._topics_of[consumer]))
 
     def lag(self) -> dict[str, int]:
-        with administer(self._cluster) as admin:
+        with administer(self._cluster, LAG_TIMEOUT_SECONDS) as admin:
             partitions = admin.partitions(self._topics)
             committed = {name: admin.committed(self._cluster.group(name)) for name in self._topics_of}
             oldest = admin.oldest(partitions)

@@ -1,6 +1,7 @@
 """One member of a consumer group, which commits only what its caller has acknowledged."""
 
 import time
+from threading import Thread
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from confluent_kafka import Message as Record
@@ -11,6 +12,10 @@ from settlement.application.errors import Unavailable
 from settlement.application.ports.event_bus import Message
 
 Offsets = dict[tuple[str, int], int]
+
+# With the broker away, the client's commit and close block for the whole session timeout, and take
+# no timeout of their own. Each runs on a thread that we wait for this long, and then leave to finish.
+MAX_WAIT_SECONDS = 3
 
 MEMBER_SETTINGS = {
     **READER_SETTINGS,
@@ -31,6 +36,7 @@ class KafkaSubscription:
         self._unacknowledged: Offsets = {}
         self._acknowledged: Offsets = {}
         self._committed: Offsets = {}
+        self._committing: Thread | None = None
         self._trouble: KafkaError | None = None
         self._client: Consumer | None = self._join()
 
@@ -56,13 +62,23 @@ class KafkaSubscription:
 
     def close(self) -> None:
         client, self._client = self._client, None
-        self._unacknowledged = {}
+        committing, self._committing = self._committing, None
+        offsets = self._uncommitted()
+        self._fetched, self._unacknowledged, self._acknowledged, self._committed = [], {}, {}, {}
         if client is not None:
-            try:
-                client.close()
-            except KafkaException as error:
-                log.warning("%s did not leave its group cleanly: %s", self._group, error)
-        self._fetched, self._acknowledged, self._committed = [], {}, {}
+            leaving = Thread(target=self._leave, args=(client, committing, offsets), daemon=True)
+            leaving.start()
+            leaving.join(MAX_WAIT_SECONDS)
+
+    def _leave(self, client: Consumer, committing: Thread | None, offsets: list[TopicPartition]) -> None:
+        if committing:
+            committing.join()  # closing frees the client that it is using
+        if offsets:
+            self._send_commit(client, offsets, {})
+        try:
+            client.close()
+        except KafkaException as error:
+            log.warning("%s did not leave its group cleanly: %s", self._group, error)
 
     def _join(self) -> Consumer:
         settings = {
@@ -118,31 +134,45 @@ class KafkaSubscription:
             self.close()
         raise Unavailable(f"Kafka: {trouble.str()}")
 
-    def _commit(self, client: Consumer) -> None:
-        offsets = [
+    def _uncommitted(self) -> list[TopicPartition]:
+        return [
             TopicPartition(*place, offset)
             for place, offset in self._acknowledged.items()
             if self._committed.get(place) != offset
         ]
-        if not offsets:
+
+    def _commit(self, client: Consumer) -> None:
+        offsets = self._uncommitted()
+        if not offsets or (self._committing and self._committing.is_alive()):
             return
+        stored: Offsets = {}
+        self._committing = Thread(target=self._send_commit, args=(client, offsets, stored), daemon=True)
+        self._committing.start()
+        self._committing.join(MAX_WAIT_SECONDS)
+        if not self._committing.is_alive():
+            self._committed |= stored
+
+    def _send_commit(self, client: Consumer, offsets: list[TopicPartition], stored: Offsets) -> None:
         try:
             results = client.commit(offsets=offsets, asynchronous=False)
         except KafkaException as error:
             log.warning("%s could not commit, and will try again: %s", self._group, error.args[0].str())
             return
-        self._committed |= {(each.topic, each.partition): each.offset for each in results if not each.error}
+        stored |= {(each.topic, each.partition): each.offset for each in results if not each.error}
 
     def _on_error(self, error: KafkaError) -> None:
         if error.code() in (KafkaError._ALL_BROKERS_DOWN, KafkaError._AUTHENTICATION):
             self._trouble = error
 
     def _on_revoke(self, client: Consumer, partitions: list[TopicPartition]) -> None:
-        self._commit(client)
+        if client is self._client:
+            self._commit(client)
         self._on_lost(client, partitions)
 
-    def _on_lost(self, _client: Consumer, partitions: list[TopicPartition]) -> None:
+    def _on_lost(self, client: Consumer, partitions: list[TopicPartition]) -> None:
         """The next owner starts from the last commit, and we must not move it afterwards."""
+        if client is not self._client:
+            return  # one that is closing, whose state is gone already
         gone = {(each.topic, each.partition) for each in partitions}
         self._fetched = [each for each in self._fetched if (each.topic(), each.partition()) not in gone]
         for place in gone:

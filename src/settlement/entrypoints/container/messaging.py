@@ -16,6 +16,8 @@ from settlement.application.ports.event_bus import EventBus, TopicHistory
 from settlement.application.ports.monitor import Alarms, Gauge
 from settlement.application.ports.unit_of_work import Begin
 from settlement.application.ports.worker import Worker
+from settlement.entrypoints.container.debezium import OutboxSettings, confirmer, kafka_for_debezium
+from settlement.entrypoints.settings import read_settings
 
 
 def event_bus(
@@ -32,6 +34,10 @@ def topic_history(kafka: KafkaCluster | None, database: Database) -> TopicHistor
 def relay(
     begin: Begin, bus: EventBus, database: Database, kafka: KafkaCluster | None, alarms: Alarms
 ) -> Worker:
+    settings = read_settings(OutboxSettings)
+    if settings.debezium:
+        seconds = settings.outbox_resend_after_seconds
+        return confirmer(begin, bus, database, kafka_for_debezium(kafka), alarms, seconds)
     return Relay(begin, bus, PostgresDoorbell(database, "outbox"))
 
 
