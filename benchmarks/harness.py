@@ -47,7 +47,9 @@ class Bench:
             ours = {k: v for k, v in os.environ.items() if not k.upper().startswith("SETTLEMENT_")}
             stack.enter_context(patch.dict(os.environ, ours, clear=True))
             self.folder = Path(stack.enter_context(TemporaryDirectory(prefix="bench-")))
-            self.postgres = stack.enter_context(EmbeddedPostgres(self.folder))
+            self.postgres = stack.enter_context(
+                EmbeddedPostgres(self.folder, {"track_commit_timestamp": "on"})
+            )
             self._cleanup = stack.pop_all()
         return self
 

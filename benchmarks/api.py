@@ -1,0 +1,58 @@
+"""Accepting single sales over HTTP, and what NOTIFY inside each transaction would cost."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from benchmarks.harness import Bench, Result, interleaved, timed
+from benchmarks.load import one_by_one, send, service_key
+from benchmarks.processes import OURS, TEXTBOOK, answers, free_port, started, wait_until
+
+CONNECTIONS = 16
+WARM_UP = 200
+
+
+def run(bench: Bench) -> list[Result]:
+    count = bench.scaled(5000, 200)
+    ours, bare = interleaved(
+        partial(_accepted_per_second, bench, (*OURS, "api", "--port"), count),
+        partial(_accepted_per_second, bench, (*TEXTBOOK, "api"), count),
+    )
+    notifying, silent = interleaved(
+        partial(_commits_per_second, bench, "; notify outbox", count),
+        partial(_commits_per_second, bench, "", count),
+    )
+    return [
+        Result.at_least("POST /v1/sales: beside a bare ORM route", ours, bare, 2),
+        Result.reported("16 writers with NOTIFY in the transaction, beside none", notifying, silent, "/s"),
+    ]
+
+
+def _accepted_per_second(bench: Bench, server: tuple, count: int) -> float:
+    port = free_port()
+    with bench.container() as app, started({"api": (*server, port)}, bench.environment(app.database_url())):
+        requests = one_by_one(range(WARM_UP + count), service_key(app))
+        wait_until(lambda: answers(port))
+        send(port, requests[:WARM_UP], CONNECTIONS)
+        seconds = timed(lambda: send(port, requests[WARM_UP:], CONNECTIONS))
+        with app.begin() as uow:
+            stored = uow.tx.row("select (select count(*) from sales), (select count(*) from outbox)")
+    if tuple(stored) != (len(requests), len(requests)):
+        raise AssertionError(f"{len(requests)} were accepted, but {tuple(stored)} stored")
+    return count / seconds
+
+
+def _commits_per_second(bench: Bench, then: str, count: int) -> float:
+    with bench.container() as app:
+        with app.begin() as uow:
+            uow.tx.execute("create table scratch (n int)")
+            uow.commit()
+        connections = [app.database().connect() for _ in range(CONNECTIONS)]
+
+        def write(connection) -> None:
+            with connection:
+                connection.autocommit = True
+                for _ in range(count // 4):
+                    connection.execute(f"insert into scratch values (1){then}")
+
+        with ThreadPoolExecutor(CONNECTIONS) as pool:
+            return CONNECTIONS * (count // 4) / timed(lambda: list(pool.map(write, connections)))

@@ -1,0 +1,165 @@
+"""The settlement consumer alone: from messages in memory to committed rows."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from threading import Event
+
+from benchmarks.harness import Bench, Result, Sales, interleaved, timed
+from benchmarks.seeding import CONTRACT
+from benchmarks.textbook.consumer import TextbookConsumer
+from benchmarks.workload import agree_contract, check_settled, record_sales
+from settlement.adapters.memory.bus import MemoryEventBus
+from settlement.adapters.postgres.settling.terms import terms_id
+from settlement.application.messaging.consumer import ConsumerWorker
+from settlement.application.ports.event_bus import Message
+from settlement.application.settling.consumers import SETTLING
+from settlement.application.transactions import BATCH_SIZE
+from settlement.entrypoints.container import Container
+from settlement.entrypoints.interpreter import tune_for_batches
+from settlement.entrypoints.workers.runner import running
+
+Settle = Callable[[Container, list[Message]], float]
+
+# The consumer's rows for one batch, under the same triggers and indexes, with no client in the way.
+_GENERATE = """
+with batch as materialized (select open_batch(now()) as batch_id), sale as materialized (
+    select batch_id, (row_number() over ())::int as entry_no, order_id, seller_id, amount, completed_at,
+        amount / 10 as fee, amount / 100 as tax, date '2026-04-01' as day, date '2026-04-03' as due
+    from batch, (select * from sales where order_id >= %(first)s order by order_id limit %(size)s) next
+), inbox as (
+    insert into processed_events (event_id, consumer, processed_at)
+    select md5(order_id)::uuid, 'settling', now() from sale on conflict do nothing
+), rows as (
+    insert into settlements (order_id, seller_id, line_id, kind, reference, step, currency, gross, seller_discount,
+        platform_discount, platform_fee, tax, reserve, seller_amount, occurred_at, recorded_at, business_day,
+        settlement_date, batch_id, terms_id)
+    select order_id, seller_id, '1', 'sale', '', 0, 'KRW', amount, 0, 0, fee, tax, 0, amount - fee - tax,
+        completed_at, now(), day, due, batch_id, %(terms_id)s
+    from sale
+), entries as (
+    insert into ledger_entries (batch_id, entry_no, occurred_at, business_day, period, source_key, kind)
+    select batch_id, entry_no, completed_at, day, day,
+        'order/' || order_id || '/sale/' || seller_id || '/1/settlement', 'sale'
+    from sale on conflict (source_key) do nothing
+), audit as (
+    insert into audit_records (batch_id, recorded_at, actor, action, subject, reason, details)
+    select batch_id, now(), 'sql', 'sales.settled', 'settlements', '', '{}' from batch
+)
+insert into postings (batch_id, entry_no, position, account, amount, seller_id, due_on, currency)
+select batch_id, entry_no, p.*, 'KRW' from sale, lateral (values
+    (0, 'gateway_receivable', amount, '', null), (1, 'fee_revenue', -fee, seller_id, null),
+    (2, 'vat_payable', -tax, seller_id, null), (3, 'seller_payable', fee + tax - amount, seller_id, due)
+) p
+"""
+
+
+def run(bench: Bench) -> list[Result]:
+    tune_for_batches()
+    many, few = bench.scaled(40_000, 2000), bench.scaled(1500, 100)
+
+    def rate(settle: Settle, count: int, sellers: int = 1000) -> float:
+        with bench.container(agree_contract) as app:
+            seconds = settle(app, record_sales(app, range(count), sellers))
+            check_settled(app, count)
+            bench.check_books(app)
+        return count / seconds
+
+    ours, one_thread, one_seller, textbook, sql = interleaved(
+        partial(rate, by_our_consumer, many),
+        partial(rate, partial(by_our_consumer, members=1), many),
+        partial(rate, by_our_consumer, many, sellers=1),
+        partial(rate, by_textbook, few),
+        partial(rate, by_postgres_itself, many),
+    )
+    return [
+        Result.at_least("consumer: beside the textbook ORM consumer", ours, textbook, 20),
+        Result.at_least("consumer on one thread: beside the textbook", one_thread, textbook, 10),
+        Result.at_least("consumer: beside Postgres generating the rows", ours, sql, 0.55),
+        Result.reported("consumer on one thread: beside Postgres", one_thread, sql, "/s"),
+        Result.at_least("consumer: beside DBOS", ours, rate(by_dbos, few), 40),
+        Result.at_least("consumer: one seller, beside 1,000", one_seller, ours, 0.9),
+        _with_history(bench, many),
+    ]
+
+
+def _with_history(bench: Bench, count: int) -> Result:
+    """Both databases are kept between rounds, since copying millions of sales would take longer."""
+    stored = bench.scaled(5_000_000)
+    with bench.container(agree_contract) as empty, bench.container(agree_contract) as full:
+        Sales(stored, days=28)(full)
+        with full.database().connect() as connection:
+            connection.autocommit = True
+            connection.execute("vacuum analyze")
+            connection.execute("checkpoint")
+        done = {empty: 0, full: 0}
+
+        def rate(app: Container) -> float:
+            messages = record_sales(app, range(done[app], done[app] + count))
+            seconds = by_our_consumer(app, messages)
+            done[app] += count
+            check_settled(app, done[app])
+            return count / seconds
+
+        with_history, without = interleaved(partial(rate, full), partial(rate, empty))
+        bench.check_books(empty)
+    return Result.at_least(f"consumer: {stored:,} sales stored, beside none", with_history, without, 0.7)
+
+
+def by_our_consumer(app: Container, messages: list[Message], members: int = SETTLING.members) -> float:
+    bus = MemoryEventBus({SETTLING.name: SETTLING.topics})
+    workers = {str(n): ConsumerWorker(app.inboxes()[SETTLING.name](), bus) for n in range(members)}
+
+    def settle() -> None:
+        bus.publish(messages)
+        while bus.lag()[SETTLING.name]:
+            time.sleep(0.01)
+
+    with running(workers, Event()):
+        return timed(settle)
+
+
+def by_textbook(app: Container, messages: list[Message]) -> float:
+    consumer = TextbookConsumer(app.database_url())
+    seconds = timed(lambda: [consumer.handle(message.value) for message in messages])
+    consumer.engine.dispose()
+    return seconds
+
+
+def by_postgres_itself(app: Container, messages: list[Message]) -> float:
+    def generate() -> None:
+        for first in messages[::BATCH_SIZE]:
+            with app.database().transaction() as tx:
+                tx.execute(_GENERATE, first=first.key, size=BATCH_SIZE, terms_id=terms_id(CONTRACT.terms))
+                tx.commit()
+
+    return timed(generate)
+
+
+def by_dbos(app: Container, messages: list[Message]) -> float:
+    """One durable workflow for each event, whose one step is the textbook handler."""
+    from dbos import DBOS, SetWorkflowID
+
+    consumer = TextbookConsumer(app.database_url())
+    system = {"system_database_url": app.database_url(), "system_database_engine": consumer.engine}
+    DBOS(config={"name": "bench", "run_admin_server": False, "log_level": "ERROR", **system})
+
+    @DBOS.step()
+    def handle(value: bytes) -> None:
+        consumer.handle(value)
+
+    @DBOS.workflow()
+    def settle(value: bytes) -> None:
+        handle(value)
+
+    def settle_all() -> None:
+        for message in messages:
+            with SetWorkflowID(message.key):
+                settle(message.value)
+
+    DBOS.launch()
+    try:
+        return timed(settle_all)
+    finally:
+        DBOS.destroy(destroy_registry=True)
+        consumer.engine.dispose()

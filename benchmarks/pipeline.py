@@ -1,0 +1,141 @@
+"""The whole pipeline on real Kafka, a process for each part: API, outbox, relay, consumer, ledger."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from threading import Event
+
+from benchmarks.harness import Bench, Result, interleaved, timed
+from benchmarks.load import in_batches, one_by_one, send, service_key
+from benchmarks.processes import OURS, TEXTBOOK, answers, cpu_seconds, free_port, peak_mb, started, wait_until
+from benchmarks.workload import agree_contract, check_settled
+from settlement.application.messaging.pruning import prune
+from settlement.application.scheduling import Every
+from settlement.entrypoints.container import Container
+from settlement.entrypoints.workers.runner import JobWorker, running
+
+AIM_PER_MINUTE = 200_000
+STEADY_PER_SECOND = 100
+# Kafka hands out partitions in rounds, at most one for each heartbeat.
+SETTLING_DOWN_SECONDS = 7
+
+
+@dataclass
+class Pipeline:
+    app: Container
+    port: int
+    key: str
+    pids: dict[str, int]
+    sent: int = 0
+
+    def settle(
+        self, count: int, requests_for: Callable, connections: int, per_second: int | None = None
+    ) -> float:
+        """Seconds from the first request to the last settlement."""
+        requests = requests_for(range(self.sent, self.sent + count), self.key)
+        self.sent += count
+
+        def work() -> None:
+            send(self.port, requests, connections, per_second)
+            wait_until(lambda: self._settled() == self.sent)
+
+        return timed(work)
+
+    def rate(self, count: int, requests_for: Callable, connections: int) -> float:
+        return count / self.settle(count, requests_for, connections)
+
+    def latency_p99(self, count: int) -> float:
+        """In milliseconds, from the commit of a sale to the commit of its settlement."""
+        first = f"p-{self.sent:09}"
+        self.settle(count, one_by_one, 4, STEADY_PER_SECOND)
+        with self.app.begin() as uow:
+            return uow.tx.value(
+                """
+                select 1000 * percentile_disc(0.99) within group (order by
+                    extract(epoch from pg_xact_commit_timestamp(t.xmin) - pg_xact_commit_timestamp(s.xmin)))::float
+                from sales s join settlements t using (order_id, seller_id, line_id) where order_id >= %(first)s
+                """,
+                first=first,
+            )
+
+    def _settled(self) -> int:
+        """From the audit log, which is far cheaper to ask than a count of the rows."""
+        with self.app.begin() as uow:
+            sql = "select sum(coalesce((details->>'rows')::int, 1)) from audit_records where action = 'sales.settled'"
+            return uow.tx.value(sql)
+
+
+def run(bench: Bench) -> list[Result]:
+    many, few, steady = bench.scaled(100_000, 2000), bench.scaled(1500, 100), bench.scaled(1500, 100)
+    with _pipeline(bench, _our_processes) as ours, _pipeline(bench, _textbook_processes) as textbook:
+        our_p99, textbook_p99 = interleaved(
+            partial(ours.latency_p99, steady), partial(textbook.latency_p99, steady), rounds=1
+        )
+        our_rate, textbook_rate = interleaved(
+            partial(ours.rate, many, in_batches, 2), partial(textbook.rate, few, one_by_one, 16), rounds=2
+        )
+        costs = _cpu_per_sale(bench, ours, many)
+        first, last = _sustained(ours, many)
+        peak = max(map(peak_mb, ours.pids.values()))
+    return [
+        Result.at_least("pipeline on Kafka: beside the textbook pipeline", our_rate, textbook_rate, 15),
+        Result.at_least("pipeline on Kafka: beside the aim", our_rate * 60, AIM_PER_MINUTE, 1, "/min"),
+        Result.at_most(
+            "accepted to settled at 100/s, p99: beside the textbook", our_p99, textbook_p99, 0.1, "ms"
+        ),
+        Result.reported("pipeline while pruning: last rounds, beside the first", last, first, "/s"),
+        Result.under("pipeline: peak memory of any process of ours", peak, 300, "MB"),
+        *(Result.reported(f"CPU for each sale: {name}", cost, None, "µs") for name, cost in costs.items()),
+    ]
+
+
+def _cpu_per_sale(bench: Bench, pipeline: Pipeline, count: int) -> dict[str, float]:
+    with pipeline.app.begin() as uow:
+        postmaster = int(uow.tx.value("select pg_read_file('postmaster.pid')").split()[0])
+    pids = pipeline.pids | {"Postgres": postmaster, "Kafka": bench.kafka.pid}
+    before = {name: cpu_seconds(pid) for name, pid in pids.items()}
+    pipeline.settle(count, in_batches, 2)
+    return {name: (cpu_seconds(pid) - before[name]) / count * 1e6 for name, pid in pids.items()}
+
+
+def _sustained(pipeline: Pipeline, count: int) -> tuple[float, float]:
+    """Rows are pruned after seconds instead of days, so the outbox and the inbox turn over many times."""
+    work = partial(prune, pipeline.app.begin, timedelta(seconds=5))
+    while work():
+        pass
+    with running(
+        {"pruner": JobWorker(Every("pruner", timedelta(seconds=1), work, pipeline.app.clock()))}, Event()
+    ):
+        _, *rates = [pipeline.rate(count // 2, in_batches, 2) for _ in range(9)]
+    return sum(rates[:3]) / 3, sum(rates[-3:]) / 3
+
+
+def _our_processes(port: int) -> dict[str, tuple]:
+    workers = {name: (*OURS, "worker", name) for name in ("relay", "settling", "scheduler")}
+    return {"api": (*OURS, "api", "--port", port), **workers}
+
+
+def _textbook_processes(port: int) -> dict[str, tuple]:
+    return {
+        "api": (*TEXTBOOK, "api", port),
+        "relay": (*TEXTBOOK, "relay"),
+        "consumer": (*TEXTBOOK, "consumer"),
+    }
+
+
+@contextmanager
+def _pipeline(bench: Bench, processes: Callable[[int], dict[str, tuple]]) -> Iterator[Pipeline]:
+    kafka, port = bench.kafka_settings(), free_port()
+    with bench.container(agree_contract, **kafka) as app:
+        app.bus().prepare()
+        with started(processes(port), bench.environment(app.database_url(), **kafka)) as pids:
+            pipeline = Pipeline(app, port, service_key(app), pids)
+            wait_until(lambda: answers(port))
+            pipeline.settle(100, one_by_one, 4)
+            time.sleep(SETTLING_DOWN_SECONDS)
+            yield pipeline
+        check_settled(app, pipeline.sent)
+        bench.check_books(app)
