@@ -1,0 +1,51 @@
+"""The sandbox's books, as a person and the daily reconciliation read them."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from settlement.application.ports.gateway import Topic
+from settlement.application.ports.sandbox_books import SandboxEntry
+from settlement.domain.gateway_lines import GatewayLine, LineKind
+from settlement.domain.keys import key_of
+
+# By an entry's topic, and whether money came in.
+_KINDS: dict[tuple[str, bool], LineKind] = {
+    (Topic.CHARGE, True): LineKind.CHARGE,
+    (Topic.REFUND, False): LineKind.REFUND,
+    (Topic.REFUND, True): LineKind.REFUND_REVERSAL,
+    (Topic.DISPUTE, False): LineKind.CHARGEBACK,
+    (Topic.DISPUTE, True): LineKind.CHARGEBACK_REVERSAL,
+}
+
+
+class SandboxCharge(NamedTuple):
+    order_id: str
+    attempt_id: str
+    amount: int
+    refunded: int
+    currency: str
+    charged_at: datetime
+
+
+def charges_in(entries: Iterable[SandboxEntry]) -> list[SandboxCharge]:
+    charged, refunded = [], Counter[str]()
+    for entry in entries:
+        if entry.topic == Topic.CHARGE and entry.moved:
+            charged.append(entry)
+        elif entry.topic == Topic.REFUND:
+            refunded[entry.attempt_id] -= entry.moved
+    charges = []
+    for e in charged:
+        share = min(e.amount, refunded[e.attempt_id])  # an attempt that was sent twice has two charges
+        refunded[e.attempt_id] -= share
+        charges.append(SandboxCharge(e.order_id, e.attempt_id, e.amount, share, e.currency, e.at))
+    return charges
+
+
+def lines_in(entries: Iterable[SandboxEntry]) -> Iterator[GatewayLine]:
+    for e in entries:
+        if e.moved:
+            kind, reference = _KINDS[e.topic, e.moved > 0], key_of(e.attempt_id, str(e.position))
+            yield GatewayLine(kind, e.moved, 0, e.currency, e.at, e.order_id, reference, e.attempt_id)
