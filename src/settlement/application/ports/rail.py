@@ -83,3 +83,10 @@ class ApiRail(Rail):
     @abstractmethod
     def look_up(self, transfers: Sequence[Transfer], since: datetime) -> Mapping[str, Outcome]:
         """Outcomes by reference of those that the rail knows. None was sent before `since`."""
+
+
+def sandbox_outcome(transfer: Transfer) -> Outcome:
+    """Rails that move no money pay at once, except to bank 999."""
+    if transfer.bank_code == "999":
+        return Outcome(TransferState.RETURNED, "there is no bank 999")
+    return Outcome(TransferState.PAID)

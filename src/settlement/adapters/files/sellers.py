@@ -1,0 +1,89 @@
+"""The sellers file: one seller on each row."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from settlement.adapters.files.amounts import AmountReader
+from settlement.adapters.files.cells import BadCell, shown
+from settlement.adapters.files.columns import Cell, Column, Layout
+from settlement.adapters.files.repeats import SeenRows
+from settlement.adapters.files.table import Table
+from settlement.application.errors import BadFile, Problem
+from settlement.application.ports.files import ReadOptions
+from settlement.domain.errors import Invalid
+from settlement.domain.money import Money
+from settlement.domain.sellers import BankAccount, Seller, SellerRow, TaxType
+
+_optional = partial(Column, required=False)
+
+SELLERS = Layout(
+    [
+        Column("seller_id", Cell.ID, ["판매자ID", "판매자번호", "판매자코드", "셀러ID"]),
+        Column("name", Cell.TEXT, ["seller_name", "판매자명", "상호", "상호명"]),
+        _optional("bank_code", Cell.ID, ["bic", "은행코드"]),
+        _optional("account_number", Cell.ID, ["iban", "계좌번호"]),
+        _optional("account_holder", Cell.TEXT, ["예금주", "예금주명"]),
+        _optional("withholding", Cell.BOOLEAN, ["원천징수", "원천징수여부"]),
+        _optional("business_number", Cell.ID, ["사업자번호", "사업자등록번호"]),
+        _optional("minimum_payout", Cell.TEXT, ["min_payout", "최소지급액"]),
+        _optional("tax_type", Cell.TEXT, ["과세유형"]),
+    ],
+    refuse_misspellings=True,
+)
+_ACCOUNT_COLUMNS = ("bank_code", "account_number", "account_holder")
+_KEPT_IF_ABSENT = ("withholding", "business_number", "minimum_payout", "tax_type")
+_TAX_TYPES = {tax_type.value: tax_type for tax_type in TaxType} | {
+    "일반과세자": TaxType.GENERAL,
+    "간이과세자": TaxType.SIMPLIFIED,
+    "면세사업자": TaxType.EXEMPT,
+    "개인": TaxType.INDIVIDUAL,
+}
+
+
+def read_sellers(path: Path, options: ReadOptions) -> Iterator[SellerRow]:
+    """Yield each seller once. `BadFile` may follow any row, so record nothing before the end."""
+    table = Table(path, SELLERS, options)
+    if missing := [name for name in _ACCOUNT_COLUMNS if not table.has(name)]:
+        advice = "is missing; name its heading with --column {}=HEADING"
+        raise BadFile(path.name, [Problem(None, name, advice.format(name)) for name in missing])
+    unstated = frozenset(name for name in _KEPT_IF_ABSENT if not table.has(name))
+    seen = SeenRows()
+
+    def row(line: int, values: dict[str, Any]) -> SellerRow | None:
+        seller = _seller(values, options)
+        earlier = seen.earlier(seller.seller_id, seller, line)
+        if earlier and not earlier.same_figures:
+            raise Invalid(
+                "seller_id", f"{seller.seller_id} is on line {earlier.line} too, with other details"
+            )
+        return None if earlier else SellerRow(seller, unstated)
+
+    yield from table.read(row)
+
+
+def _seller(values: dict[str, Any], options: ReadOptions) -> Seller:
+    if (text := values["seller_id"]).endswith(".0") and text[:-2].isdecimal():
+        raise Invalid("seller_id", f"{shown(text)} is an id that was saved as a number; write {text[:-2]}")
+    bank_code, number, holder = (values.pop(name, "") for name in _ACCOUNT_COLUMNS)
+    if number:
+        values["account"] = BankAccount.as_typed(bank_code, number, holder)
+    if text := values.get("tax_type"):
+        if text.casefold() not in _TAX_TYPES:
+            raise Invalid("tax_type", f"{shown(text)} is none of {', '.join(TaxType)}")
+        values["tax_type"] = _TAX_TYPES[text.casefold()]
+    if text := values.get("minimum_payout"):
+        values["minimum_payout"] = _major_units(text, options)
+    return Seller(**values)
+
+
+def _major_units(text: str, options: ReadOptions) -> Decimal:
+    # A minimum has no currency. One is assumed only to read its digits: won, unless it has a fraction.
+    currency = options.currency or ("USD" if (options.decimal_mark or ".") in text else "KRW")
+    try:
+        amount = AmountReader(options.decimal_mark, tuple, comma_separated=False).read(text, currency)
+    except BadCell as error:
+        raise Invalid("minimum_payout", str(error)) from None
+    return Money(amount, currency).major

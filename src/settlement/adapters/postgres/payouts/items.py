@@ -1,0 +1,168 @@
+"""Claims on the postings of sellers' payables.
+
+A row for every posting would make a draft as slow as writing the ledger again. So each committed
+batch is gathered once, and a seller's postings in one gathering are claimed as a bundle. A bundle
+is broken into its postings only when they must be told apart.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from datetime import date
+
+from settlement.adapters.postgres.database import Lock, array_of, as_json
+from settlement.adapters.postgres.payouts.ids import IDS, packed
+from settlement.adapters.postgres.store import Store
+from settlement.domain.payout_rules import UNCLAIMED, Payee, Portion
+from settlement.domain.sales import SaleKey
+from settlement.domain.sellers import HoldTarget
+
+_COPIED = (
+    "gathering, amount, batch_id, entry_no, position, first_due, last_due, sandbox,"
+    " seller_id, currency, order_id, line_id"
+)
+_UNSENT = """(
+    payout_id is null
+    or payout_id = any(array(select payout_id from payouts where status in ('draft', 'approved')))
+)"""
+
+
+def _part_of_sale_key(place: int) -> str:
+    """Undoes `key_of`, for an entry whose key is order/<order>/sale/<seller>/<line>/..."""
+    return f"""case when starts_with(source_key, 'order/') and split_part(source_key, '/', 3) = 'sale'
+        then replace(replace(split_part(source_key, '/', {place}), '%%2F', '/'), '%%25', '%%') end"""
+
+
+class PostgresItems(Store):
+    def lock(self) -> None:
+        self.tx.execute(f"select pg_advisory_xact_lock({Lock.JOB:d}, hashtext('payout items'))")
+
+    def due(self, day: date, held_orders: Collection[HoldTarget]) -> dict[Payee, list[Portion]]:
+        self.tx.execute("set local work_mem = '32MB'")
+        self._gather(min(day, self.clock.today()))
+        self._break_bundles(day, {target.seller_id for target in held_orders})
+        rows = self.tx.rows(
+            f"""
+            select i.seller_id, currency, sandbox, payout_id, held.order_id,
+                case when held.order_id is not null then line_id end, sum(amount)::bigint
+            from payout_items i
+                left join json_to_recordset(%(held)s) held(seller_id text, order_id text) using (seller_id, order_id)
+            where {_UNSENT} and last_due <= %(day)s
+            group by 1, 2, 3, 4, 5, 6
+            """,
+            held=as_json([target._asdict() for target in held_orders]),
+            day=day,
+        )
+        due = defaultdict(list)
+        for seller_id, currency, sandbox, payout_id, order_id, line_id, amount in rows:
+            sale = SaleKey(order_id, seller_id, line_id) if order_id else None
+            due[Payee(seller_id, currency, sandbox)].append(Portion(amount, payout_id or UNCLAIMED, sale))
+        return dict(due)
+
+    def claim(self, payouts: Mapping[Payee, str], day: date, but: Collection[SaleKey]) -> None:
+        # Look-ups in JSON objects, since a join on rows that have no statistics yet may be planned as a loop.
+        self.tx.execute(
+            """
+            with given as materialized (select %(payouts)s::jsonb as payouts, %(but)s::jsonb as but)
+            update payout_items set payout_id = payouts ->> concat(seller_id, E'\\t', currency, E'\\t', sandbox::int)
+            from given
+            where payout_id is null and last_due <= %(day)s
+                and payouts ? concat(seller_id, E'\\t', currency, E'\\t', sandbox::int)
+                and not but ? concat(order_id, E'\\t', seller_id, E'\\t', line_id)
+            """,
+            payouts=as_json({f"{p.seller_id}\t{p.currency}\t{p.sandbox:d}": id for p, id in payouts.items()}),
+            but=as_json(dict.fromkeys(map("\t".join, but))),
+            day=day,
+        )
+
+    def free(self, payout_ids: Collection[str]) -> None:
+        self.tx.execute(
+            f"""
+            with released as (
+                update payout_items set released = true where payout_id = any({IDS}) and not released returning *
+            )
+            insert into payout_items ({_COPIED}) select {_COPIED} from released
+            """,
+            ids=packed(payout_ids),
+        )
+
+    def _gather(self, bundled_through: date) -> None:
+        """A committed batch is either sealed or queued for it, so one statement misses none.
+
+        This transaction's own batch is passed over, as it may still grow.
+        """
+        gathering, batch_ids = self.tx.row(
+            """
+            with new as materialized (
+                select batch_id from (
+                    select batch_id from seals where number > (
+                        select coalesce((select sealed_through from gatherings order by id desc limit 1), 0)
+                    )
+                    union all
+                    select batch_id from unsealed_batches where writer <> pg_current_xact_id()
+                ) committed
+            ), gathering as (
+                insert into gatherings (sealed_through) select coalesce(max(number), 0) from seals returning id
+            ), gathered as (
+                insert into gathered_batches select batch_id, id from new, gathering
+                on conflict do nothing returning batch_id
+            )
+            select id, (select json_agg(batch_id) from gathered) from gathering
+            """
+        )
+        if batch_ids:
+            self.tx.execute(
+                """
+                insert into payout_items (gathering, seller_id, currency, first_due, last_due, amount)
+                select %(gathering)s, seller_id, currency, min(due_on), max(due_on), sum(amount)
+                from payable_postings where batch_id = any(%(batches)s::bigint[])
+                group by seller_id, currency, greatest(due_on, %(day)s)
+                """,
+                gathering=gathering,
+                batches=array_of(batch_ids),
+                day=bundled_through,
+            )
+
+    def _break_bundles(self, day: date, with_held_sales: Collection[str]) -> None:
+        """Those that are only partly due by `day`, and those that may hold a held or a sandbox sale."""
+        broken = self.tx.rows(
+            f"""
+            delete from payout_items i
+            where {_UNSENT} and batch_id is null and (
+                first_due <= %(day)s and last_due > %(day)s or seller_id = any({IDS})
+                or (select true from sales s where origin = 'sandbox' and s.seller_id = i.seller_id limit 1)
+            )
+            returning gathering, seller_id, currency, first_due, last_due, payout_id
+            """,
+            day=day,
+            ids=packed(with_held_sales),
+        )
+        if not broken:
+            return
+        bundles = defaultdict(list)
+        for bundle in broken:
+            bundles["\t".join(map(str, bundle[:3]))].append(bundle._asdict())
+        self.tx.execute(
+            f"""
+            insert into payout_items ({_COPIED}, payout_id)
+            select gathering, p.amount, p.batch_id, p.entry_no, p.position, due_on, due_on,
+                coalesce((
+                    select origin = 'sandbox' from sales s
+                    where (s.order_id, s.seller_id, s.line_id) = (e.order_id, p.seller_id, e.line_id)
+                ), false),
+                seller_id, currency, e.order_id, e.line_id, b.payout_id
+            from gathered_batches g,
+                lateral (
+                    select * from payable_postings where batch_id = g.batch_id and seller_id = any({IDS}) offset 0
+                ) p,
+                jsonb_to_recordset(%(bundles)s::jsonb -> concat_ws(E'\\t', gathering, seller_id, currency))
+                    as b(first_due date, last_due date, payout_id text),
+                lateral (
+                    select {_part_of_sale_key(2)} as order_id, {_part_of_sale_key(5)} as line_id
+                    from ledger_entries where (batch_id, entry_no) = (p.batch_id, p.entry_no) offset 0
+                ) e
+            where gathering = any(%(gatherings)s::bigint[]) and due_on between b.first_due and b.last_due
+            """,
+            ids=packed({bundle.seller_id for bundle in broken}),
+            gatherings=array_of({bundle.gathering for bundle in broken}),
+            bundles=as_json(bundles),
+        )

@@ -1,0 +1,39 @@
+"""What payouts read of settling's tables."""
+
+from settlement.adapters.postgres.store import Store
+from settlement.domain.sales import SaleKey
+from settlement.domain.sellers import HoldTarget
+
+
+class PostgresRecordedSales(Store):
+    def include(self, target: HoldTarget) -> bool:
+        return bool(
+            self.tx.value(
+                """
+                select true from sales
+                where order_id = %(order_id)s and seller_id = %(seller_id)s and %(line_id)s in ('', line_id) limit 1
+                """,
+                **target._asdict(),
+            )
+        )
+
+    def with_unsettled_refunds(self) -> list[SaleKey]:
+        rows = self.tx.rows(
+            """
+            with unsettled as materialized (
+                select distinct order_id, seller_id, line_id from refunds r
+                where voided_at is null and not exists (
+                    select from settlements t where kind = 'refund' and
+                        (t.order_id, t.seller_id, t.line_id, t.reference) = (r.order_id, r.seller_id, r.line_id, r.refund_id)
+                )
+            )
+            select r.* from unsettled r, lateral (
+                select from sales s join settlements using (order_id, seller_id, line_id)
+                where (s.order_id, s.seller_id) = (r.order_id, r.seller_id) and r.line_id in ('', s.line_id)
+                    and s.voided_at is null
+                limit 1
+            ) settled
+            order by 1, 2, 3
+            """
+        )
+        return list(map(SaleKey._make, rows))

@@ -1,0 +1,92 @@
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from settlement.adapters.postgres.store import Store
+from settlement.application.ports.rail import BankFile
+from settlement.domain.payouts import LeftOut, Run, Status
+
+_COLUMNS = ", ".join(Run._fields)
+_LEFT_OUT = {"position": "int4", "seller_id": "text", "currency": "text", "due": "int8", "reason": "text"}
+
+
+class RunSummary(NamedTuple):
+    run: Run
+    counts: dict[Status, int]
+    amount: int  # of the payouts that are not void
+    withheld: int
+
+    @property
+    def status(self) -> Status:
+        """That of its least advanced payout."""
+        return next(status for status in Status if status in self.counts)
+
+
+class PostgresRuns(Store):
+    def next_number(self) -> int:
+        return int(self.tx.value("select nextval('payout_run_numbers')"))
+
+    def put(self, run: Run) -> None:
+        self.tx.execute(
+            f"""
+            insert into payout_runs ({_COLUMNS}) values ({", ".join(f"%({name})s" for name in Run._fields)})
+            on conflict (run_id) do update set rail = %(rail)s, sent_by = %(sent_by)s, sent_at = %(sent_at)s
+            """,
+            **run._asdict(),
+        )
+
+    def get(self, run_id: str) -> Run | None:
+        row = self.tx.row(f"select {_COLUMNS} from payout_runs where run_id = %(id)s", id=run_id)
+        return Run(*row) if row else None
+
+    def summaries(
+        self, *, run_id: str | None = None, before: str | None = None, limit: int
+    ) -> list[RunSummary]:
+        """The latest first."""
+        rows = self.tx.rows(
+            f"""
+            select {_COLUMNS}, counts, amount, withheld from payout_runs r, lateral (
+                select json_object_agg(status, count) as counts,
+                    coalesce(sum(amount) filter (where status <> 'void'), 0) as amount,
+                    coalesce(sum(withheld) filter (where status <> 'void'), 0) as withheld
+                from (
+                    select status, count(*), sum(amount) as amount, sum(income_tax + local_tax) as withheld
+                    from payouts where run_id = r.run_id group by status
+                ) by_status
+            ) totals
+            where (%(run_id)s::text is null or run_id = %(run_id)s) and (%(before)s::text is null or run_id < %(before)s)
+            order by run_id desc limit %(limit)s
+            """,
+            run_id=run_id,
+            before=before,
+            limit=limit,
+        )
+        return [
+            RunSummary(Run(*run), {Status(s): n for s, n in counts.items()}, int(amount), int(withheld))
+            for *run, counts, amount, withheld in rows
+        ]
+
+    def keep_file(self, run_id: str, file: BankFile) -> None:
+        self.tx.execute(
+            "insert into payout_files values (%(id)s, %(name)s, %(media_type)s, %(content)s)",
+            id=run_id,
+            **file._asdict(),
+        )
+
+    def file_of(self, run_id: str) -> BankFile | None:
+        row = self.tx.row(
+            "select name, media_type, content from payout_files where run_id = %(id)s", id=run_id
+        )
+        return BankFile(*row) if row else None
+
+    def note_left_out(self, left_out: Sequence[LeftOut]) -> None:
+        self.tx.execute("delete from left_out_sellers")
+        self.tx.copy("left_out_sellers", _LEFT_OUT, ((n, *row) for n, row in enumerate(left_out, 1)))
+
+    def left_out(self, after: int = 0, limit: int | None = None) -> list[tuple[int, LeftOut]]:
+        """What the latest draft noted, each with its position."""
+        rows = self.tx.rows(
+            f"select {', '.join(_LEFT_OUT)} from left_out_sellers where position > %(after)s order by 1 limit %(limit)s",
+            after=after,
+            limit=limit,
+        )
+        return [(position, LeftOut(*row)) for position, *row in rows]

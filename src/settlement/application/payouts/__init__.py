@@ -1,0 +1,1 @@
+"""Sellers, holds and payout runs."""

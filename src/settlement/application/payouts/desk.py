@@ -1,0 +1,102 @@
+"""Payout work that takes several transactions, or calls a rail between them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+from logging import getLogger
+
+from settlement.application.errors import Unavailable
+from settlement.application.payouts.drafting import Draft, draft_runs
+from settlement.application.payouts.following import Follower
+from settlement.application.payouts.freezing import Sending, freeze_run
+from settlement.application.payouts.policy import PayoutPolicy, find_obstacles
+from settlement.application.payouts.ports import BeginPayouts, Neighbours, PayoutsUnitOfWork
+from settlement.application.payouts.runs import approve_run, cancel_run, find_run
+from settlement.application.ports.clock import Clock
+from settlement.application.ports.monitor import Alarms
+from settlement.application.ports.rail import ApiRail, Rail
+from settlement.application.transactions import batches, isolating_failures, transact
+from settlement.domain.errors import Invalid
+from settlement.domain.fields import FIRST_YEAR, LAST_YEAR
+from settlement.domain.payouts import Payout
+from settlement.domain.sales import SaleKey
+
+log = getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class PayoutDesk:
+    begin: BeginPayouts
+    clock: Clock
+    alarms: Alarms
+    neighbours: Neighbours
+    policy: PayoutPolicy
+    rail_named: Callable[[str], Rail]
+    usual_rail: str | None = None
+
+    def draft(self, day: date, actor: str) -> Draft:
+        """Claim what is due by `day` and is in no other payout. Drafting again claims only what is new."""
+        if not FIRST_YEAR <= day.year <= LAST_YEAR:
+            raise Invalid("date", f"{day} is outside the years {FIRST_YEAR} to {LAST_YEAR}")
+        for release in self.neighbours.release_reserves:
+            while transact(self.begin, lambda uow: release(uow, day, actor)):  # noqa: B023
+                pass
+        self._settle_refunds(actor)
+
+        def work(uow: PayoutsUnitOfWork) -> Draft:
+            uow.payout_items.lock()
+            return draft_runs(uow, day, find_obstacles(uow, self.neighbours, self.policy), actor)
+
+        return transact(self.begin, work)
+
+    def approve(self, run_id: str, actor: str) -> list[Payout]:
+        return transact(self.begin, lambda uow: approve_run(uow, run_id, actor, self.policy.approval))
+
+    def cancel(self, run_id: str, actor: str, reason: str) -> list[Payout]:
+        return transact(self.begin, lambda uow: cancel_run(uow, run_id, actor, reason))
+
+    def send(self, run_id: str, rail_name: str | None, actor: str) -> Sending:
+        """Freeze the run, and give its file or hand it to the rail. Repeating it pays nobody twice."""
+        rail_name = (
+            rail_name or transact(self.begin, partial(find_run, run_id=run_id)).rail or self.usual_rail
+        )
+        if not rail_name:
+            raise Invalid("rail", "name one, or set SETTLEMENT_PAYOUT_RAIL")
+        rail = self.rail_named(rail_name)
+        self._settle_refunds(actor)
+        sending = transact(
+            self.begin, lambda uow: freeze_run(uow, run_id, rail, actor, self.neighbours, self.policy)
+        )
+        if not isinstance(rail, ApiRail):
+            return sending
+        try:
+            self._follow(rail)
+        except Unavailable as outage:
+            raise Unavailable(
+                f"run {run_id} is frozen, and its transfers will be followed up: {outage}"
+            ) from outage
+        return sending._replace(payouts=transact(self.begin, lambda uow: uow.payouts.of_run(run_id)))
+
+    def follow_transfers(self) -> None:
+        """Finish what API rails have not answered, or were never told of because of a crash."""
+        for name in transact(self.begin, lambda uow: uow.pending_transfers.rails()):
+            if isinstance(rail := self.rail_named(name), ApiRail):
+                self._follow(rail)
+
+    def _follow(self, rail: ApiRail) -> None:
+        follower, started = Follower(self.begin, rail, self.neighbours, self.alarms), self.clock.now()
+        while follower.step(started):
+            pass
+
+    def _settle_refunds(self, actor: str) -> None:
+        """Do not wait for the consumer. A refund that will not settle keeps only its own seller out."""
+
+        def settle(keys: Sequence[SaleKey]) -> None:
+            transact(self.begin, lambda uow: self.neighbours.settle(uow, keys, actor))
+
+        def pass_over(key: SaleKey, error: Exception) -> None:
+            log.warning("a refund (%s) could not be settled: %s", key, error)
+
+        for keys in batches(transact(self.begin, lambda uow: uow.recorded_sales.with_unsettled_refunds())):
+            isolating_failures(keys, settle, pass_over)

@@ -1,0 +1,84 @@
+"""Claiming what is due by a day. Nothing is booked until the run is sent."""
+
+from datetime import date
+from typing import NamedTuple
+
+from settlement.application.payouts.ports import PayoutsUnitOfWork
+from settlement.domain.money import Money
+from settlement.domain.payout_rules import UNCLAIMED, Obstacles, Payee, why_not_draft, withheld_from
+from settlement.domain.payouts import LeftOut, Payout, Run, payout_id_of, run_id_of
+from settlement.domain.sales import SaleKey
+from settlement.domain.sellers import BankAccount, Seller
+
+
+class Draft(NamedTuple):
+    runs: list[Run]  # one for each currency, with sandbox sales apart; none if nobody can be paid
+    payouts: list[Payout]
+    left_out: list[LeftOut]
+
+
+def draft_runs(uow: PayoutsUnitOfWork, day: date, obstacles: Obstacles, actor: str) -> Draft:
+    """The caller holds the items' lock."""
+    due, held, left_out = _unclaimed(uow, day, obstacles)
+    sellers = uow.sellers.get({payee.seller_id for payee in due})
+    payable: list[tuple[Payee, Seller, BankAccount]] = []
+    for payee, amount in due.items():
+        seller = sellers.get(payee.seller_id)
+        if seller is None or seller.account is None:
+            left_out.append(
+                LeftOut(payee.seller_id, payee.currency, amount, "the seller has no bank details")
+            )
+        elif reason := why_not_draft(seller, Money(amount, payee.currency), obstacles):
+            left_out.append(LeftOut(payee.seller_id, payee.currency, amount, reason))
+        else:
+            payable.append((payee, seller, seller.account))
+
+    runs = {
+        kind: Run(run_id_of(uow.payout_runs.next_number()), day, *kind, actor, uow.clock.now())
+        for kind in sorted({(payee.currency, payee.sandbox) for payee, _, _ in payable})
+    }
+    payouts = {
+        payee: Payout(
+            payout_id_of(number),
+            runs[payee.currency, payee.sandbox].run_id,
+            day,
+            payee.seller_id,
+            payee.currency,
+            due[payee],
+            *withheld_from(seller, due[payee]),
+            account,
+        )
+        for number, (payee, seller, account) in zip(
+            uow.payouts.next_numbers(len(payable)), payable, strict=True
+        )
+    }
+    for run in runs.values():
+        uow.payout_runs.put(run)
+        amounts = [payout.amount for payout in payouts.values() if payout.run_id == run.run_id]
+        details = {"day": str(day), "currency": run.currency, "payouts": len(amounts), "amount": sum(amounts)}
+        uow.audit.write(actor, "payout_run.drafted", f"payout_run/{run.run_id}", details=details)
+    if payouts:
+        uow.payouts.add(list(payouts.values()))
+        uow.payout_items.claim({payee: payout.payout_id for payee, payout in payouts.items()}, day, held)
+    left_out.sort()
+    uow.payout_runs.note_left_out(left_out)
+    return Draft(list(runs.values()), list(payouts.values()), left_out)
+
+
+def _unclaimed(
+    uow: PayoutsUnitOfWork, day: date, obstacles: Obstacles
+) -> tuple[dict[Payee, int], list[SaleKey], list[LeftOut]]:
+    """What each payee is due, less the sales that are held; those sales; and a note for each."""
+    due, held, notes = {}, [], []
+    for payee, portions in sorted(uow.payout_items.due(day, obstacles.held_orders).items()):
+        unclaimed = [portion for portion in portions if portion.claimed_by == UNCLAIMED]
+        amount = sum(portion.amount for portion in unclaimed)
+        for sale, kept in obstacles.held_among(unclaimed).items():
+            amount -= kept
+            held.append(sale)
+            if hold := obstacles.hold_on(sale):
+                reason = f"order {sale.order_id}, line {sale.line_id} is on hold: {hold.reason}"
+                notes.append(LeftOut(payee.seller_id, payee.currency, kept, reason))
+        if amount:
+            due[payee] = amount
+    return due, held, notes

@@ -1,0 +1,105 @@
+"""The first send: check every payout again, void what is no longer right, and book the rest."""
+
+from typing import NamedTuple
+
+from settlement.application.payouts.policy import PayoutPolicy, find_obstacles
+from settlement.application.payouts.ports import Neighbours, PayoutsUnitOfWork
+from settlement.application.payouts.runs import LockedRun, lock_run, void_payouts
+from settlement.application.ports.rail import BankFile, FileRail, Rail, Transfer, TransferOrder
+from settlement.domain.errors import Conflict
+from settlement.domain.payout_events import PAYOUT_SENT, payout_event
+from settlement.domain.payout_rules import Obstacles, Payee, why_not_send
+from settlement.domain.payouts import UNSENT, Payout, Run, Status
+
+
+class Sending(NamedTuple):
+    run: Run
+    payouts: list[Payout]  # the void ones too
+    file: BankFile | None
+    repeated: bool  # the run was sent before, and the file is the one from then
+
+
+def transfer_of(payout: Payout) -> Transfer:
+    return Transfer(payout.payout_id, payout.seller_id, payout.amount, payout.currency, *payout.account)
+
+
+def freeze_run(
+    uow: PayoutsUnitOfWork, run_id: str, rail: Rail, actor: str, neighbours: Neighbours, policy: PayoutPolicy
+) -> Sending:
+    locked = run, payouts, _ = lock_run(uow, run_id)
+    subject = f"payout_run/{run_id}"
+    if failed := neighbours.failed_invariants(uow):
+        raise Conflict(f"nothing is sent until `settlement verify` passes again; it failed on: {failed[0]}")
+    if run.sent_at:
+        if run.rail != rail.name:
+            raise Conflict(f"run {run_id} was sent by {run.rail}; sending it by {rail.name} would pay twice")
+        if file := uow.payout_runs.file_of(run_id):
+            uow.audit.write(actor, "payout_run.exported_again", subject)
+        return Sending(run, payouts, file, repeated=True)
+
+    _check_ready(uow, locked, rail, policy)
+    faults = _faults(uow, locked, rail, find_obstacles(uow, neighbours, policy))
+    void_payouts(uow, faults, actor)
+    now, file = uow.clock.now(), None
+    sent = [
+        payout._replace(status=Status.SENT, sent_at=now)
+        for payout in payouts
+        if payout.status is Status.APPROVED and payout not in faults
+    ]
+    if sent:
+        run = run._replace(rail=rail.name, sent_by=actor, sent_at=now)
+        uow.payout_runs.put(run)
+        uow.payouts.update(sent)
+        uow.ledger.append([payout.sending_entry(now) for payout in sent])
+        uow.outbox.add([payout_event(PAYOUT_SENT, payout, now) for payout in sent])
+        details = {"rail": rail.name, "payouts": len(sent), "amount": sum(payout.amount for payout in sent)}
+        uow.audit.write(actor, "payout_run.sent", subject, details=details)
+        if isinstance(rail, FileRail):
+            file = rail.write(TransferOrder(run_id, uow.clock.today(), now, list(map(transfer_of, sent))))
+            uow.payout_runs.keep_file(run_id, file)
+        else:
+            uow.pending_transfers.add(rail.name, [payout.payout_id for payout in sent])
+    return Sending(run, uow.payouts.of_run(run_id), file, repeated=False)
+
+
+def _check_ready(uow: PayoutsUnitOfWork, locked: LockedRun, rail: Rail, policy: PayoutPolicy) -> None:
+    """These refusals change nothing, so the same run can be sent later or by another rail."""
+    run, payouts, _ = locked
+    name = f"run {run.run_id}"
+    if not any(payout.status in UNSENT for payout in payouts):
+        raise Conflict(f"every payout of {name} is void; draft again")
+    approved = [payout for payout in payouts if payout.status is Status.APPROVED]
+    if not approved:
+        raise Conflict(f"{name} is not approved")
+    if run.day > uow.clock.today():
+        raise Conflict(f"{name} is for {run.day}, and cannot be sent before that day")
+    if run.sandbox and rail.moves_real_money:
+        raise Conflict(f"{name} pays sales made through the sandbox, and {rail.name} moves real money")
+    if not (run.sandbox or rail.moves_real_money or policy.rehearsal):
+        raise Conflict(
+            f"{name} pays real sales, and {rail.name} moves no money; "
+            f"on a test system, set SETTLEMENT_PAYOUT_RAIL={rail.name}"
+        )
+    if all(rail.objection_to(transfer_of(payout)) for payout in approved):
+        raise Conflict(
+            f"{rail.name} can carry nothing of {name}: {rail.objection_to(transfer_of(approved[0]))}"
+        )
+
+
+def _faults(uow: PayoutsUnitOfWork, locked: LockedRun, rail: Rail, obstacles: Obstacles) -> dict[Payout, str]:
+    run, payouts, sellers = locked
+    faults = {}
+    for payout in payouts:
+        if payout.status is Status.DRAFT:
+            faults[payout] = f"{payout.reason}, and it was not approved again"
+        elif payout.status is Status.APPROVED and (objection := rail.objection_to(transfer_of(payout))):
+            faults[payout] = objection
+    # A run that is sent late must also leave room for the debts that have fallen due since its day.
+    for day in sorted({run.day, uow.clock.today()}):
+        due = uow.payout_items.due(day, obstacles.held_orders)
+        for payout in payouts:
+            if payout.status is Status.APPROVED and payout not in faults:
+                portions = due[Payee(payout.seller_id, run.currency, run.sandbox)]
+                if reason := why_not_send(payout, sellers[payout.seller_id], portions, obstacles):
+                    faults[payout] = reason
+    return faults

@@ -1,0 +1,44 @@
+"""Keeping a seller, or one of its sales, out of payouts."""
+
+from settlement.application.payouts.ports import PayoutsUnitOfWork
+from settlement.domain.errors import Conflict, Invalid, NotFound
+from settlement.domain.fields import check_reason
+from settlement.domain.sellers import Hold, HoldTarget
+
+
+def place_hold(uow: PayoutsUnitOfWork, target: HoldTarget, reason: str, actor: str) -> Hold:
+    """It stops whatever is not sent yet. Repeating it changes nothing."""
+    check_reason(reason)
+    _check_known(uow, target)
+    uow.payout_items.lock()
+    if earlier := uow.holds.active().get(target):
+        if earlier.reason != reason:
+            raise Conflict(f"{target} is on hold already: {earlier.reason}")
+        return earlier
+    hold = Hold(target, reason, actor, uow.clock.now())
+    uow.holds.add(hold)
+    uow.audit.write(actor, "hold.placed", f"seller/{target.seller_id}", reason, target._asdict())
+    return hold
+
+
+def release_hold(uow: PayoutsUnitOfWork, target: HoldTarget, reason: str, actor: str) -> bool:
+    """Say whether there was such a hold."""
+    check_reason(reason)
+    _check_known(uow, target)
+    uow.payout_items.lock()
+    if target not in uow.holds.active():
+        return False
+    uow.holds.release(target)
+    uow.audit.write(actor, "hold.released", f"seller/{target.seller_id}", reason, target._asdict())
+    return True
+
+
+def _check_known(uow: PayoutsUnitOfWork, target: HoldTarget) -> None:
+    """A hold on a mistyped id would stop nothing."""
+    if target.order_id:
+        if not uow.recorded_sales.include(target):
+            raise NotFound(f"there is no sale of {target}")
+    elif target.line_id:
+        raise Invalid("order_id", "is needed with a line_id")
+    elif not uow.sellers.get([target.seller_id]) and not uow.ledger.balances([target.seller_id]):
+        raise NotFound(f"there is no {target}")

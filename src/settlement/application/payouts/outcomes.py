@@ -1,0 +1,150 @@
+"""What became of sent payouts, whoever tells us: a person, a result file, a rail or a bank statement."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from settlement.application.errors import BadFile, Problem
+from settlement.application.payouts.ports import PayoutsUnitOfWork
+from settlement.application.payouts.runs import lock_run
+from settlement.application.ports.rail import Outcome, ResultRow, TransferState
+from settlement.domain.errors import Conflict, NotFound
+from settlement.domain.fields import MAX_TEXT_LENGTH, check_reason
+from settlement.domain.money import Money
+from settlement.domain.payout_events import PAYOUT_PAID, PAYOUT_RETURNED, payout_event
+from settlement.domain.payouts import Payout, Status
+from settlement.domain.sellers import compact
+
+
+class Recorded(NamedTuple):
+    """The payouts that changed."""
+
+    paid: list[Payout]
+    returned: list[Payout]
+
+
+def mark_paid(
+    uow: PayoutsUnitOfWork, payout_ids: Collection[str], actor: str, at: datetime | None = None
+) -> list[Payout]:
+    return record_outcomes(uow, dict.fromkeys(payout_ids, Outcome(TransferState.PAID)), actor, at).paid
+
+
+def mark_run_paid(uow: PayoutsUnitOfWork, run_id: str, actor: str) -> list[Payout]:
+    """Every payout of the run that awaits the bank's answer."""
+    run, payouts, _ = lock_run(uow, run_id)
+    if run.sent_at is None:
+        raise Conflict(f"run {run_id} was not sent")
+    return mark_paid(uow, [payout.payout_id for payout in payouts if payout.status is Status.SENT], actor)
+
+
+def mark_returned(
+    uow: PayoutsUnitOfWork, payout_ids: Collection[str], actor: str, reason: str, at: datetime | None = None
+) -> list[Payout]:
+    """The money goes back to the seller's balance, and its withholding is reversed."""
+    check_reason(reason)
+    outcomes = dict.fromkeys(payout_ids, Outcome(TransferState.RETURNED, reason))
+    return record_outcomes(uow, outcomes, actor, at).returned
+
+
+def load_results(uow: PayoutsUnitOfWork, name: str, rows: Sequence[ResultRow], actor: str) -> Recorded:
+    """Record all of a bank's result file, or raise `BadFile`. Loading it again changes nothing."""
+    payouts = lock_payouts(uow, {row.reference for row in rows})
+    first: dict[str, ResultRow] = {}
+    problems = []
+    for row in rows:
+        earlier = first.setdefault(row.reference, row)
+        if earlier is not row:  # the bank may have made the transfer twice
+            problems.append(Problem(row.line, None, f"{row.reference} is on line {earlier.line} too"))
+        elif reason := _mismatch(row, payouts.get(row.reference)):
+            problems.append(Problem(row.line, None, reason))
+    if problems:
+        raise BadFile(name, problems)
+    # A file that was loaded before still says "paid" of a transfer that has come back since.
+    news = {row.reference: row.outcome for row in rows if not payouts[row.reference].returned_at}
+    return record_outcomes(uow, news, actor, source=f"file/{name}")
+
+
+def lock_payouts(uow: PayoutsUnitOfWork, payout_ids: Collection[str]) -> dict[str, Payout]:
+    uow.payout_items.lock()
+    payouts = uow.payouts.get(payout_ids)
+    uow.sellers.lock({payout.seller_id for payout in payouts.values()})
+    return payouts
+
+
+def record_outcomes(
+    uow: PayoutsUnitOfWork,
+    outcomes: Mapping[str, Outcome],
+    actor: str,
+    at: datetime | None = None,
+    source: str = "",
+) -> Recorded:
+    payouts = lock_payouts(uow, outcomes)
+    paid, returned, entries, events = [], [], [], []
+    for payout_id, (state, reason) in sorted(outcomes.items()):
+        payout = payouts.get(payout_id)
+        if payout is None:
+            raise NotFound(f"there is no payout {payout_id}")
+        if payout.sent_at is None:
+            raise Conflict(_not_sent(payout))
+        # A bank statement gives only the day, whose start lies before the sending.
+        when = max(at or uow.clock.now(), payout.paid_at or payout.sent_at)
+        if state is TransferState.PAID and payout.status is Status.RETURNED:
+            raise Conflict(_paid_after_return(payout))
+        if state is TransferState.PAID and payout.status is Status.SENT:
+            paid.append(payout._replace(status=Status.PAID, paid_at=when))
+            entries.append(payout.payment_entry(when))
+            events.append(payout_event(PAYOUT_PAID, payout, when))
+        elif state is TransferState.RETURNED and payout.status is not Status.RETURNED:
+            reason = _storable(reason) or "the bank gave no reason"
+            returned.append(payout._replace(status=Status.RETURNED, returned_at=when, reason=reason))
+            entries.append(payout.return_entry(when))
+            events.append(payout_event(PAYOUT_RETURNED, payout, when))
+    if entries:
+        uow.payouts.update(paid + returned)
+        uow.ledger.append(entries)
+        uow.outbox.add(events)
+        _audit(uow, Recorded(paid, returned), actor, source)
+    if returned:
+        uow.payout_items.free([payout.payout_id for payout in returned])
+    return Recorded(paid, returned)
+
+
+def _audit(uow: PayoutsUnitOfWork, recorded: Recorded, actor: str, source: str) -> None:
+    details = {"source": source} if source else {}
+    if ids := [payout.payout_id for payout in recorded.paid]:
+        subject = f"payout/{ids[0]}" if len(ids) == 1 else "payouts"
+        uow.audit.write(actor, "payouts.paid", subject, details={**details, "payout_ids": ids})
+    for payout in recorded.returned:
+        uow.audit.write(actor, "payout.returned", f"payout/{payout.payout_id}", payout.reason, details)
+
+
+def _mismatch(row: ResultRow, payout: Payout | None) -> str | None:
+    if payout is None:
+        return f"there is no payout {row.reference}"
+    if payout.sent_at is None:
+        return _not_sent(payout)
+    if row.amount is not None and row.amount != payout.amount:
+        ours, theirs = (Money(amount, payout.currency) for amount in (payout.amount, row.amount))
+        return f"payout {payout.payout_id} is for {ours}, not {theirs}"
+    # A spreadsheet drops leading zeros, which cannot make it another seller's account here.
+    if row.account_number and compact(row.account_number).lstrip("0") != payout.account.number.lstrip("0"):
+        return f"payout {payout.payout_id} went to another account: {payout.account}"
+    if row.outcome.state is TransferState.PAID and payout.returned_at and not payout.paid_at:
+        return _paid_after_return(payout)
+    return None
+
+
+def _not_sent(payout: Payout) -> str:
+    return f"payout {payout.payout_id} was not sent; its status is {payout.status}"
+
+
+def _paid_after_return(payout: Payout) -> str:
+    return (
+        f"payout {payout.payout_id} was returned, and is back in the seller's balance; "
+        "if the seller did get it, charge it with an adjustment"
+    )
+
+
+def _storable(reason: str) -> str:
+    """A bank's odd wording is no reason to lose what it tells us."""
+    return "".join(c if c.isprintable() else " " for c in reason[:MAX_TEXT_LENGTH]).strip()

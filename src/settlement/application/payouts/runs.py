@@ -1,0 +1,76 @@
+"""Approving a run, and giving up on what is not sent."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from settlement.application.payouts.ports import PayoutsUnitOfWork
+from settlement.domain.approval import ApprovalRule
+from settlement.domain.errors import Conflict, Forbidden, NotFound
+from settlement.domain.fields import check_reason
+from settlement.domain.payouts import UNSENT, Payout, Run, Status
+from settlement.domain.sellers import Seller
+
+
+class LockedRun(NamedTuple):
+    run: Run
+    payouts: list[Payout]
+    sellers: dict[str, Seller]
+
+
+def find_run(uow: PayoutsUnitOfWork, run_id: str) -> Run:
+    if run := uow.payout_runs.get(run_id):
+        return run
+    raise NotFound(f"there is no payout run {run_id}")
+
+
+def lock_run(uow: PayoutsUnitOfWork, run_id: str) -> LockedRun:
+    # Only the holder of this lock changes a run or an unsent payout, so what is read next stays true.
+    uow.payout_items.lock()
+    run, payouts = find_run(uow, run_id), uow.payouts.of_run(run_id)
+    return LockedRun(run, payouts, uow.sellers.lock([p.seller_id for p in payouts if p.status in UNSENT]))
+
+
+def approve_run(uow: PayoutsUnitOfWork, run_id: str, actor: str, rule: ApprovalRule) -> list[Payout]:
+    """Approve the payouts that await it, and return those."""
+    run, payouts, sellers = lock_run(uow, run_id)
+    if all(payout.status is Status.VOID for payout in payouts):
+        raise Conflict(f"every payout of run {run_id} is void; draft again")
+    now = uow.clock.now()
+    approved = [
+        payout._replace(status=Status.APPROVED, reason="", approved_by=actor, approved_at=now)
+        for payout in payouts
+        if payout.status is Status.DRAFT
+    ]
+    if not approved:
+        return []
+    details = dict(rule.check(f"run {run_id}", run.drafted_by, actor))
+    moved = [sellers[p.seller_id] for p in approved if sellers[p.seller_id].account_changed_by]
+    if own := [seller.seller_id for seller in moved if seller.account_changed_by == actor]:
+        if not rule.one_person_allowed:
+            raise Forbidden(f"{actor} changed the account of seller {own[0]}, so somebody else must approve")
+        details["approved_own_account_changes"] = own
+    uow.sellers.put([replace(seller, account_changed_by=None) for seller in moved])
+    uow.payouts.update(approved)
+    details |= {"payouts": len(approved), "amount": sum(payout.amount for payout in approved)}
+    uow.audit.write(actor, "payout_run.approved", f"payout_run/{run_id}", details=details)
+    return approved
+
+
+def cancel_run(uow: PayoutsUnitOfWork, run_id: str, actor: str, reason: str) -> list[Payout]:
+    """Void an unsent run. The next draft claims its items again."""
+    check_reason(reason)
+    run, payouts, _ = lock_run(uow, run_id)
+    if run.sent_at:
+        raise Conflict(f"run {run_id} was sent; mark as returned any payout that the bank did not make")
+    return void_payouts(uow, {payout: reason for payout in payouts if payout.status in UNSENT}, actor)
+
+
+def void_payouts(uow: PayoutsUnitOfWork, reasons: Mapping[Payout, str], actor: str) -> list[Payout]:
+    voided = [payout._replace(status=Status.VOID, reason=reason) for payout, reason in reasons.items()]
+    if voided:
+        uow.payouts.update(voided)
+        uow.payout_items.free([payout.payout_id for payout in voided])
+    for payout in voided:
+        uow.audit.write(actor, "payout.voided", f"payout/{payout.payout_id}", payout.reason)
+    return voided

@@ -1,0 +1,86 @@
+"""Adding and changing sellers."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
+from typing import NamedTuple
+
+from settlement.application.payouts.ports import PayoutsUnitOfWork
+from settlement.application.payouts.runs import void_payouts
+from settlement.application.transactions import batches
+from settlement.domain.payouts import Status
+from settlement.domain.sellers import Seller, SellerRow
+
+_FIELDS = [field.name for field in fields(Seller) if field.compare and field.name != "seller_id"]
+
+
+class Saved(NamedTuple):
+    added: int = 0
+    changed: int = 0
+    accounts_changed: int = 0
+
+
+def save_sellers(uow: PayoutsUnitOfWork, sellers: Sequence[Seller], actor: str) -> Saved:
+    return load_sellers(uow, map(SellerRow, sellers), actor)
+
+
+def load_sellers(uow: PayoutsUnitOfWork, rows: Iterable[SellerRow], actor: str) -> Saved:
+    """Each seller comes once. What a row leaves unstated stays as it is."""
+    uow.payout_items.lock()
+    saved = [_save(uow, batch, actor) for batch in batches(rows)]
+    return Saved(*map(sum, zip(*saved, strict=True)))
+
+
+def _save(uow: PayoutsUnitOfWork, rows: Sequence[SellerRow], actor: str) -> Saved:
+    known = uow.sellers.lock([row.seller.seller_id for row in rows])
+    added, changed, moved = [], [], {}
+    for seller, unstated in rows:
+        before = known.get(seller.seller_id)
+        if before is None:
+            added.append(seller)
+            continue
+        seller = replace(
+            seller, **{name: getattr(before, name) for name in (*unstated, "account_changed_by")}
+        )
+        if seller == before:
+            continue
+        if seller.account != before.account:
+            seller = moved[seller.seller_id] = replace(seller, account_changed_by=actor)
+        changed.append(seller)
+        action = "seller.account_changed" if seller.seller_id in moved else "seller.changed"
+        uow.audit.write(actor, action, f"seller/{seller.seller_id}", details=_changes(before, seller))
+    if added:
+        accounts = {seller.seller_id: seller.account and str(seller.account) for seller in added}
+        subject = f"seller/{added[0].seller_id}" if len(added) == 1 else "sellers"
+        uow.audit.write(actor, "sellers.added", subject, details={"accounts": accounts})
+    uow.sellers.put(added + changed)
+    if moved:
+        _void_approvals(uow, moved, actor)
+    return Saved(len(added), len(changed), len(moved))
+
+
+def _changes(before: Seller, after: Seller) -> dict[str, list[str | None]]:
+    """An account's text is masked."""
+    pairs = {name: (getattr(before, name), getattr(after, name)) for name in _FIELDS}
+    return {
+        name: [None if value is None else str(value) for value in pair]
+        for name, pair in pairs.items()
+        if pair[0] != pair[1]
+    }
+
+
+def _void_approvals(uow: PayoutsUnitOfWork, moved: dict[str, Seller], actor: str) -> None:
+    redirected, stranded = [], {}
+    for payout in uow.payouts.unsent_to(moved):
+        if account := moved[payout.seller_id].account:
+            reason = "the seller's account was changed"
+            if payout.status is Status.APPROVED:
+                uow.audit.write(actor, "payout.approval_voided", f"payout/{payout.payout_id}", reason)
+            redirected.append(
+                payout._replace(
+                    account=account, status=Status.DRAFT, reason=reason, approved_by=None, approved_at=None
+                )
+            )
+        else:
+            stranded[payout] = "the seller's account was removed"
+    uow.payouts.update(redirected)
+    void_payouts(uow, stranded, actor)

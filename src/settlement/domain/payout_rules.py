@@ -1,0 +1,95 @@
+"""Whether a seller may be paid, and how much: decided at drafting, and again at sending."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from settlement.domain.money import Money
+from settlement.domain.payouts import WITHHOLDING_CURRENCY, Payout, Withheld, withholding_on
+from settlement.domain.sales import SaleKey
+from settlement.domain.sellers import Hold, HoldTarget, Seller
+
+UNCLAIMED = ""
+
+
+class Payee(NamedTuple):
+    """Sandbox money is never added to real money, nor set against it."""
+
+    seller_id: str
+    currency: str
+    sandbox: bool
+
+
+class Portion(NamedTuple):
+    """A sum of items that are due to a payee, and not sent yet. An item is a posting on its payable."""
+
+    amount: int
+    claimed_by: str = UNCLAIMED  # a payout's id
+    sale: SaleKey | None = None  # given only where a hold names the sale's order
+
+
+@dataclass(frozen=True)
+class Obstacles:
+    holds: Mapping[HoldTarget, Hold]
+    unsettled_refunds: Mapping[str, SaleKey]  # one for each seller that has any
+    discrepancies: Mapping[tuple[str, str], int]  # how many, where too many; by seller and currency
+
+    @property
+    def held_orders(self) -> list[HoldTarget]:
+        return sorted({target._replace(line_id="") for target in self.holds if target.order_id})
+
+    def hold_on(self, sale: SaleKey) -> Hold | None:
+        order = HoldTarget(sale.seller_id, sale.order_id)
+        return self.holds.get(order._replace(line_id=sale.line_id)) or self.holds.get(order)
+
+    def held_among(self, portions: Collection[Portion]) -> dict[SaleKey, int]:
+        """What holds keep from the seller. A hold never shields a debt, such as a paid sale's refund."""
+        by_sale: dict[SaleKey, int] = {}
+        for amount, _, sale in portions:
+            if sale and self.hold_on(sale):
+                by_sale[sale] = by_sale.get(sale, 0) + amount
+        return {sale: amount for sale, amount in by_sale.items() if amount > 0}
+
+    def against(self, seller: Seller, currency: str) -> str | None:
+        if hold := self.holds.get(HoldTarget(seller.seller_id)):
+            return f"the seller is on hold: {hold.reason}"
+        if sale := self.unsettled_refunds.get(seller.seller_id):
+            return f"a refund of order {sale.order_id} is recorded but not settled; see `settlement waiting list`"
+        if count := self.discrepancies.get((seller.seller_id, currency)):
+            return f"the seller has open discrepancies ({count})"
+        if seller.withholding and currency != WITHHOLDING_CURRENCY:
+            return f"withholding is set, and its rules are for {WITHHOLDING_CURRENCY} only"
+        return None
+
+
+def withheld_from(seller: Seller, gross: int) -> Withheld:
+    return withholding_on(gross) if seller.withholding else Withheld()
+
+
+def why_not_draft(seller: Seller, due: Money, obstacles: Obstacles) -> str | None:
+    if due.amount < 0:
+        return "the balance is negative, and carries forward"
+    if reason := obstacles.against(seller, due.currency):
+        return reason
+    if seller.minimum_payout and due.major < seller.minimum_payout:
+        return f"it is below the minimum payout of {seller.minimum_payout:,f}, and carries forward"
+    return None
+
+
+def why_not_send(
+    payout: Payout, seller: Seller, portions: Sequence[Portion], obstacles: Obstacles
+) -> str | None:
+    """`portions` are all that is due to the payee by some day, this payout's own included."""
+    if reason := obstacles.against(seller, payout.currency):
+        return reason
+    if withheld_from(seller, payout.gross) != (payout.income_tax, payout.local_tax):
+        return "the seller's withholding was changed"
+    for sale in obstacles.held_among([p for p in portions if p.claimed_by == payout.payout_id]):
+        return f"a sale in it is on hold: {sale}"
+    unclaimed = [p for p in portions if p.claimed_by == UNCLAIMED]
+    spare = sum(p.amount for p in unclaimed) - sum(obstacles.held_among(unclaimed).values())
+    # Another unsent payout may have claimed a refund of a sale in this one. Its credits are its own.
+    elsewhere = sum(p.amount for p in portions if p.claimed_by not in (UNCLAIMED, payout.payout_id))
+    if (excess := -spare - min(elsewhere, 0)) > 0:
+        return f"a later refund or charge makes it {Money(excess, payout.currency)} too large"
+    return None

@@ -1,0 +1,64 @@
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import BaseModel, TypeAdapter
+
+from settlement.application.payouts.outcomes import mark_paid, mark_returned
+from settlement.application.transactions import transact
+from settlement.domain.errors import NotFound
+from settlement.domain.payouts import Status
+from settlement.entrypoints.api.dependencies import Accountant, App, Reader
+from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, page, read_cursor
+from settlement.entrypoints.api.routes.payouts.runs import ReasonBody
+from settlement.entrypoints.wire.fields import Id
+from settlement.entrypoints.wire.payouts import PayoutRow, payout_fields
+
+router = APIRouter(prefix="/payouts", tags=["payouts"])
+
+_CURSOR: TypeAdapter[str] = TypeAdapter(Id)
+
+
+class ResultsLoaded(BaseModel):
+    """How many payouts changed."""
+
+    paid: int
+    returned: int
+
+
+@router.get("", response_model=Page[PayoutRow])
+def list_payouts(
+    _: Reader,
+    app: App,
+    run_id: Id | None = None,
+    seller_id: Id | None = None,
+    status: Status | None = None,
+    cursor: Cursor = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> Any:
+    after = read_cursor(cursor, _CURSOR) or ""
+    with app.begin() as uow:
+        payouts = uow.payouts.page(
+            run_id=run_id, seller_id=seller_id, status=status, after=after, limit=limit + 1
+        )
+    return page(payouts, limit, payout_fields, lambda payout: payout.payout_id)
+
+
+@router.get("/{payout_id}", response_model=PayoutRow)
+def get_payout(_: Reader, payout_id: Id, app: App) -> Any:
+    with app.begin() as uow:
+        if payout := uow.payouts.get([payout_id]).get(payout_id):
+            return payout_fields(payout)
+    raise NotFound(f"there is no payout {payout_id}")
+
+
+@router.post("/{payout_id}/paid", response_model=PayoutRow)
+def mark_payout_paid(who: Accountant, payout_id: Id, app: App) -> Any:
+    transact(app.begin, lambda uow: mark_paid(uow, [payout_id], who.name))
+    return get_payout(who, payout_id, app)
+
+
+@router.post("/{payout_id}/returned", response_model=PayoutRow)
+def mark_payout_returned(who: Accountant, payout_id: Id, body: ReasonBody, app: App) -> Any:
+    """The money goes back to the seller's balance, and the next draft pays it again."""
+    transact(app.begin, lambda uow: mark_returned(uow, [payout_id], who.name, body.reason))
+    return get_payout(who, payout_id, app)

@@ -1,0 +1,126 @@
+from base64 import b64encode
+from datetime import date
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field, TypeAdapter
+
+from settlement.application.payouts.outcomes import mark_run_paid
+from settlement.application.payouts.runs import find_run
+from settlement.application.transactions import transact
+from settlement.entrypoints.api.dependencies import Accountant, App, Reader
+from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, Serial, page, read_cursor
+from settlement.entrypoints.container import Container
+from settlement.entrypoints.wire.fields import Body, Id, Text
+from settlement.entrypoints.wire.payouts import LeftOutRow, PayoutRow, RunRow, payout_fields, run_fields
+
+router = APIRouter(prefix="/payout-runs", tags=["payouts"])
+
+_CURSOR: TypeAdapter[str] = TypeAdapter(Id)
+_POSITION = TypeAdapter(Serial)
+
+
+class DraftBody(Body):
+    date: date
+
+
+class SendBody(Body):
+    rail: Id | None = Field(None, description="By default SETTLEMENT_PAYOUT_RAIL.")
+
+
+class ReasonBody(Body):
+    reason: Text
+
+
+class Drafted(BaseModel):
+    runs: list[RunRow]
+    payouts: list[PayoutRow]
+    left_out: list[LeftOutRow]
+
+
+class BankFileBody(BaseModel):
+    name: str
+    media_type: str
+    content_base64: str = Field(description="It holds whole account numbers.")
+
+
+class Sent(BaseModel):
+    run: RunRow
+    payouts: list[PayoutRow]
+    sent_before: bool
+    file: BankFileBody | None = Field(description="If the rail has one. A repeat gives the same bytes.")
+
+
+def _run(app: Container, run_id: str) -> dict[str, object]:
+    with app.begin() as uow:
+        find_run(uow, run_id)
+        return run_fields(uow.payout_runs.summaries(run_id=run_id, limit=1)[0])
+
+
+@router.post("", response_model=Drafted)
+def draft_payouts(who: Accountant, body: DraftBody, app: App) -> Any:
+    """Draft what is due by the date and is in no other payout. A repeat drafts only what is new."""
+    runs, payouts, left_out = app.payout_desk().draft(body.date, who.name)
+    return {
+        "runs": [_run(app, run.run_id) for run in runs],
+        "payouts": list(map(payout_fields, payouts)),
+        "left_out": [seller._asdict() for seller in left_out],
+    }
+
+
+@router.get("", response_model=Page[RunRow])
+def list_payout_runs(_: Reader, app: App, cursor: Cursor = None, limit: Limit = DEFAULT_LIMIT) -> Any:
+    """The latest first."""
+    with app.begin() as uow:
+        summaries = uow.payout_runs.summaries(before=read_cursor(cursor, _CURSOR), limit=limit + 1)
+    return page(summaries, limit, run_fields, lambda summary: summary.run.run_id)
+
+
+@router.get("/left-out", response_model=Page[LeftOutRow])
+def list_left_out(_: Reader, app: App, cursor: Cursor = None, limit: Limit = DEFAULT_LIMIT) -> Any:
+    """Whom the latest draft left out, and why."""
+    with app.begin() as uow:
+        rows = uow.payout_runs.left_out(read_cursor(cursor, _POSITION) or 0, limit + 1)
+    return page(rows, limit, lambda row: row[1]._asdict(), lambda row: row[0])
+
+
+@router.get("/{run_id}", response_model=RunRow)
+def get_payout_run(_: Reader, run_id: Id, app: App) -> Any:
+    return _run(app, run_id)
+
+
+@router.post("/{run_id}/approve", response_model=RunRow)
+def approve_payout_run(who: Accountant, run_id: Id, app: App) -> Any:
+    """The approver is not the drafter."""
+    app.payout_desk().approve(run_id, who.name)
+    return _run(app, run_id)
+
+
+@router.post("/{run_id}/cancel", response_model=RunRow)
+def cancel_payout_run(who: Accountant, run_id: Id, body: ReasonBody, app: App) -> Any:
+    app.payout_desk().cancel(run_id, who.name, body.reason)
+    return _run(app, run_id)
+
+
+@router.post("/{run_id}/send", response_model=Sent)
+def send_payout_run(who: Accountant, run_id: Id, body: SendBody, app: App) -> Any:
+    """Check the run again, void what is no longer right, and freeze the rest. A repeat pays nobody twice."""
+    _, payouts, file, repeated = app.payout_desk().send(run_id, body.rail, who.name)
+    return {
+        "run": _run(app, run_id),
+        "payouts": list(map(payout_fields, payouts)),
+        "sent_before": repeated,
+        "file": file
+        and {
+            "name": file.name,
+            "media_type": file.media_type,
+            "content_base64": b64encode(file.content).decode(),
+        },
+    }
+
+
+@router.post("/{run_id}/paid", response_model=RunRow)
+def mark_payout_run_paid(who: Accountant, run_id: Id, app: App) -> Any:
+    """Record as paid every payout of the run that awaits the bank's answer."""
+    transact(app.begin, lambda uow: mark_run_paid(uow, run_id, who.name))
+    return _run(app, run_id)

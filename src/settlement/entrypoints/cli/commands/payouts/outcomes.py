@@ -1,0 +1,45 @@
+from typing import Annotated
+
+import typer
+
+from settlement.application.payouts.outcomes import mark_paid, mark_returned, mark_run_paid
+from settlement.application.transactions import transact
+from settlement.domain.access import Permission
+from settlement.domain.errors import Invalid
+from settlement.entrypoints.cli import options
+from settlement.entrypoints.cli.commands.payouts.showing import counted
+from settlement.entrypoints.cli.output import note
+from settlement.entrypoints.cli.session import actor, session
+
+commands = typer.Typer()
+
+
+@commands.command()
+def paid(
+    payout_ids: Annotated[
+        list[str] | None, typer.Argument(parser=options.parse_id, metavar="[PAYOUT]...")
+    ] = None,
+    run_id: Annotated[str | None, options.id_option("--run", "All of this run that await an answer.")] = None,
+) -> None:
+    """Record that the bank made these transfers."""
+    if bool(payout_ids) == bool(run_id):
+        raise Invalid("payouts", "name either payouts, or a run with --run")
+    with session() as app:
+        who = actor(app, Permission.ACCOUNT)
+        changed = transact(
+            app.begin,
+            lambda uow: mark_run_paid(uow, run_id, who) if run_id else mark_paid(uow, payout_ids or (), who),
+        )
+    note(f"Newly paid: {counted(changed)}.")
+
+
+@commands.command()
+def returned(
+    payout_ids: Annotated[list[str], typer.Argument(parser=options.parse_id, metavar="PAYOUT...")],
+    reason: options.Reason,
+) -> None:
+    """Record that these transfers failed or came back. The next draft pays their sellers again."""
+    with session() as app:
+        who = actor(app, Permission.ACCOUNT)
+        changed = transact(app.begin, lambda uow: mark_returned(uow, payout_ids, who, reason))
+    note(f"Newly returned: {counted(changed)}.")

@@ -1,0 +1,100 @@
+from collections.abc import Iterator
+from datetime import date
+from typing import Annotated
+
+import typer
+
+from settlement.application.payouts.runs import find_run
+from settlement.domain.access import Permission
+from settlement.domain.money import Money
+from settlement.domain.payouts import Payout, Status
+from settlement.entrypoints.cli import options
+from settlement.entrypoints.cli.commands.payouts.showing import PAGE_SIZE, RunId, counted, print_payouts
+from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows, printable
+from settlement.entrypoints.cli.session import actor, session
+from settlement.entrypoints.wire.payouts import LeftOutRow, RunRow, run_fields
+
+commands = typer.Typer()
+
+
+@commands.command()
+def draft(
+    day: Annotated[
+        date | None, options.day_option("--date", "Pay what is due by this day; by default today.")
+    ] = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Draft a run of what is due and is in no other payout. Nothing is booked or sent yet."""
+    with session() as app:
+        day = day or app.clock().today()
+        runs, payouts, left_out = app.payout_desk().draft(day, actor(app, Permission.ACCOUNT))
+    print_payouts(payouts, format)
+    for seller_id, currency, due, reason in left_out:
+        note(f"Left out: {seller_id}, {Money(due, currency)}: {printable(reason)}")
+    for run in runs:
+        what = counted([payout for payout in payouts if payout.run_id == run.run_id])
+        what += ", for sandbox sales" * run.sandbox
+        note(f"Drafted run {run.run_id}: {what}. Next: settlement payouts approve {run.run_id}")
+    if not runs:
+        note(f"Nothing new can be paid by {day}. `settlement payouts runs` lists what is drafted already.")
+
+
+@commands.command()
+def approve(run_id: RunId) -> None:
+    """Approve a run that somebody else drafted."""
+    with session() as app:
+        approved = app.payout_desk().approve(run_id, actor(app, Permission.ACCOUNT))
+    if approved:
+        note(f"Approved {counted(approved)}. Next: settlement payouts send {run_id}")
+    else:
+        note(f"Nothing in run {run_id} awaits approval.")
+
+
+@commands.command()
+def cancel(run_id: RunId, reason: options.Reason) -> None:
+    """Void a run that is not sent. The next draft takes up its items."""
+    with session() as app:
+        voided = app.payout_desk().cancel(run_id, actor(app, Permission.ACCOUNT), reason)
+    note(f"Voided {counted(voided)}.")
+
+
+@commands.command("runs")
+def list_runs(
+    limit: Annotated[int, typer.Option(min=1, max=100_000, help="How many of the latest.")] = 50,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """List runs, the latest first."""
+    with session() as app, app.snapshot() as uow:
+        summaries = uow.payout_runs.summaries(limit=limit)
+    print_rows(list(RunRow.model_fields), map(run_fields, summaries), format, ["amount", "withheld"])
+
+
+@commands.command("list")
+def list_payouts(
+    run_id: Annotated[str | None, options.id_option("--run", "Only this run.")] = None,
+    seller: options.Seller = None,
+    status: Status | None = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """List payouts."""
+    with session() as app, app.snapshot() as uow:
+        if run_id:
+            find_run(uow, run_id)
+
+        def payouts() -> Iterator[Payout]:
+            last = ""
+            while page := uow.payouts.page(
+                run_id=run_id, seller_id=seller, status=status, after=last, limit=PAGE_SIZE
+            ):
+                yield from page
+                last = page[-1].payout_id
+
+        print_payouts(payouts(), format)
+
+
+@commands.command("left-out")
+def list_left_out(format: FormatOption = Format.TABLE) -> None:
+    """Show whom the latest draft left out, and why."""
+    with session() as app, app.snapshot() as uow:
+        rows = [left_out._asdict() for _, left_out in uow.payout_runs.left_out()]
+    print_rows(list(LeftOutRow.model_fields), rows, format, ["due"])

@@ -1,0 +1,103 @@
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from settlement.application.payouts.holds import place_hold, release_hold
+from settlement.application.payouts.sellers import load_sellers
+from settlement.application.transactions import transact
+from settlement.domain.access import Permission
+from settlement.domain.errors import NotFound
+from settlement.domain.sellers import HoldTarget, Seller
+from settlement.entrypoints.cli import options
+from settlement.entrypoints.cli.commands.payouts.showing import PAGE_SIZE
+from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows
+from settlement.entrypoints.cli.session import actor, session
+from settlement.entrypoints.container.payouts import read_sellers
+from settlement.entrypoints.wire.payouts import HoldRow, SellerRow, hold_fields, seller_fields
+from settlement.entrypoints.wire.read_options import read_options
+
+commands = options.group("Sellers, their bank accounts, and holds on them.")
+
+Order = Annotated[str | None, options.id_option("--order", "Only the seller's sales in this order.")]
+Line = Annotated[str | None, options.id_option("--line", "Only this line of the order.")]
+
+
+@commands.command()
+def load(
+    file: options.File,
+    columns: options.Columns = None,
+    currency: Annotated[
+        str | None, typer.Option(help="How minimum_payout is written.", rich_help_panel="Reading the file")
+    ] = None,
+    encoding: options.Encoding = None,
+    decimal_mark: options.DecimalMarkOption = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Add or change the sellers in a file, all of them or none.
+
+    Columns: seller_id, name, bank_code, account_number, account_holder; and optionally
+    withholding, business_number, minimum_payout and tax_type.
+    """
+    with session() as app:
+        who = actor(app, Permission.ACCOUNT)
+        reading = read_options(
+            columns or [], currency, app.clock().zone.key, encoding, None, decimal_mark, sheet
+        )
+        rows = list(read_sellers(file, reading))
+        saved = transact(app.begin, lambda uow: load_sellers(uow, rows, who))
+    note(f"{len(rows):,} sellers: {saved.added:,} new, {saved.changed:,} changed.")
+    if saved.accounts_changed:
+        note(f"Changed accounts: {saved.accounts_changed:,}. Any unsent payout to them needs approval again.")
+    if unbanked := sum(row.seller.account is None for row in rows):
+        note(f"Without an account number: {unbanked:,}. They are left out of payout runs.")
+
+
+@commands.command("list")
+def list_sellers(seller: options.Seller = None, format: FormatOption = Format.TABLE) -> None:
+    """List sellers, with their account numbers masked."""
+    with session() as app, app.snapshot() as uow:
+
+        def everyone() -> Iterator[Seller]:
+            last = ""
+            while page := uow.sellers.after(last, PAGE_SIZE):
+                yield from page
+                last = page[-1].seller_id
+
+        sellers = uow.sellers.get([seller]).values() if seller else everyone()
+        mode = "json" if format is Format.JSON else "python"
+        rows = (SellerRow.model_validate(seller_fields(one)).model_dump(mode=mode) for one in sellers)
+        print_rows(list(SellerRow.model_fields), rows, format)
+
+
+@commands.command()
+def hold(
+    seller_id: options.IdArgument, reason: options.Reason, order: Order = None, line: Line = None
+) -> None:
+    """Keep a seller, or one of its sales, out of every payout that is not sent yet."""
+    target = HoldTarget(seller_id, order or "", line or "")
+    with session() as app:
+        who = actor(app, Permission.ACCOUNT)
+        transact(app.begin, lambda uow: place_hold(uow, target, reason, who))
+    note(f"On hold: {target}.")
+
+
+@commands.command()
+def release(
+    seller_id: options.IdArgument, reason: options.Reason, order: Order = None, line: Line = None
+) -> None:
+    """End a hold. The next draft pays what it kept back."""
+    target = HoldTarget(seller_id, order or "", line or "")
+    with session() as app:
+        who = actor(app, Permission.ACCOUNT)
+        if not transact(app.begin, lambda uow: release_hold(uow, target, reason, who)):
+            raise NotFound(f"there is no hold on exactly {target}; see `settlement sellers holds`")
+    note(f"Released: {target}.")
+
+
+@commands.command()
+def holds(format: FormatOption = Format.TABLE) -> None:
+    """List the holds in force."""
+    with session() as app, app.snapshot() as uow:
+        active = uow.holds.active()
+    print_rows(list(HoldRow.model_fields), map(hold_fields, active.values()), format)

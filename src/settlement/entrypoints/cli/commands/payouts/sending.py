@@ -1,0 +1,71 @@
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from settlement.application.ports.rail import BankFile
+from settlement.domain.access import Permission
+from settlement.domain.errors import Conflict, Invalid
+from settlement.domain.payouts import Status
+from settlement.entrypoints.cli.commands.payouts.showing import RunId, counted, print_payouts
+from settlement.entrypoints.cli.output import Format, FormatOption, note, printable
+from settlement.entrypoints.cli.session import actor, session
+from settlement.entrypoints.container.payouts import ALL_RAIL_NAMES
+
+commands = typer.Typer()
+
+_OWNER_ONLY = 0o600  # the file holds whole account numbers
+
+
+@commands.command()
+def send(
+    run_id: RunId,
+    rail: Annotated[
+        str | None, typer.Option(help=f"{', '.join(ALL_RAIL_NAMES)}; by default SETTLEMENT_PAYOUT_RAIL.")
+    ] = None,
+    output: Annotated[Path, typer.Option(help="The bank file, or a folder for it.")] = Path(),
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Check an approved run again, freeze it, and write its bank file or call its rail.
+
+    Repeating it gives the same file and pays nobody twice. Exits 1 if a payout is void or returned.
+    """
+    if not (output.is_dir() or output.parent.is_dir()):
+        raise Invalid("output", f"there is no folder {output.parent}")
+    with session() as app:
+        run, payouts, file, repeated = app.payout_desk().send(run_id, rail, actor(app, Permission.ACCOUNT))
+        sent_at = run.sent_at and run.sent_at.astimezone(app.clock().zone)
+    print_payouts(payouts, format)
+    failed = [payout for payout in payouts if payout.status in (Status.VOID, Status.RETURNED)]
+    for payout in failed:
+        note(f"{payout.payout_id} to {payout.seller_id} is {payout.status}: {printable(payout.reason)}")
+    if repeated:
+        how = "exported" if file else "sent"
+        note(f"Run {run_id} was {how} before, on {sent_at:%Y-%m-%d %H:%M} by {run.sent_by}.")
+    if file:
+        path, held = _write(file, output), counted([payout for payout in payouts if payout.sent_at])
+        note(f"{path} is the same file: do not upload it twice." if repeated else f"Upload {path}: {held}.")
+    elif sent_at:
+        paid, awaited = ([p for p in payouts if p.status is status] for status in (Status.PAID, Status.SENT))
+        note(f"Paid by {run.rail}: {counted(paid)}.")
+        if awaited:
+            note(f"Not answered yet: {counted(awaited)}. The scheduler follows up, and so does this command.")
+    else:
+        note("Nothing was sent. Draft again for what is still due.")
+    if failed:
+        raise typer.Exit(1)
+
+
+def _write(file: BankFile, output: Path) -> Path:
+    path = output / file.name if output.is_dir() else output
+    again = "The run is frozen: send it again with another --output to get its file"
+    try:
+        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, _OWNER_ONLY)) as opened:
+            opened.write(file.content)
+    except FileExistsError:
+        if path.read_bytes() != file.content:
+            raise Conflict(f"{path} exists, and holds something else. {again}") from None
+    except OSError as error:
+        raise Invalid("output", f"{path} cannot be written ({error.strerror}). {again}") from None
+    return path

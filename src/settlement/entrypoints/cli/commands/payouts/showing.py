@@ -1,0 +1,30 @@
+"""How the payout commands print payouts."""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+import typer
+
+from settlement.domain.money import Money
+from settlement.domain.payouts import Payout
+from settlement.entrypoints.cli import options
+from settlement.entrypoints.cli.output import Format, print_rows
+from settlement.entrypoints.wire.payouts import PayoutRow, payout_fields
+
+PAGE_SIZE = 1000
+RunId = Annotated[str, typer.Argument(parser=options.parse_id, metavar="RUN", help="Such as R000001.")]
+
+
+def print_payouts(payouts: Iterable[Payout], format: Format) -> None:
+    print_rows(list(PayoutRow.model_fields), map(payout_fields, payouts), format, ["amount", "withheld"])
+
+
+def counted(payouts: Sequence[Payout]) -> str:
+    """Such as "2 payouts of 18,000 KRW"."""
+    totals = [
+        str(Money(sum(payout.amount for payout in payouts if payout.currency == currency), currency))
+        for currency in sorted({payout.currency for payout in payouts})
+    ]
+    return f"{len(payouts):,} payout{'s' * (len(payouts) != 1)}" + f" of {' and '.join(totals)}" * bool(
+        totals
+    )
