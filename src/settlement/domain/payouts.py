@@ -57,6 +57,18 @@ class Run(NamedTuple):
     sent_at: datetime | None = None
 
 
+class RunSummary(NamedTuple):
+    run: Run
+    counts: dict[Status, int]
+    amount: int  # of the payouts that are not void
+    withheld: int
+
+    @property
+    def status(self) -> Status:
+        """That of its least advanced payout."""
+        return next(status for status in Status if status in self.counts)
+
+
 class Payout(NamedTuple):
     payout_id: str
     run_id: str

@@ -9,7 +9,6 @@ from pydantic import Field
 from settlement.adapters.files.sellers import read_sellers
 from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.payouts.checks import PAYOUT_INVARIANTS, payout_gauges
-from settlement.adapters.postgres.payouts.runs import RunSummary
 from settlement.adapters.postgres.payouts.sandbox_rail import SandboxRail
 from settlement.application.payouts.desk import PayoutDesk
 from settlement.application.payouts.policy import PayoutPolicy
@@ -27,7 +26,7 @@ from settlement.entrypoints.container.core import Core
 from settlement.entrypoints.container.parts import Parts
 from settlement.entrypoints.settings import FromEnvironment, Settings, read_settings
 
-__all__ = ["ALL_RAIL_NAMES", "Payouts", "RunSummary", "parts_of_payouts", "payout_desk", "read_sellers"]
+__all__ = ["ALL_RAIL_NAMES", "Payouts", "parts_of_payouts", "payout_desk", "read_sellers"]
 
 ALL_RAIL_NAMES = (SandboxRail.name,)
 DRAFT_AT = time(6)  # after the night's reconciliation

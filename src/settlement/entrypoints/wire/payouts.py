@@ -5,9 +5,8 @@ from decimal import Decimal
 
 from pydantic import BaseModel, Field
 
-from settlement.domain.payouts import Payout, Status
+from settlement.domain.payouts import Payout, RunSummary, Status
 from settlement.domain.sellers import BankAccount, Hold, Seller, TaxType, masked
-from settlement.entrypoints.container.payouts import RunSummary
 
 Fields = dict[str, object]
 

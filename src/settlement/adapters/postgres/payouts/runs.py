@@ -1,24 +1,11 @@
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from settlement.adapters.postgres.store import Store
 from settlement.application.ports.rail import BankFile
-from settlement.domain.payouts import LeftOut, Run, Status
+from settlement.domain.payouts import LeftOut, Run, RunSummary, Status
 
 _COLUMNS = ", ".join(Run._fields)
 _LEFT_OUT = {"position": "int4", "seller_id": "text", "currency": "text", "due": "int8", "reason": "text"}
-
-
-class RunSummary(NamedTuple):
-    run: Run
-    counts: dict[Status, int]
-    amount: int  # of the payouts that are not void
-    withheld: int
-
-    @property
-    def status(self) -> Status:
-        """That of its least advanced payout."""
-        return next(status for status in Status if status in self.counts)
 
 
 class PostgresRuns(Store):
