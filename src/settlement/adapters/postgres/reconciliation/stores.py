@@ -1,5 +1,10 @@
-from settlement.adapters.postgres.shared_stores import SharedStores
+from settlement.adapters.postgres.reconciliation.discrepancies import PostgresDiscrepancies
+from settlement.adapters.postgres.reconciliation.orders import PostgresOrderComparison
+from settlement.adapters.postgres.reconciliation.reports import PostgresGatewayReports
+from settlement.adapters.postgres.shared_stores import SharedStores, store
 
 
 class ReconciliationStores(SharedStores):
-    pass
+    discrepancies = store(PostgresDiscrepancies)
+    gateway_reports = store(PostgresGatewayReports)
+    order_comparison = store(PostgresOrderComparison)

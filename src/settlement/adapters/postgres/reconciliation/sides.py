@@ -1,0 +1,43 @@
+"""Each side's record of an order's money, in one shape. Money that comes to us is above zero."""
+
+
+def day_of(instant: str) -> str:
+    """SQL for the business day, given the parameter `zone`."""
+    return f"({instant} at time zone %(zone)s)::date"
+
+
+# A line's name in keys, and its place in evidence. Both need the line as `l`.
+LINE_KEY = "'gateway_line/' || l.report_id || '/' || l.line"
+LINE_PLACE = "(select name from gateway_reports where id = l.report_id) || ', line ' || l.line"
+
+THEIRS = f"""
+    select order_id, currency, amount, kind = 'charge' as is_charge, occurred_at as at,
+        kind as what, {LINE_PLACE} as place
+    from gateway_lines l where kind not in ('fee', 'payout', 'adjustment') and order_id <> ''
+"""
+
+_REPORTED = "origin in ('reported', 'paid_elsewhere') and voided_at is null"
+
+# `dated` says that `at` is when the money moved. `filed_at` and `recorded_at` find recent rows.
+OURS = f"""
+    select order_id, currency, amount - seller_discount - platform_discount as amount, true as is_charge,
+        coalesce(paid_at, completed_at) as at, paid_at is not null as dated, false as checkout, false as sandbox,
+        'sale' as what, 'seller ' || seller_id || ', line ' || line_id as place
+    from sales where {_REPORTED}
+    union all
+    select order_id, r.currency, r.gross - r.seller_discount - r.platform_discount, false,
+        occurred_at, true, false, false, kind, 'refund ' || reference
+    from settlements r join sales using (order_id, seller_id, line_id)
+    where kind in ('refund', 'refund_reversal') and {_REPORTED}
+"""
+
+# Orders of which we have learnt something since `recorded_since`, or whose money moved since `moved_since`.
+OUR_NEWS = """
+    select order_id from sales where recorded_at >= %(recorded_since)s or completed_at >= %(moved_since)s
+    union all
+    select order_id from settlements where recorded_at >= %(recorded_since)s and kind <> 'sale'
+    union all
+    select order_id from refunds where completed_at >= %(moved_since)s
+"""
+
+SELLERS = "select seller_id from sales where order_id = x.order_id"

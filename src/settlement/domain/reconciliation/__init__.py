@@ -1,0 +1,1 @@
+"""The rules by which our books are held against what outsiders say."""

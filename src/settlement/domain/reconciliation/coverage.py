@@ -1,0 +1,60 @@
+"""Which of our sales the gateway's reports should have listed.
+
+A report covers the days from its first line to its last. That settles it for a record that says
+when the buyer paid. A reported sale may say only when it was completed, some days after its
+charge; the orders that did match then show how many days that can be.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import date, timedelta
+from typing import NamedTuple
+
+# On a day at the edge of the reports, more unmatched orders than this were charged outside them.
+FEW_ORDERS, FEW_PARTS = 2, 4  # two, or one in four
+
+
+class Span(NamedTuple):
+    currency: str | None  # None for every currency
+    first: date
+    last: date
+    sandbox: bool = False  # the sandbox's records say nothing of real money
+
+
+class Completions(NamedTuple):
+    """Orders completed on one day that do not say when they were paid."""
+
+    currency: str
+    day: date
+    found: int  # with a charge in some report
+    not_found: int
+    least_lag: int | None  # in days, from a charge to the completion
+    most_lag: int | None
+
+
+class Coverage:
+    def __init__(self, spans: Iterable[Span], completions: Iterable[Completions], max_lag: int) -> None:
+        self._days = {
+            (currency, first + timedelta(n), sandbox)
+            for currency, first, last, sandbox in set(spans)
+            for n in range((last - first).days + 1)
+        }
+        self._found: Counter[tuple[str, date]] = Counter()
+        self._not_found: Counter[tuple[str, date]] = Counter()
+        lags: list[int] = []
+        for currency, day, found, not_found, *extremes in completions:
+            self._found[currency, day] += found
+            self._not_found[currency, day] += not_found
+            lags += [max(-max_lag, min(lag, max_lag)) for lag in extremes if lag is not None]
+        self._lags = range(min(lags, default=0), max(lags, default=0) + 1)
+
+    def has_day(self, currency: str, day: date, sandbox: bool = False) -> bool:
+        return any((c, day, s) in self._days for c in (currency, None) for s in {False, sandbox})
+
+    def has_charge_completed_on(self, currency: str, day: date) -> bool:
+        possible_days = [self.has_day(currency, day - timedelta(lag)) for lag in self._lags]
+        if all(possible_days):
+            return True
+        missing, found = self._not_found[currency, day], self._found[currency, day]
+        few = missing <= max(FEW_ORDERS, (missing + found) // FEW_PARTS)
+        return few and (any(possible_days) or self.has_day(currency, day))

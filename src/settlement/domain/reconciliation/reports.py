@@ -1,0 +1,91 @@
+"""What follows from a gateway's report by itself: its totals, its balance and its entries."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from fractions import Fraction
+from typing import NamedTuple
+
+from settlement.domain.gateway_lines import LineKind
+from settlement.domain.keys import key_of
+from settlement.domain.reconciliation.coverage import Span
+from settlement.domain.reconciliation.discrepancies import Evidence, Kind, Mismatch, Subject
+
+_NOT_OF_AN_ORDER = (LineKind.FEE, LineKind.PAYOUT, LineKind.ADJUSTMENT)
+
+
+class LineSums(NamedTuple):
+    """A report's lines of one kind, day and payout."""
+
+    currency: str
+    day: date
+    kind: LineKind
+    payout_id: str
+    lines: int
+    amount: int
+    fee: int
+
+    @property
+    def cost(self) -> int:
+        return self.fee - self.amount if self.kind is LineKind.FEE else self.fee
+
+
+class ReportTotals(NamedTuple):
+    currency: str
+    gross: int  # of all but payouts
+    fee: int
+    paid_out: int
+
+    @property
+    def net(self) -> int:
+        return self.gross - self.fee
+
+
+@dataclass(frozen=True)
+class GatewayFees:
+    """What the gateway's contract lets it keep of a charge. Either way of rounding is accepted."""
+
+    rates: Sequence[Fraction]  # one for each payment method; a charge may have any of them
+    fixed: Fraction = Fraction(0)  # in major units
+    vat_rate: Fraction = Fraction(0)  # on top
+
+
+def totals_of(sums: Sequence[LineSums]) -> list[ReportTotals]:
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for part in sums:
+        if part.kind is LineKind.PAYOUT:
+            totals[part.currency].update(paid_out=part.fee - part.amount)
+        else:
+            totals[part.currency].update(gross=part.amount, fee=part.fee)
+    return [ReportTotals(c, t["gross"], t["fee"], t["paid_out"]) for c, t in sorted(totals.items())]
+
+
+def spans_of(sums: Sequence[LineSums], first: date | None, last: date | None) -> list[Span]:
+    """The days that a file covers. Fees and payouts are dated later than what they are for."""
+    of_orders = [part for part in sums if part.kind not in _NOT_OF_AN_ORDER]
+    days = [part.day for part in of_orders]
+    currencies = sorted({part.currency for part in of_orders})
+    return [Span(currency, first or min(days), last or max(days)) for currency in currencies]
+
+
+def payout_balances(name: str, sums: Sequence[LineSums]) -> Iterator[Mismatch]:
+    """Each payout that a file lists with its lines, against their sum. Where it balances, ours is theirs."""
+    payouts: dict[tuple[str, str], list[LineSums]] = defaultdict(list)
+    for part in sums:
+        if part.payout_id:
+            payouts[part.payout_id, part.currency].append(part)
+    for (payout_id, currency), parts in payouts.items():
+        paid = [part for part in parts if part.kind is LineKind.PAYOUT]
+        if 0 < len(paid) < len(parts):
+            yield Mismatch(
+                key=key_of("report", payout_id, currency),
+                kind=Kind.AMOUNT_DIFFERS,
+                subject=Subject.REPORT,
+                currency=currency,
+                ours=sum(part.amount - part.fee for part in parts if part.kind is not LineKind.PAYOUT),
+                theirs=sum(part.fee - part.amount for part in paid),
+                occurred_on=paid[0].day,
+                detail=f"{name} does not balance: payout {payout_id} is not the sum of its lines.",
+                their_evidence=[Evidence(p.kind, p.amount - p.fee, p.day, name) for p in parts],
+            )
