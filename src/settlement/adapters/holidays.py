@@ -11,9 +11,10 @@ from settlement.domain.errors import Invalid
 
 @cache
 def holidays_of(country: str) -> Container[date]:
-    """Public holidays, and bank holidays where the package has them. Safe to share between threads.
+    """Every day off: the country's own weekends, public holidays, and bank holidays where known.
 
-    `country` is an ISO 3166 code such as KR. One that the package lacks raises `Invalid`.
+    Safe to share between threads. `country` is an ISO 3166 code such as KR.
+    One that the package lacks raises `Invalid`.
     """
     if country not in holidays.list_supported_countries():
         raise Invalid("calendar", f"there is no calendar for {country[:20]!r}; use a country code such as KR")
@@ -34,5 +35,7 @@ class _Holidays:
             return False
         if day.year not in self._years:
             found = holidays.country_holidays(self._country, years=day.year, categories=self._categories)
-            self._years[day.year] = frozenset(found)
+            first, last = date(day.year, 1, 1).toordinal(), date(day.year, 12, 31).toordinal()
+            days = map(date.fromordinal, range(first, last + 1))
+            self._years[day.year] = frozenset(each for each in days if not found.is_working_day(each))
         return day in self._years[day.year]

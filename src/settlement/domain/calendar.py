@@ -4,17 +4,15 @@ from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
-_SATURDAY = 5
-
 
 @dataclass(frozen=True)
 class BusinessCalendar:
-    holidays: Container[date]
+    days_off: Container[date]  # weekends too, which differ by country
     # An operator's word on single days: True is open, False is closed.
     overrides: Mapping[date, bool] = field(default_factory=dict)
 
     def is_open(self, day: date) -> bool:
-        return self.overrides.get(day, day.weekday() < _SATURDAY and day not in self.holidays)
+        return self.overrides.get(day, day not in self.days_off)
 
     def on_or_after(self, day: date) -> date:
         while not self.is_open(day):

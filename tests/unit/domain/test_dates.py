@@ -53,6 +53,26 @@ def test_an_operator_can_close_or_open_a_day():
     assert due("2026-05-22", {date(2026, 5, 25): True}, lag_days=1) == "2026-05-25"
 
 
+@pytest.mark.parametrize(
+    ("country", "thursday", "expected"),
+    [
+        ("KR", "2026-08-06", "2026-08-07"),
+        ("SA", "2026-08-06", "2026-08-09"),
+        ("IL", "2026-08-06", "2026-08-09"),
+        ("EG", "2026-08-06", "2026-08-09"),
+        ("AE", "2021-11-11", "2021-11-14"),  # its weekend moved in 2022
+        ("AE", "2026-08-06", "2026-08-07"),
+    ],
+)
+def test_each_country_has_its_own_weekend(country, thursday, expected):
+    calendar = BusinessCalendar(holidays_of(country))
+    assert calendar.add_business_days(date.fromisoformat(thursday), 1).isoformat() == expected
+
+
+def test_a_weekend_day_that_a_country_declares_a_working_day_is_open():
+    assert BusinessCalendar(holidays_of("CN")).is_open(date(2024, 2, 4))
+
+
 def test_a_country_without_bank_holidays_has_its_public_ones():
     assert date(2026, 4, 21) in holidays_of("BR")
     assert date(2026, 4, 22) not in holidays_of("BR")
