@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 from settlement.application.ports.operations import Days, Finding, Tally
 from settlement.application.settling.booking import Booking
-from settlement.application.settling.ports import BeginSettling, SaleFigures, SettlingUnitOfWork
+from settlement.application.settling.ports import BeginSettling, SaleFigures, SettlingUnitOfWork, Wait
 from settlement.application.settling.recording import Fact, settlement_request
-from settlement.application.settling.settle import catch_up, lock_sales
+from settlement.application.settling.settle import LockedSales, catch_up, lock_sales
 from settlement.application.transactions import batches, isolating_failures, transact
 from settlement.domain.history import SaleHistory
 from settlement.domain.ledger import Entry, Posting
-from settlement.domain.sales import SaleKey
+from settlement.domain.sales import UNNAMED_LINE, Refund, SaleKey
 from settlement.domain.settlements import Kind, Settlement
 from settlement.domain.split import Split, left_after_refunds
 
@@ -59,14 +60,12 @@ def reconcile_sales(begin: BeginSettling, run_id: int, days: Days) -> Tally:
 def _repair(uow: SettlingUnitOfWork, run_id: int, keys: Sequence[SaleKey]) -> Tally:
     reason = f"reconciliation run {run_id}"
     locked = lock_sales(uow, keys)
+    waited = uow.waiting.under(locked.keys)
     # Work in flight is settled too, since that is harmless. It just is no finding.
     added, waits = catch_up(uow, locked, ACTOR, reason)
-    requests = [settlement_request(_fact_of(locked.histories[row.key], row)).id for row in added]
-    under_way = uow.outbox.under_way(requests, uow.clock.now() - GRACE) if requests else set()
     findings = [
         _finding("missing_settlement", row.key, f"the {row.kind} {row.reference}".strip() + " had no row")
-        for row, request in zip(added, requests, strict=True)
-        if request not in under_way
+        for row in _overdue(uow, added, locked, waited)
     ]
     in_flight = len(added) - len(findings)
 
@@ -86,6 +85,27 @@ def _repair(uow: SettlingUnitOfWork, run_id: int, keys: Sequence[SaleKey]) -> Ta
     if findings:
         uow.reconciliations.note(run_id, findings)
     return Tally(in_flight=in_flight, waiting=len(waits), findings=len(findings))
+
+
+def _overdue(
+    uow: SettlingUnitOfWork, rows: Sequence[Settlement], locked: LockedSales, waited: Sequence[Wait]
+) -> list[Settlement]:
+    """The rows that nothing else was about to write: neither a request under way, nor a wait that ended."""
+    if not rows:
+        return []
+    reports = []
+    for row in rows:
+        fact = _fact_of(locked.histories[row.key], row)
+        # A refund may have been requested, or have waited, before its line was known.
+        reports.append([fact, replace(fact, line_id=UNNAMED_LINE)] if isinstance(fact, Refund) else [fact])
+    requests = {fact: settlement_request(fact).id for facts in reports for fact in facts}
+    under_way = uow.outbox.under_way(requests.values(), uow.clock.now() - GRACE)
+    waiting = {(wait.key, wait.refund_id) for wait in waited}
+    return [
+        row
+        for row, facts in zip(rows, reports, strict=True)
+        if not any(requests[fact] in under_way or (fact.key, row.reference) in waiting for fact in facts)
+    ]
 
 
 def _fact_of(history: SaleHistory, row: Settlement) -> Fact:
