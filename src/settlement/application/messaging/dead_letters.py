@@ -57,6 +57,8 @@ class DeadLetterOffice:
                             consumer.give_up(uow, event, discarding)
                 if correction:
                     uow.ledger.append([_entry_for(uow, id, correction)])
+            elif correction and uow.ledger.append([_entry_for(uow, id, correction)]):
+                raise Conflict(f"dead letter {id} was already discarded, with no correction")
 
         transact(self._begin, work)
 
