@@ -29,9 +29,11 @@ class Gate:
         if scope["type"] != "http":
             return await self._next(scope, receive, send)
         headers, path = Headers(scope=scope), scope["path"]
-        limit = MAX_FILE_BYTES if path.endswith("/file") else MAX_BODY_BYTES
+        needs_key = path.startswith("/v1/") and not path.startswith(WEBHOOKS)
+        is_upload = path.endswith("/file") and scope["method"] == "POST" and not path.startswith(WEBHOOKS)
+        limit = MAX_FILE_BYTES if is_upload else MAX_BODY_BYTES
         too_large = HTTPException(413, f"The body is past the limit of {limit:,} bytes.")
-        if path.startswith("/v1/") and not path.startswith(WEBHOOKS):
+        if needs_key:
             try:
                 principal = await self._holder_of(headers.get("authorization", ""))
             except Unavailable as outage:
