@@ -57,6 +57,21 @@ class SaleHistory:
         standing = self.references(Kind.REFUND) - self.references(Kind.REFUND_REVERSAL)
         return sum(refund.amount for refund, _ in self.refunds if refund.refund_id in standing)
 
+    @property
+    def claimed(self) -> int:
+        """What refunds have taken or are about to. One that can never be applied claims nothing."""
+        claimed = self.refunded
+        for refund in self.unapplied_refunds():
+            if refund.currency == self.sale.currency and refund.amount <= self.sale.amount - claimed:
+                claimed += refund.amount
+        return claimed
+
+    def unapplied_refunds(self) -> list[Refund]:
+        """In the order in which they are to be applied."""
+        applied = self.references(Kind.REFUND)
+        new = [r for r, voided_at in self.refunds if not voided_at and r.refund_id not in applied]
+        return sorted(new, key=lambda refund: (refund.completed_at, refund.refund_id))
+
     def references(self, kind: Kind) -> set[str]:
         return {row.reference for row in self.rows if row.kind is kind}
 
@@ -74,7 +89,12 @@ class SaleHistory:
             raise Conflict(f"refund {refund.refund_id} of {asked} is more than the {left} left of {sale.key}")
 
     def settle(self, terms: Terms, due: date) -> Settlement:
-        return self._add(Kind.SALE, "", split_sale(self.sale, terms), due, terms, self.sale.completed_at)
+        """Always the first row, even when it replaces a lost one and later rows exist."""
+        sale = self.sale
+        split = split_sale(sale, terms)
+        row = Settlement(sale.key, Kind.SALE, "", 0, sale.currency, split, due, terms, sale.completed_at)
+        self.rows.insert(0, row)
+        return row
 
     def apply_refund(self, refund: Refund, refunded: int, due: date) -> Settlement:
         """`refunded` is what earlier refunds have taken."""
@@ -141,7 +161,7 @@ class SaleHistory:
     def _add(
         self, kind: Kind, reference: str, split: Split, due: date, terms: Terms, at: datetime
     ) -> Settlement:
-        step = self.rows[-1].step + 1 if self.rows else 0
+        step = self.rows[-1].step + 1
         row = Settlement(self.sale.key, kind, reference, step, self.sale.currency, split, due, terms, at)
         self.rows.append(row)
         return row

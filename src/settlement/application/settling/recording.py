@@ -8,7 +8,7 @@ from settlement.application.settling.ports import SettlingUnitOfWork
 from settlement.domain.errors import Conflict, Invalid, Refusal
 from settlement.domain.events import SETTLEMENT_REQUESTED, Event, new_event
 from settlement.domain.keys import key_of
-from settlement.domain.sales import UNNAMED_LINE, Refund, Sale, SaleKey, differences
+from settlement.domain.sales import UNNAMED_LINE, Origin, Refund, Sale, SaleKey, differences
 
 Fact = Sale | Refund
 
@@ -57,6 +57,10 @@ def _record_sales(
             if (earlier := recorded[sale.key].sale) != sale:
                 how = differences(earlier, sale)
                 refusals[position] = Conflict(f"the sale ({sale.key}) is already recorded with {how}")
+            elif sale.origin not in (Origin.REPORTED, earlier.origin):
+                # The origin decides whether the seller is paid, and out of which account.
+                how = f"as {earlier.origin}, not {sale.origin}".replace("_", " ")
+                refusals[position] = Conflict(f"the sale ({sale.key}) is already recorded {how}")
     return new
 
 
@@ -67,10 +71,7 @@ def _record_refunds(
     lines = uow.sales.lines_beside(unnamed) if unnamed else {}
     placed = {position: on_only_line(refund, lines.get(refund.key, [])) for position, refund in sent.items()}
     histories = uow.sales.lock({refund.key for refund in placed.values()})
-    taken = {
-        key: sum(refund.amount for refund, voided_at in history.refunds if not voided_at)
-        for key, history in histories.items()
-    }
+    taken = {key: history.claimed for key, history in histories.items()}
     known = RefundIndex(refund for refund, _ in uow.refunds.with_ids_of(sent.values()))
 
     new = {}

@@ -95,11 +95,11 @@ def _apply_refunds(history: SaleHistory, booking: Booking) -> list[Wait]:
             due = booking.due_date(history.terms, voided_at)
             booking.add(history, history.reverse_refund(refund, due, voided_at))
 
-    new = [r for r, voided_at in history.refunds if not voided_at and r.refund_id not in applied]
+    new = history.unapplied_refunds()
     if not history.references(Kind.SALE):
         return [Wait(refund.key, refund.refund_id, "its sale is waiting") for refund in new]
     waits, refunded = [], history.refunded
-    for refund in sorted(new, key=lambda refund: (refund.completed_at, refund.refund_id)):
+    for refund in new:
         due = booking.due_date(history.terms, refund.completed_at)
         try:
             booking.add(history, history.apply_refund(refund, refunded, due))
