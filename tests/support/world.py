@@ -18,6 +18,7 @@ from settlement.application.settling.contracts import load_contracts
 from settlement.application.settling.recording import record
 from settlement.application.transactions import transact
 from settlement.domain.ledger import Account
+from settlement.domain.sales import SaleKey
 from settlement.entrypoints.container.core import OWN_EVENTS
 from settlement.entrypoints.wire.codec import JsonCodec
 from tests.support.samples import NOON, SEOUL
@@ -65,6 +66,18 @@ class World:
     def settle(self, *facts):
         self.record(*facts)
         self.deliver()
+
+    def rows(self, order="o-1", seller="s-1", line="1"):
+        return self.do(lambda uow: uow.settlements.of([SaleKey(order, seller, line)]))
+
+    def waits(self):
+        return [wait for wait, _ in self.do(lambda uow: uow.waiting.after(None, 1000))]
+
+    def letters(self):
+        return self.do(lambda uow: uow.dead_letters.open_letters(0, 1000))
+
+    def balances(self):
+        return [balance for balance in self.do(lambda uow: uow.ledger.balances()) if balance.amount]
 
     def balance(self, account, seller=None):
         """Debits are positive. Without a seller, the whole account."""
