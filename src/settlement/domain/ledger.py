@@ -23,6 +23,7 @@ class Account(StrEnum):
     GATEWAY_FEE_EXPENSE = "gateway_fee_expense"
     WRITE_OFFS = "write_offs"
     OPENING_BALANCES = "opening_balances"
+    ADJUSTMENTS = "adjustments"  # penalties and compensation, which bear no VAT and are not invoiced
 
 
 SELLER_ACCOUNTS = frozenset({Account.SELLER_PAYABLE, Account.SELLER_RESERVE})
