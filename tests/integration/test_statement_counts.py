@@ -14,13 +14,16 @@ from tests.support.samples import NOON, a_contract, a_refund, a_sale
 def statements(monkeypatch):
     """Runs a function, and counts what it sends apart from transaction control."""
     sent = []
+
+    def counting(original):
+        def send(self, statement, *arguments, **parameters):
+            sent.append(statement)
+            return original(self, statement, *arguments, **parameters)
+
+        return send
+
     for method in ("execute", "rows", "row", "value", "column", "stream", "copy"):
-
-        def counting(self, *arguments, _original=getattr(Transaction, method), **parameters):
-            sent.append(arguments[0])
-            return _original(self, *arguments, **parameters)
-
-        monkeypatch.setattr(Transaction, method, counting)
+        monkeypatch.setattr(Transaction, method, counting(getattr(Transaction, method)))
 
     def count(work):
         sent.clear()

@@ -9,9 +9,11 @@ from uuid import uuid4
 import orjson
 import psycopg
 import sqlalchemy
+from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.json import set_json_loads
 
 from settlement.application.errors import Unavailable
+from settlement.domain.errors import Invalid
 
 STREAM_BATCH_SIZE = 5000
 POOL_SIZE = 40
@@ -30,6 +32,12 @@ class Lock(IntEnum):
 
 class Database:
     def __init__(self, url: str) -> None:
+        try:
+            conninfo_to_dict(url)
+        except psycopg.ProgrammingError:  # its text would show the password
+            raise Invalid(
+                "SETTLEMENT_DATABASE_URL", "must look like postgresql://USER:PASSWORD@HOST/NAME"
+            ) from None
         self.url = url
         self.engine = sqlalchemy.create_engine(
             "postgresql+psycopg://", creator=self.connect, pool_size=POOL_SIZE, pool_use_lifo=True

@@ -1,0 +1,75 @@
+"""Draining a backlog from the outbox to real Kafka: the polling relay beside Debezium."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from unittest.mock import patch
+
+from benchmarks.harness import Bench, Result, interleaved, timed
+from benchmarks.processes import wait_until
+from benchmarks.workload import record_sales
+from settlement.adapters.postgres.migrate import migrate
+from settlement.entrypoints.container import Container
+from settlement.entrypoints.interpreter import tune_for_batches
+from settlement.entrypoints.workers.catalogue import pump_of
+from tests.support.connect import Connect, logical_postgres
+
+# The tests' JVM is set to start quickly. A baseline deserves the optimising compiler and more heap.
+FULL_SPEED = {"_JAVA_OPTIONS": "-XX:TieredStopAtLevel=4 -Xmx2g"}
+
+
+def run(bench: Bench) -> list[Result]:
+    tune_for_batches()
+    count = bench.scaled(100_000, 2000)
+    with bench.container(**bench.kafka_settings()) as app, _debezium(bench) as (captured, connect):
+        app.bus().prepare()
+        contenders = partial(_by_relay, app, count), partial(_by_debezium, captured, connect, count)
+        interleaved(*contenders, rounds=1)  # warms the JVMs up
+        ours, debezium = interleaved(*contenders)
+    return [Result.at_least("relay draining a backlog: beside Debezium", ours, debezium, 1)]
+
+
+def _by_relay(app: Container, count: int) -> float:
+    """It also marks every row published, which Debezium leaves to a confirmer."""
+    target = _add_backlog(app, count)
+    with pump_of(app, "relay") as pump:
+        seconds = timed(pump.drain)
+    if _on_broker(app) != target:
+        raise AssertionError(f"the broker holds {_on_broker(app)} events, not {target}")
+    return count / seconds
+
+
+def _by_debezium(app: Container, connect: Connect, count: int) -> float:
+    """Paused while the backlog builds up, so that its start-up is not counted."""
+    os.kill(connect.pid, signal.SIGSTOP)
+    try:
+        target = _add_backlog(app, count)
+    finally:
+        os.kill(connect.pid, signal.SIGCONT)
+    return count / timed(lambda: wait_until(lambda: _on_broker(app) >= target))
+
+
+def _add_backlog(app: Container, count: int) -> int:
+    with app.begin() as uow:
+        before = uow.tx.value("select count(*) from sales")
+    record_sales(app, range(before, before + count))
+    return before + count
+
+
+def _on_broker(app: Container) -> int:
+    return app.bus().lag()["settling"]
+
+
+@contextmanager
+def _debezium(bench: Bench) -> Iterator[tuple[Container, Connect]]:
+    kafka = bench.kafka_settings()
+    with logical_postgres(bench.folder / "logical") as postgres, patch.dict(os.environ, FULL_SPEED):
+        migrate(postgres.url)
+        with bench.container_on(postgres.url, **kafka, outbox_mode="debezium") as app:
+            app.bus().prepare()
+            with Connect(
+                bench.folder / "connect", bench.kafka, postgres.url, kafka["kafka_prefix"]
+            ) as connect:
+                yield app, connect
