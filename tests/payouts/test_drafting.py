@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -6,6 +7,7 @@ import pytest
 
 from settlement.adapters.postgres.sealer import seal
 from settlement.application.payouts.holds import place_hold
+from settlement.application.payouts.policy import PayoutPolicy
 from settlement.application.settling.settle import settle
 from settlement.application.settling.waiting import discard_waiting
 from settlement.domain.errors import Conflict, NotFound
@@ -153,10 +155,13 @@ def test_a_hold_needs_a_known_target_and_can_be_repeated(office, world):
         world.do(place_hold, HoldTarget("s-1"), "another reason", "ann")
 
 
-def test_open_discrepancies_hold_a_seller_back(office, world):
-    office.open(a_seller(), a_seller("s-2")).told(open_discrepancies=lambda uow: {("s-2", "KRW"): 1})
+def test_open_discrepancies_above_the_threshold_hold_a_seller_back(office, world):
+    office.open(a_seller(), a_seller("s-2")).told(
+        open_discrepancies=lambda uow: {("s-1", "KRW"): 500, ("s-2", "KRW"): 501}
+    )
+    office.desk = replace(office.desk, policy=PayoutPolicy(discrepancy_threshold=Decimal(500)))
     world.settle(a_sale(), a_sale(seller="s-2"))
-    assert reasons(office.draft()) == {"s-2": "the seller has open discrepancies (1)"}
+    assert reasons(office.draft()) == {"s-2": "the seller has open discrepancies of 501 KRW"}
 
 
 def test_each_currency_and_the_sandbox_get_a_run_of_their_own(office, world):

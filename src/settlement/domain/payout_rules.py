@@ -32,7 +32,7 @@ class Portion(NamedTuple):
 class Obstacles:
     holds: Mapping[HoldTarget, Hold]
     unsettled_refunds: Mapping[str, SaleKey]  # one for each seller that has any
-    discrepancies: Mapping[tuple[str, str], int]  # how many, where too many; by seller and currency
+    discrepancies: Mapping[tuple[str, str], int]  # their sum, where too large; by seller and currency
 
     @property
     def held_orders(self) -> list[HoldTarget]:
@@ -55,8 +55,8 @@ class Obstacles:
             return f"the seller is on hold: {hold.reason}"
         if sale := self.unsettled_refunds.get(seller.seller_id):
             return f"a refund of order {sale.order_id} is recorded but not settled; see `settlement waiting list`"
-        if count := self.discrepancies.get((seller.seller_id, currency)):
-            return f"the seller has open discrepancies ({count})"
+        if amount := self.discrepancies.get((seller.seller_id, currency)):
+            return f"the seller has open discrepancies of {Money(amount, currency)}"
         if seller.withholding and currency != WITHHOLDING_CURRENCY:
             return f"withholding is set, and its rules are for {WITHHOLDING_CURRENCY} only"
         return None

@@ -1,16 +1,18 @@
 """An installation's choices, and the obstacles to paying that follow from them."""
 
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 from settlement.application.payouts.ports import Neighbours, PayoutsUnitOfWork
 from settlement.domain.approval import ApprovalRule
+from settlement.domain.money import Money
 from settlement.domain.payout_rules import Obstacles
 
 
 @dataclass(frozen=True, kw_only=True)
 class PayoutPolicy:
     approval: ApprovalRule = field(default_factory=ApprovalRule)
-    tolerated_discrepancies: int = 0  # open at once, for one seller
+    discrepancy_threshold: Decimal = Decimal(0)  # in major units, for the sum of a seller's open ones
     # Whether a rail that moves no money may mark real sales as paid.
     rehearsal: bool = True
 
@@ -21,5 +23,9 @@ def find_obstacles(uow: PayoutsUnitOfWork, neighbours: Neighbours, policy: Payou
     return Obstacles(
         uow.holds.active(),
         {sale.seller_id: sale for sale in uow.recorded_sales.with_unsettled_refunds()},
-        {whose: count for whose, count in discrepancies.items() if count > policy.tolerated_discrepancies},
+        {
+            (seller_id, currency): amount
+            for (seller_id, currency), amount in discrepancies.items()
+            if Money(amount, currency).major > policy.discrepancy_threshold
+        },
     )

@@ -132,5 +132,5 @@ class Neighbours:
     # Each releases a batch of the reserves due by a day, as an actor, and says whether more are left.
     release_reserves: Sequence[Callable[[Any, date, str], bool]]
     settle: Callable[[Any, Collection[SaleKey], str], object]
-    open_discrepancies: Callable[[Any], Mapping[tuple[str, str], int]]  # counts by seller and currency
+    open_discrepancies: Callable[[Any], Mapping[tuple[str, str], int]]  # sums by seller and currency
     failed_invariants: Callable[[Any], Sequence[str]]  # of the latest `verify`

@@ -1,6 +1,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date, time, timedelta
+from decimal import Decimal
 from functools import cache
 
 from dependency_injector import providers
@@ -20,15 +21,15 @@ from settlement.application.scheduling import Daily, Every, Job
 from settlement.application.settling.reserves import release_reserves
 from settlement.application.settling.settle import settle
 from settlement.domain.approval import ApprovalRule
-from settlement.domain.errors import Invalid
 from settlement.entrypoints.container.approvals import approval_rule
 from settlement.entrypoints.container.core import Core
 from settlement.entrypoints.container.parts import Parts
+from settlement.entrypoints.container.rails import RAIL_NAMES, rail_named
 from settlement.entrypoints.settings import FromEnvironment, Settings, read_settings
 
 __all__ = ["ALL_RAIL_NAMES", "Payouts", "parts_of_payouts", "payout_desk", "read_sellers"]
 
-ALL_RAIL_NAMES = (SandboxRail.name,)
+ALL_RAIL_NAMES = (*RAIL_NAMES, SandboxRail.name)
 DRAFT_AT = time(6)  # after the night's reconciliation
 
 # Discrepancies and the results of `verify` are kept in Postgres only.
@@ -40,6 +41,7 @@ NEIGHBOURS = Neighbours(
 )
 POSTGRES_NEIGHBOURS = replace(
     NEIGHBOURS,
+    open_discrepancies=lambda uow: uow.discrepancies.open_by_seller(),
     failed_invariants=lambda uow: uow.verifications.latest_failures(),
 )
 
@@ -47,7 +49,7 @@ POSTGRES_NEIGHBOURS = replace(
 class PayoutSettings(FromEnvironment):
     payout_rail: str | None = None
     payout_draft_daily: bool = True
-    payout_tolerated_discrepancies: int = Field(0, ge=0)
+    payout_discrepancy_threshold: Decimal = Field(Decimal(0), ge=0)
 
 
 def payout_desk(
@@ -81,14 +83,12 @@ def _desk(
 ) -> PayoutDesk:
     @cache
     def find_rail(name: str) -> Rail:
-        if name != SandboxRail.name:
-            raise Invalid("rail", f"there is no rail {name}")
-        return SandboxRail(database)
+        return SandboxRail(database) if name == SandboxRail.name else rail_named(name)
 
     own = read_settings(PayoutSettings)
     policy = PayoutPolicy(
         approval=rule,
-        tolerated_discrepancies=own.payout_tolerated_discrepancies,
+        discrepancy_threshold=own.payout_discrepancy_threshold,
         rehearsal=settings.embedded or own.payout_rail == SandboxRail.name,
     )
     return PayoutDesk(begin, clock, alarms, POSTGRES_NEIGHBOURS, policy, find_rail, own.payout_rail)

@@ -3,13 +3,15 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import BaseModel, TypeAdapter
 
-from settlement.application.payouts.outcomes import mark_paid, mark_returned
+from settlement.application.payouts.outcomes import load_results, mark_paid, mark_returned
 from settlement.application.transactions import transact
 from settlement.domain.errors import NotFound
 from settlement.domain.payouts import Status
 from settlement.entrypoints.api.dependencies import Accountant, App, Reader
 from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, page, read_cursor
 from settlement.entrypoints.api.routes.payouts.runs import ReasonBody
+from settlement.entrypoints.api.uploads import FILE_BODY, Upload, UploadOptions
+from settlement.entrypoints.container.rails import read_results
 from settlement.entrypoints.wire.fields import Id
 from settlement.entrypoints.wire.payouts import PayoutRow, payout_fields
 
@@ -41,6 +43,14 @@ def list_payouts(
             run_id=run_id, seller_id=seller_id, status=status, after=after, limit=limit + 1
         )
     return page(payouts, limit, payout_fields, lambda payout: payout.payout_id)
+
+
+@router.post("/results/file", openapi_extra=FILE_BODY)
+def load_results_file(who: Accountant, options: UploadOptions, file: Upload, app: App) -> ResultsLoaded:
+    """A bank's result file. All of it is recorded, or none."""
+    rows = list(read_results(file, options))
+    paid, returned = transact(app.begin, lambda uow: load_results(uow, file.name, rows, who.name))
+    return ResultsLoaded(paid=len(paid), returned=len(returned))
 
 
 @router.get("/{payout_id}", response_model=PayoutRow)
