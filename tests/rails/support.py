@@ -1,0 +1,11 @@
+from settlement.application.ports.rail import Transfer, TransferOrder
+from tests.support.samples import NOON
+
+
+def a_transfer(number=1, **changes):
+    usual = Transfer(f"P{number:09}", f"s-{number}", 90_000, "KRW", "004", f"001234567{number:03}", "김하나")
+    return usual._replace(**changes)
+
+
+def an_order(*transfers):
+    return TransferOrder("R000001", NOON.date(), NOON, transfers)
