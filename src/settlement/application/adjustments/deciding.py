@@ -1,0 +1,62 @@
+"""Approving adjustments, which books them, or rejecting them."""
+
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+from settlement.application.adjustments.ports import AdjustmentsUnitOfWork, Proposed
+from settlement.application.transactions import BATCH_SIZE
+from settlement.domain.approval import ApprovalRule, Status
+from settlement.domain.errors import Invalid, NotFound
+from settlement.domain.fields import check_reason
+
+
+class Choice(NamedTuple):
+    """Adjustments by id, or whatever of one load is still undecided."""
+
+    ids: Collection[str] = ()
+    load: int | None = None
+
+
+def approve_adjustments(uow: AdjustmentsUnitOfWork, choice: Choice, actor: str, rule: ApprovalRule) -> int:
+    """Book them all or none, and count those that were not approved before."""
+    chosen = _undecided(uow, choice, Status.APPROVED)
+    now, today = uow.clock.now(), uow.clock.today()
+    for adjustment, load, review in chosen:
+        id = adjustment.adjustment_id
+        details = rule.check(f"adjustment {id}", review.proposed_by, actor)
+        details |= {"load": load, "seller_amount": adjustment.seller_amount, "currency": adjustment.currency}
+        uow.audit.write(actor, "adjustment.approved", f"adjustment/{id}", adjustment.reason, details)
+    uow.ledger.append([proposed.adjustment.entry(now, today) for proposed in chosen])
+    uow.adjustments.decide([proposed.adjustment.adjustment_id for proposed in chosen], Status.APPROVED, actor)
+    return len(chosen)
+
+
+def reject_adjustments(uow: AdjustmentsUnitOfWork, choice: Choice, actor: str, reason: str) -> int:
+    """Whoever proposed one may also withdraw it."""
+    check_reason(reason)
+    ids = [proposed.adjustment.adjustment_id for proposed in _undecided(uow, choice, Status.REJECTED)]
+    for id in ids:
+        uow.audit.write(actor, "adjustment.rejected", f"adjustment/{id}", reason)
+    uow.adjustments.decide(ids, Status.REJECTED, actor)
+    return len(ids)
+
+
+def all_adjustments(uow: AdjustmentsUnitOfWork, **filters: Any) -> Iterator[Proposed]:
+    after = ""
+    while page := uow.adjustments.page(after, BATCH_SIZE, **filters):
+        yield from page
+        after = page[-1].adjustment.adjustment_id
+
+
+def _undecided(uow: AdjustmentsUnitOfWork, choice: Choice, decision: Status) -> list[Proposed]:
+    if bool(choice.ids) == (choice.load is not None):
+        raise Invalid("load", "name either adjustments by their ids, or one load")
+    uow.adjustments.lock()
+    if choice.load is not None:
+        if not (loaded := list(all_adjustments(uow, load=choice.load))):
+            raise NotFound(f"there is no load {choice.load} of adjustments")
+        return [proposed for proposed in loaded if proposed.review.status is Status.PROPOSED]
+    found = uow.adjustments.of(choice.ids)
+    if missing := [id for id in choice.ids if id not in found]:
+        raise NotFound(f"there is no adjustment {missing[0]}")
+    return [found[id] for id in sorted(found) if found[id].review.awaits(f"adjustment {id}", decision)]

@@ -1,0 +1,74 @@
+"""The stores that adjustments and opening balances write."""
+
+from collections.abc import Collection, Sequence
+from datetime import date
+from typing import NamedTuple, Protocol
+
+from settlement.application.ports.unit_of_work import UnitOfWork
+from settlement.domain.adjustments import Adjustment
+from settlement.domain.approval import Review, Status
+from settlement.domain.opening import OpeningBalance
+
+
+class Proposed(NamedTuple):
+    adjustment: Adjustment
+    load: int  # shared by those that were proposed together
+    review: Review
+
+
+class AdjustmentStore(Protocol):
+    def lock(self) -> None:
+        """Keep everyone else from proposing or deciding until this transaction ends."""
+
+    def next_load(self) -> int: ...
+
+    def add(self, adjustments: Sequence[Adjustment], load: int, review: Review) -> None: ...
+
+    def of(self, ids: Collection[str]) -> dict[str, Proposed]: ...
+
+    def page(
+        self,
+        after: str,
+        limit: int,
+        *,
+        status: Status | None = None,
+        seller_id: str | None = None,
+        load: int | None = None,
+    ) -> list[Proposed]:
+        """In the order of their ids."""
+
+    def decide(self, ids: Collection[str], decision: Status, actor: str) -> None: ...
+
+    def known_sellers(self, seller_ids: Collection[str]) -> set[str]:
+        """Those of them that these books have heard of."""
+
+
+class Opened(NamedTuple):
+    balance: OpeningBalance
+    as_of: date
+    released: bool = False
+
+
+class OpeningStore(Protocol):
+    def lock(self) -> None:
+        """Keep everyone else from loading or releasing until this transaction ends."""
+
+    def add(self, balances: Sequence[OpeningBalance], as_of: date) -> None: ...
+
+    def of_sellers(self, seller_ids: Collection[str]) -> list[Opened]:
+        """`NO_SELLER` stands for the marketplace's own."""
+
+    def page(self, after: str, limit: int) -> list[Opened]:
+        """In the order of their source keys."""
+
+    def reserves_due(self, day: date, limit: int) -> list[Opened]:
+        """Those that are not released yet."""
+
+    def mark_released(self, source_keys: Collection[str]) -> None: ...
+
+
+class AdjustmentsUnitOfWork(UnitOfWork, Protocol):
+    @property
+    def adjustments(self) -> AdjustmentStore: ...
+    @property
+    def openings(self) -> OpeningStore: ...

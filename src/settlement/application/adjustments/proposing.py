@@ -1,0 +1,72 @@
+"""Proposing adjustments. Nothing is booked until they are approved."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import NamedTuple
+
+from settlement.application.adjustments.ports import AdjustmentsUnitOfWork
+from settlement.application.errors import BadFile, Problem
+from settlement.domain.adjustments import Adjustment
+from settlement.domain.approval import Review
+from settlement.domain.errors import Conflict, Invalid, Refusal
+
+
+class Loaded(NamedTuple):
+    new: int
+    loads: list[int]  # that hold these adjustments, whether new or known
+
+
+def propose_adjustment(uow: AdjustmentsUnitOfWork, adjustment: Adjustment, actor: str) -> None:
+    """The same id and content again changes nothing."""
+    new, _, refusals = _sort_out(uow, {0: adjustment})
+    if refusals:
+        raise refusals[0]
+    if new:
+        _add(uow, new, actor, f"adjustment/{adjustment.adjustment_id}", adjustment.reason)
+
+
+def propose_file(
+    uow: AdjustmentsUnitOfWork, name: str, by_line: Mapping[int, Adjustment], actor: str
+) -> Loaded:
+    """All of it or, with `BadFile`, none. No id may come twice."""
+    new, loads, refusals = _sort_out(uow, by_line)
+    if refusals:
+        raise BadFile(name, [Problem(line, None, str(refusal)) for line, refusal in refusals.items()])
+    if new:
+        loads.add(_add(uow, new, actor, f"file/{name}", ""))
+    return Loaded(len(new), sorted(loads))
+
+
+def _sort_out(
+    uow: AdjustmentsUnitOfWork, by_line: Mapping[int, Adjustment]
+) -> tuple[list[Adjustment], set[int], dict[int, Refusal]]:
+    uow.adjustments.lock()
+    known = uow.adjustments.of([adjustment.adjustment_id for adjustment in by_line.values()])
+    sellers = uow.adjustments.known_sellers({adjustment.seller_id for adjustment in by_line.values()})
+    new = []
+    refusals: dict[int, Refusal] = {}
+    for line, adjustment in by_line.items():
+        if earlier := known.get(adjustment.adjustment_id):
+            if earlier.adjustment != adjustment:
+                refusals[line] = _conflict(earlier.adjustment, adjustment)
+        elif adjustment.seller_id in sellers:
+            new.append(adjustment)
+        else:
+            reason = f"{adjustment.seller_id} is not among the sellers, and has no sale or balance"
+            refusals[line] = Invalid("seller_id", reason)
+    return new, {proposed.load for proposed in known.values()}, refusals
+
+
+def _conflict(earlier: Adjustment, sent: Adjustment) -> Conflict:
+    changed = [f.name for f in fields(sent) if getattr(earlier, f.name) != getattr(sent, f.name)]
+    return Conflict(
+        f"adjustment {sent.adjustment_id} is already recorded with another {', '.join(changed)}; "
+        "a changed adjustment needs a new id"
+    )
+
+
+def _add(uow: AdjustmentsUnitOfWork, new: list[Adjustment], actor: str, subject: str, reason: str) -> int:
+    load = uow.adjustments.next_load()
+    uow.adjustments.add(new, load, Review(actor, uow.clock.now()))
+    uow.audit.write(actor, "adjustments.proposed", subject, reason, {"load": load, "count": len(new)})
+    return load

@@ -1,0 +1,147 @@
+"""Correcting contracts whose terms were wrong: propose, approve, then book the differences in batches."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from settlement.application.settling.booking import Booking
+from settlement.application.settling.correction_ports import (
+    BeginCorrecting,
+    ContractCorrection,
+    CorrectingUnitOfWork,
+)
+from settlement.application.settling.correction_preview import (
+    DifferencesBySeller,
+    Preview,
+    Scope,
+    holding_slots_of,
+)
+from settlement.application.transactions import BATCH_SIZE, transact
+from settlement.domain.approval import ApprovalRule, Review, Status
+from settlement.domain.errors import Conflict, NotFound
+from settlement.domain.fields import check_reason
+from settlement.domain.sales import Origin
+
+
+def propose_correction(uow: CorrectingUnitOfWork, preview: Preview, actor: str, reason: str) -> int:
+    """Return its id. Proposing what is already proposed gives the earlier one's."""
+    check_reason(reason)
+    uow.contracts.lock()
+    _refuse_while_under_way(uow)
+    content = preview.contracts, preview.replaced, preview.with_paid_elsewhere
+    for earlier in uow.corrections.unfinished():
+        if (earlier.contracts, earlier.replaced, earlier.with_paid_elsewhere) == content:
+            return earlier.id
+    correction = ContractCorrection(
+        id=uow.corrections.next_id(),
+        contracts=preview.contracts,
+        replaced=preview.replaced,
+        with_paid_elsewhere=preview.with_paid_elsewhere,
+        reason=reason,
+        review=Review(actor, uow.clock.now()),
+    )
+    uow.corrections.put(correction)
+    uow.corrections.add_differences(correction.id, preview.differences, booked=False)
+    details = {"sales": sum(difference.sales for difference in preview.differences)}
+    uow.audit.write(actor, "correction.proposed", f"correction/{correction.id}", reason, details)
+    return correction.id
+
+
+def approve_correction(uow: CorrectingUnitOfWork, id: int, actor: str, rule: ApprovalRule) -> None:
+    """Replace the contracts. Every sale is then either settled already, or will be on the right terms."""
+    correction, what = _locked(uow, id), f"correction {id}"
+    if not correction.review.awaits(what, Status.APPROVED):
+        return
+    details = rule.check(what, correction.review.proposed_by, actor)
+    uow.contracts.lock()
+    _refuse_while_under_way(uow)
+    if holding_slots_of(correction.contracts, uow.contracts.all()) != correction.replaced:
+        raise Conflict(
+            f"the contracts have changed since {what} was previewed: reject it and propose it again"
+        )
+    uow.contracts.put(correction.contracts)
+    _decide(uow, correction, Status.APPROVED, actor)
+    details |= {"contracts": correction.contracts, "replaced": correction.replaced}
+    uow.audit.write(actor, "correction.approved", f"correction/{id}", correction.reason, details)
+
+
+def reject_correction(uow: CorrectingUnitOfWork, id: int, actor: str, reason: str) -> None:
+    check_reason(reason)
+    correction = _locked(uow, id)
+    if correction.review.awaits(f"correction {id}", Status.REJECTED):
+        _decide(uow, correction, Status.REJECTED, actor)
+        uow.audit.write(actor, "correction.rejected", f"correction/{id}", reason)
+
+
+def correct_next_batch(uow: CorrectingUnitOfWork, id: int) -> ContractCorrection:
+    """One step, stored with its place in the queue, so that anyone can carry on after a crash."""
+    correction = _locked(uow, id)
+    if not correction.under_way:
+        return correction
+    if correction.queued is None:
+        # Not in the approval, whose lock holds up all settling.
+        correction = replace(correction, queued=uow.corrections.enqueue(correction))
+    else:
+        correction = replace(correction, done=correction.done + _restate_batch(uow, correction))
+    uow.corrections.put(correction)
+    if not correction.under_way:
+        uow.corrections.drop_queue(id)
+        uow.audit.write(correction.review.decided_by or "", "correction.booked", f"correction/{id}")
+    return correction
+
+
+def finish_correction(
+    begin: BeginCorrecting, id: int, advance: Callable[[int], object] = lambda count: None
+) -> None:
+    while transact(begin, lambda uow: correct_next_batch(uow, id)).under_way:
+        advance(BATCH_SIZE)
+
+
+def carry_on_correcting(uow: CorrectingUnitOfWork) -> bool:
+    """The scheduler's step. Says whether more is left."""
+    return any(correct_next_batch(uow, c.id).under_way for c in uow.corrections.unfinished() if c.under_way)
+
+
+def find_correction(uow: CorrectingUnitOfWork, id: int) -> ContractCorrection:
+    return _found(uow.corrections.read(id), id)
+
+
+def _restate_batch(uow: CorrectingUnitOfWork, correction: ContractCorrection) -> int:
+    keys = uow.corrections.queued(correction.id, correction.done, BATCH_SIZE)
+    histories = uow.sales.lock(keys).values()
+    scope = Scope(correction.contracts, uow.contracts.for_sellers({key.seller_id for key in keys}), uow.clock)
+    booking, totals, now = Booking(uow), DifferencesBySeller(), uow.clock.now()
+    for history in histories:
+        if history.sale.origin is Origin.PAID_ELSEWHERE and not correction.with_paid_elsewhere:
+            continue
+        if (terms := scope.right_terms(history)) and (
+            row := history.restate(terms, correction.reference, booking.due_date(terms, now), now)
+        ):
+            booking.add(history, row)
+            totals.add(history.sale, row.split)
+    booking.save(correction.review.decided_by or "", "sales.corrected", f"correction {correction.id}")
+    uow.corrections.add_differences(correction.id, totals.listed(), booked=True)
+    return len(keys)
+
+
+def _refuse_while_under_way(uow: CorrectingUnitOfWork) -> None:
+    for other in uow.corrections.unfinished():
+        if other.under_way:
+            raise Conflict(
+                f"correction {other.id} is still being booked; approve it again to finish it first"
+            )
+
+
+def _decide(uow: CorrectingUnitOfWork, correction: ContractCorrection, decision: Status, actor: str) -> None:
+    uow.corrections.put(
+        replace(correction, review=correction.review.decided(decision, actor, uow.clock.now()))
+    )
+
+
+def _locked(uow: CorrectingUnitOfWork, id: int) -> ContractCorrection:
+    return _found(uow.corrections.lock(id), id)
+
+
+def _found(correction: ContractCorrection | None, id: int) -> ContractCorrection:
+    if correction is None:
+        raise NotFound(f"there is no correction {id}")
+    return correction

@@ -1,0 +1,76 @@
+"""What was owed and held on the day these books were opened."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from settlement.domain.errors import Invalid
+from settlement.domain.fields import FIRST_YEAR, LAST_YEAR, check_id
+from settlement.domain.keys import key_of
+from settlement.domain.ledger import NO_SELLER, SELLER_ACCOUNTS, Account, Entry, Posting
+from settlement.domain.money import MAX_AMOUNT, decimals_of
+
+OWN_ACCOUNTS = frozenset({Account.BANK, Account.GATEWAY_RECEIVABLE})
+
+
+def check_day(field: str, day: date) -> None:
+    if not FIRST_YEAR <= day.year <= LAST_YEAR:
+        raise Invalid(field, f"{day} is outside the years {FIRST_YEAR} to {LAST_YEAR}")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class OpeningBalance:
+    account: Account
+    seller_id: str = NO_SELLER
+    currency: str
+    # As a person states it: what the seller is owed, or what the marketplace has.
+    amount: int
+    due_on: date | None = None
+    revision: int = 0  # above zero, a later change to one of the marketplace's own balances
+
+    def __post_init__(self) -> None:
+        decimals_of(self.currency)
+        if abs(self.amount) > MAX_AMOUNT:
+            raise Invalid("amount", f"is beyond the limit of {MAX_AMOUNT:,} minor units")
+        if self.account in OWN_ACCOUNTS:
+            for field in ("seller_id", "due_on"):
+                if getattr(self, field):
+                    raise Invalid(field, f"must be empty for {self.account}, which is the marketplace's own")
+            return
+        if self.account not in SELLER_ACCOUNTS:
+            raise Invalid("account", f"{self.account} takes no opening balance")
+        check_id("seller_id", self.seller_id)
+        if self.due_on is None:
+            raise Invalid("due_on", "is needed: the day when it is to be paid, or a reserve released")
+        check_day("due_on", self.due_on)
+        if self.account is Account.SELLER_RESERVE and self.amount < 0:
+            raise Invalid("amount", "a reserve cannot be negative; a seller's debt is a negative payable")
+
+    @property
+    def place(self) -> tuple[Account, str, str]:
+        """Each place is opened once, with all of its due dates."""
+        return self.account, self.seller_id, self.currency
+
+    @property
+    def name(self) -> str:
+        return f"{self.account} in {self.currency}" + f" of seller {self.seller_id}" * bool(self.seller_id)
+
+    @property
+    def source_key(self) -> str:
+        if self.account in OWN_ACCOUNTS:
+            return key_of("opening", self.account, self.currency, str(self.revision))
+        return key_of("opening", self.account, self.seller_id, self.currency, str(self.due_on))
+
+    def entry(self, at: datetime) -> Entry:
+        debit = self.amount if self.account in OWN_ACCOUNTS else -self.amount
+        postings = (
+            Posting(self.account, debit, self.seller_id, self.due_on),
+            Posting(Account.OPENING_BALANCES, -debit),
+        )
+        return Entry(self.source_key, "opening_balance", self.currency, at, postings)
+
+    def release(self, at: datetime) -> Entry:
+        postings = (
+            Posting(Account.SELLER_RESERVE, self.amount, self.seller_id, self.due_on),
+            Posting(Account.SELLER_PAYABLE, -self.amount, self.seller_id, self.due_on),
+        )
+        return Entry(f"{self.source_key}/release", "reserve_release", self.currency, at, postings)

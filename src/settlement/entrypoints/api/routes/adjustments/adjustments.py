@@ -1,0 +1,118 @@
+from datetime import date
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field, TypeAdapter
+
+from settlement.application.adjustments.deciding import Choice, approve_adjustments, reject_adjustments
+from settlement.application.adjustments.proposing import propose_adjustment, propose_file
+from settlement.application.transactions import transact
+from settlement.domain.adjustments import (
+    Adjustment,
+    AdjustmentType,
+    Direction,
+    Vat,
+    parse_vat_rate,
+    usual_direction,
+)
+from settlement.domain.approval import Status
+from settlement.domain.errors import NotFound
+from settlement.entrypoints.api.dependencies import Accountant, App, Reader
+from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, Serial, page, read_cursor
+from settlement.entrypoints.api.uploads import FILE_BODY, Upload, UploadOptions
+from settlement.entrypoints.container.adjustments import read_adjustments
+from settlement.entrypoints.wire.adjustments import AdjustmentRow, adjustment_fields
+from settlement.entrypoints.wire.fields import Amount, Body, Currency, Id, Text
+
+router = APIRouter(prefix="/adjustments", tags=["adjustments"])
+
+_CURSOR = TypeAdapter(Id)
+
+
+class AdjustmentBody(Body):
+    adjustment_id: Id
+    seller_id: Id
+    type: AdjustmentType
+    direction: Direction | None = Field(None, description="By default, the usual one for the type.")
+    amount: Amount
+    currency: Currency
+    vat: Vat
+    vat_rate: Text = "10%"
+    reason: Text
+    order_id: Id | None = None
+    due_on: date | None = Field(None, description="By default, the day of its approval.")
+
+
+class AdjustmentChoice(Body):
+    adjustment_ids: list[Id] = Field(default_factory=list, max_length=1000)
+    load: Serial | None = Field(None, description="In place of ids: whatever of this load is undecided.")
+
+
+class AdjustmentRejection(AdjustmentChoice):
+    reason: Text
+
+
+class AdjustmentsLoaded(BaseModel):
+    new: int
+    loads: list[int]
+
+
+class AdjustmentsDecided(BaseModel):
+    decided: int = Field(description="Those that had this decision already are not counted.")
+
+
+@router.post("", status_code=201, response_model=AdjustmentRow)
+def propose_one_adjustment(who: Accountant, body: AdjustmentBody, app: App) -> Any:
+    """Nothing is booked until a second person approves."""
+    read: dict[str, Any] = {
+        "direction": body.direction or usual_direction(body.type),
+        "vat_rate": parse_vat_rate(body.vat_rate),
+    }
+    adjustment = Adjustment(**body.model_dump() | read)
+    transact(app.begin, lambda uow: propose_adjustment(uow, adjustment, who.name))
+    return get_adjustment(who, body.adjustment_id, app)
+
+
+@router.post("/file", openapi_extra=FILE_BODY, response_model=AdjustmentsLoaded)
+def propose_adjustments_file(who: Accountant, file: Upload, options: UploadOptions, app: App) -> Any:
+    rows = read_adjustments(file, options)
+    return transact(app.begin, lambda uow: propose_file(uow, file.name, rows, who.name))._asdict()
+
+
+@router.post("/approve", response_model=AdjustmentsDecided)
+def approve_and_book_adjustments(who: Accountant, body: AdjustmentChoice, app: App) -> Any:
+    choice, rule = Choice(body.adjustment_ids, body.load), app.approval_rule()
+    return {"decided": transact(app.begin, lambda uow: approve_adjustments(uow, choice, who.name, rule))}
+
+
+@router.post("/reject", response_model=AdjustmentsDecided)
+def reject_proposed_adjustments(who: Accountant, body: AdjustmentRejection, app: App) -> Any:
+    choice = Choice(body.adjustment_ids, body.load)
+    return {
+        "decided": transact(app.begin, lambda uow: reject_adjustments(uow, choice, who.name, body.reason))
+    }
+
+
+@router.get("", response_model=Page[AdjustmentRow])
+def list_adjustments(
+    _: Reader,
+    app: App,
+    status: Status | None = None,
+    seller_id: Id | None = None,
+    load: Annotated[int | None, Query(ge=0, lt=2**63)] = None,
+    cursor: Cursor = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> Any:
+    after = read_cursor(cursor, _CURSOR) or ""
+    with app.begin() as uow:
+        rows = uow.adjustments.page(after, limit + 1, status=status, seller_id=seller_id, load=load)
+    return page(rows, limit, adjustment_fields, lambda proposed: proposed.adjustment.adjustment_id)
+
+
+@router.get("/{adjustment_id}", response_model=AdjustmentRow)
+def get_adjustment(_: Reader, adjustment_id: Id, app: App) -> Any:
+    with app.begin() as uow:
+        found = uow.adjustments.of([adjustment_id])
+    if not found:
+        raise NotFound(f"there is no adjustment {adjustment_id}")
+    return adjustment_fields(found[adjustment_id])
