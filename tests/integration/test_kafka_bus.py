@@ -6,6 +6,7 @@ import time
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from threading import Thread
 
 import pytest
 from confluent_kafka import Producer
@@ -169,6 +170,42 @@ def test_an_outage_is_nobodys_fault_and_everything_recovers(kafka, cluster, open
                 member.acknowledge()
     assert sale(b"after") in received
     assert set(history(cluster)) == {sale(b"before"), sale(b"after")}
+
+
+def test_a_member_is_not_held_up_by_a_broker_that_is_away(kafka, cluster, bus):
+    bus.publish([sale()])
+    # So long a session that a call which waits it out cannot be taken for a slow machine.
+    patient = KafkaEventBus(replace(cluster, session_timeout_seconds=200), ["sales"], {"settling": ["sales"]})
+    member = patient.subscribe("settling")
+    first_batch(member)
+    kafka.kill()
+    try:
+        leaving = Thread(target=lambda: (member.acknowledge(), member.close()), daemon=True)
+        leaving.start()
+        leaving.join(40)
+        assert not leaving.is_alive()
+    finally:
+        kafka.start()
+
+
+def test_sasl_over_tls_carries_messages_and_a_wrong_password_is_named(kafka, cluster, open_bus):
+    options = {
+        "security.protocol": "SASL_SSL",
+        "sasl.mechanism": "PLAIN",
+        "sasl.username": "settlement",
+        "sasl.password": kafka.password,
+        "ssl.ca.location": str(kafka.certificate),
+    }
+    secure = replace(cluster, bootstrap_servers=kafka.secure_servers, client_options=options)
+    bus = open_bus(secure)
+    bus.prepare()
+    assert bus.publish([sale()]) == {}
+    with closing(bus.subscribe("settling")) as member:
+        assert receive(member, 1) == [sale()]
+
+    mistyped = replace(secure, publish_timeout_seconds=2, client_options=options | {"sasl.password": "typo"})
+    with pytest.raises(Unavailable, match="Invalid username or password"):
+        open_bus(mistyped).prepare()
 
 
 def test_a_refusal_for_too_few_replicas_is_not_taken_for_delivery(tmp_path, open_bus):

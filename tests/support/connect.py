@@ -68,6 +68,10 @@ class Connect:
             },
         )
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def __enter__(self):
         self.start()
         return self

@@ -1,4 +1,4 @@
-"""Kafka and Debezium from Maven Central. `python -m tests.support.jars` fetches them ahead of time."""
+"""Kafka, Debezium and Apicurio from Maven Central. `python -m tests.support.jars` fetches them ahead of time."""
 
 import fcntl
 import hashlib
@@ -20,8 +20,12 @@ KAFKA_LIBS = JARS / "libs"
 CONNECT_PLUGINS = JARS / "plugins"
 FOLDER_OF_PROFILE = {"kafka": KAFKA_LIBS, "debezium": CONNECT_PLUGINS / "debezium"}
 OLDEST_JAVA = 17
+# A release that Maven Central has as a runnable archive.
+APICURIO_VERSION = "2.3.1.Final"
+APICURIO = JARS / f"apicurio-{APICURIO_VERSION}" / f"apicurio-registry-app-{APICURIO_VERSION}-runner.jar"
 
 
+@cache
 def java_version():
     if not shutil.which("java"):
         return 0
@@ -32,31 +36,42 @@ def java_version():
 
 @cache
 def obstacle():
-    """Fetch the jars if they are missing. Return why they cannot be run, or None if they can."""
-    if java_version() < OLDEST_JAVA:
-        return f"Kafka needs Java {OLDEST_JAVA} or later on the PATH"
-    JARS.mkdir(parents=True, exist_ok=True)
-    with (JARS / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        for profile, folder in FOLDER_OF_PROFILE.items():
-            if not folder.exists() and (problem := _fetch(profile, folder)):
-                return problem
+    """Fetch Kafka's and Debezium's jars if they are missing. Return why they cannot be run, or None."""
+    for profile, folder in FOLDER_OF_PROFILE.items():
+        if problem := _fetch(folder, "-P", profile, "dependency:copy-dependencies"):
+            return problem
     return None
 
 
-def _fetch(profile, folder):
-    if not shutil.which("mvn"):
-        return "Kafka's jars need Maven (mvn) on the PATH"
-    draft = JARS / "draft"
-    shutil.rmtree(draft, ignore_errors=True)
-    goal = ["dependency:copy-dependencies", f"-DoutputDirectory={draft}"]
-    run = subprocess.run(["mvn", "-B", "-q", "-f", POM, "-P", profile, *goal], capture_output=True, text=True)
-    if run.returncode:
-        return f"Maven could not fetch {profile}: {(run.stdout + run.stderr)[:500]}"
-    folder.parent.mkdir(exist_ok=True)
-    draft.rename(folder)
+@cache
+def registry_obstacle():
+    artifact = f"io.apicurio:apicurio-registry-app:{APICURIO_VERSION}:tar.gz:all"
+    return _fetch(APICURIO.parent, "dependency:copy", f"-Dartifact={artifact}")
+
+
+def _fetch(folder, *goal):
+    if java_version() < OLDEST_JAVA:
+        return f"{folder.name} needs Java {OLDEST_JAVA} or later on the PATH"
+    JARS.mkdir(parents=True, exist_ok=True)
+    with (JARS / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if folder.exists():
+            return None
+        if not shutil.which("mvn"):
+            return "the jars need Maven (mvn) on the PATH"
+        draft = JARS / "draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        maven = ["mvn", "-B", "-q", "-f", POM, *goal, f"-DoutputDirectory={draft}"]
+        run = subprocess.run(maven, capture_output=True, text=True)
+        if run.returncode:
+            return f"Maven could not fetch {folder.name}: {(run.stdout + run.stderr)[:500]}"
+        for archive in list(draft.glob("*.tar.gz")):
+            subprocess.run(["tar", "-xzf", archive, "-C", draft], check=True)
+            archive.unlink()
+        folder.parent.mkdir(exist_ok=True)
+        draft.rename(folder)
     return None
 
 
 if __name__ == "__main__":
-    raise SystemExit(obstacle())
+    raise SystemExit(obstacle() or registry_obstacle())

@@ -1,4 +1,4 @@
-"""Runs one of Kafka's Java programs, small and quick to start."""
+"""Runs a Java program, small and quick to start."""
 
 import os
 import socket
@@ -41,9 +41,9 @@ def write_properties(path, properties):
 
 
 class JavaProcess:
-    def __init__(self, main_class, *arguments, log, environment=None):
+    def __init__(self, main_class, *arguments, log, environment=None, classpath=KAFKA_LIBS / "*"):
         self._log = log
-        java = ["java", *JVM_OPTIONS, "-cp", f"{KAFKA_LIBS}/*", main_class, *arguments]
+        java = ["java", *JVM_OPTIONS, "-cp", classpath, main_class, *arguments]
         with log.open("ab") as output:
             self._process = subprocess.Popen(
                 [sys.executable, "-I", "-S", "-c", EXEC_TIED_TO_STDIN, *java],
@@ -54,6 +54,10 @@ class JavaProcess:
                 env=os.environ | (environment or {}),
                 start_new_session=True,
             )
+
+    @property
+    def pid(self):
+        return self._process.pid
 
     @property
     def running(self):

@@ -1,6 +1,8 @@
 """A real single-node Kafka broker on loopback."""
 
 import logging
+import secrets
+import subprocess
 import time
 
 from confluent_kafka import KafkaException
@@ -16,7 +18,7 @@ SINGLE_NODE = {
     "node.id": 1,
     "controller.listener.names": "CONTROLLER",
     "inter.broker.listener.name": "PLAINTEXT",
-    "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT",
+    "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SECURE:SASL_SSL",
     "offsets.topic.replication.factor": 1,
     "transaction.state.log.replication.factor": 1,
     "transaction.state.log.min.isr": 1,
@@ -42,11 +44,15 @@ class KafkaBroker:
 
     def __init__(self, folder, joining=None):
         """`joining` is another broker, whose cluster this one enters as its second node."""
-        port, controller_port = free_ports(2)
+        port, secure_port, controller_port = free_ports(3)
         self._controller = joining._controller if joining else f"127.0.0.1:{controller_port}"
         self._standalone = joining is None
         self.bootstrap_servers = f"127.0.0.1:{port}"
-        listeners = f"PLAINTEXT://{self.bootstrap_servers}"
+        # The same broker over TLS with `certificate`, for the SASL user `settlement` with `password`.
+        self.secure_servers = f"127.0.0.1:{secure_port}"
+        self.certificate = folder / "certificate.pem"
+        self.password = secrets.token_hex()
+        listeners = f"PLAINTEXT://{self.bootstrap_servers},SECURE://{self.secure_servers}"
         if self._standalone:
             listeners += f",CONTROLLER://{self._controller}"
         folder.mkdir(parents=True, exist_ok=True)
@@ -61,7 +67,11 @@ class KafkaBroker:
             "log.dirs": self._data,
         }
         role = {} if self._standalone else SECOND_NODE
-        write_properties(self._properties, SINGLE_NODE | QUICK | addresses | role)
+        write_properties(self._properties, SINGLE_NODE | QUICK | addresses | role | self._security(folder))
+
+    @property
+    def pid(self):
+        return self._process.pid
 
     def __enter__(self):
         self.start()
@@ -90,6 +100,23 @@ class KafkaBroker:
     def stop(self):
         if self._process:
             self._process.stop()
+
+    def _security(self, folder):
+        keystore = folder / "keystore.pem"
+        request = (
+            "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=kafka -addext subjectAltName=IP:127.0.0.1"
+        )
+        subprocess.run(
+            [*request.split(), "-keyout", keystore, "-out", self.certificate], check=True, capture_output=True
+        )
+        keystore.write_text(keystore.read_text() + self.certificate.read_text())
+        login = "org.apache.kafka.common.security.plain.PlainLoginModule required"
+        return {
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.location": keystore,
+            "sasl.enabled.mechanisms": "PLAIN",
+            "listener.name.secure.plain.sasl.jaas.config": f'{login} user_settlement="{self.password}";',
+        }
 
     def _format(self):
         arguments = ["format", "-t", CLUSTER_ID, "-c", self._properties, *["--standalone"] * self._standalone]

@@ -1,6 +1,7 @@
 """Tests that need something this machine may lack."""
 
 import os
+import shutil
 
 import pytest
 
@@ -21,3 +22,10 @@ def need_kafka():
     """Java, and the jars of Kafka, Connect and Debezium."""
     obstacle = jars.obstacle()
     need(obstacle is None, obstacle)
+
+
+def need_program(name):
+    """One that .ci/install-services provides. Returns its path."""
+    path = shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}{jars.ROOT / 'build' / 'bin'}")
+    need(path, f"{name} is not on the PATH")
+    return path

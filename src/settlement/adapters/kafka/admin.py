@@ -109,11 +109,15 @@ class Admin:
 @contextmanager
 def administer(cluster: KafkaCluster, timeout: float | None = None) -> Iterator[Admin]:
     """Raises `Unavailable` for whatever the cluster refuses or leaves unanswered."""
-    client = cluster.connect(AdminClient, {})
+    causes: list[KafkaError] = []
+    client = cluster.connect(AdminClient, {"error_cb": causes.append})
     try:
         yield Admin(client, timeout or cluster.publish_timeout_seconds)
     except KafkaException as error:
-        raise Unavailable(f"Kafka at {cluster.bootstrap_servers}: {error.args[0].str()}") from error
+        client.poll(0)  # a refused password or certificate shows only as a timeout, until this
+        cause = [f" ({each.str()})" for each in causes if each.code() != KafkaError._ALL_BROKERS_DOWN][-1:]
+        reason = "".join([error.args[0].str(), *cause])
+        raise Unavailable(f"Kafka at {cluster.bootstrap_servers}: {reason}") from error
     finally:
         client.poll(0)  # hands its log lines to `logging`
 

@@ -1,8 +1,33 @@
-from dependency_injector import providers
+"""The daily digest, and the schema registry."""
 
+from dependency_injector import providers
+from pydantic import SecretStr
+
+from settlement.adapters.kafka.registry import register_schemas
+from settlement.adapters.postgres.database import Database
+from settlement.adapters.postgres.oversight.open_items import open_items
+from settlement.application.oversight.digest import DIGEST_AT, send_digest
+from settlement.application.ports.clock import Clock
+from settlement.application.ports.monitor import Alarms
+from settlement.application.ports.unit_of_work import Begin
+from settlement.application.scheduling import Daily
 from settlement.entrypoints.container.core import Core
 from settlement.entrypoints.container.parts import Parts
+from settlement.entrypoints.settings import FromEnvironment, read_settings
+
+__all__ = ["Oversight", "register_schemas"]
+
+
+class OversightSettings(FromEnvironment):
+    schema_registry_url: SecretStr | None = None
+
+
+def _parts(database: Database, begin: Begin, clock: Clock, alarms: Alarms) -> Parts:
+    kinds = open_items(database)
+    digest = Daily("digest", DIGEST_AT, lambda _, day: send_digest(kinds, alarms, day), begin, clock, alarms)
+    return Parts(jobs=[digest])
 
 
 class Oversight(Core):
-    oversight_parts = providers.Factory(Parts)
+    oversight_settings = providers.ThreadSafeSingleton(read_settings, OversightSettings)
+    oversight_parts = providers.Factory(_parts, Core.database, Core.begin.provider, Core.clock, Core.alarms)

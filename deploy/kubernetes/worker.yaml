@@ -1,0 +1,86 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: settlement-worker
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: { maxUnavailable: 0 }
+  selector:
+    matchLabels: { app: settlement, component: worker }
+  template:
+    metadata:
+      labels: { app: settlement, component: worker }
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "8000"
+    spec:
+      # Time for gateway calls under way to be answered. One that is cut short is looked up later.
+      terminationGracePeriodSeconds: 180
+      automountServiceAccountToken: false
+      # They would be named SETTLEMENT_API_..., like our settings.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        seccompProfile: { type: RuntimeDefault }
+      volumes:
+        - { name: tmp, emptyDir: {} }
+      # Any number may migrate at once. The API refuses to start until one has.
+      initContainers:
+        - name: migrate
+          image: settlement
+          args: [migrate]
+          envFrom:
+            - configMapRef: { name: settlement }
+            - secretRef: { name: settlement }
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          volumeMounts:
+            - { name: tmp, mountPath: /tmp }
+          resources:
+            requests: { cpu: 500m, memory: 512Mi }
+            limits: { memory: 2Gi }
+      containers:
+        - name: worker
+          image: settlement
+          args: [worker, all, --host, 0.0.0.0, --port, "8000"]
+          envFrom:
+            - configMapRef: { name: settlement }
+            - secretRef: { name: settlement }
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          volumeMounts:
+            - { name: tmp, mountPath: /tmp }
+          resources:
+            requests: { cpu: 500m, memory: 512Mi }
+            limits: { memory: 2Gi }
+          ports:
+            - { name: http, containerPort: 8000 }
+          startupProbe:
+            httpGet: { path: /healthz, port: http }
+            periodSeconds: 2
+            failureThreshold: 60
+          # Asks nothing of Postgres or Kafka: a restart would not bring them back.
+          livenessProbe:
+            httpGet: { path: /healthz, port: http }
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: { path: /readyz, port: http }
+            periodSeconds: 5
+            timeoutSeconds: 5
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: settlement-worker
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: { app: settlement, component: worker }

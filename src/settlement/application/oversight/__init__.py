@@ -1,0 +1,1 @@
+"""Telling operators what needs them."""
