@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+from settlement.application.errors import Unavailable
+
 MAX_VIOLATIONS_SHOWN = 10
 
 
@@ -20,4 +22,10 @@ class Verdict(NamedTuple):
 
 def verify(snapshot: object, invariants: Sequence[Invariant]) -> Iterator[Verdict]:
     for name, violations in invariants:
-        yield Verdict(name, list(islice(violations(snapshot), MAX_VIOLATIONS_SHOWN)))
+        try:
+            found = list(islice(violations(snapshot), MAX_VIOLATIONS_SHOWN))
+        except Unavailable:
+            raise
+        except Exception as error:  # rows too damaged to read must count as a failure, and hide no other
+            found = [f"it could not be checked: {type(error).__name__}: {error}"]
+        yield Verdict(name, found)

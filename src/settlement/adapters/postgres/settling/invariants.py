@@ -37,6 +37,19 @@ SETTLING_INVARIANTS = [
         """,
     ),
     sql_invariant(
+        "Each sale falls due, and its reserve is released, on the days that the ledger has",
+        f"""
+        select distinct {_NAME} from (
+            select k.order_id, k.seller_id, k.line_id from settlements k
+                join ledger_entries e on e.source_key = {LEDGER_PREFIX} || 'settlement'
+                join postings p on (p.batch_id, p.entry_no) = (e.batch_id, e.entry_no)
+                left join reserves r on (r.order_id, r.seller_id, r.line_id) = (k.order_id, k.seller_id, k.line_id)
+            where k.kind = 'sale' and p.due_on <> case p.account
+                when 'seller_payable' then k.settlement_date when 'seller_reserve' then r.release_on end
+        ) misdated
+        """,
+    ),
+    sql_invariant(
         "Every reserve has a release date",
         f"""
         select {_NAME} from settlements join sales using (order_id, seller_id, line_id)
