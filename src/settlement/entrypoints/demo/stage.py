@@ -1,0 +1,91 @@
+"""Where the demo plays: a scratch database that nothing of the user's can reach, and the screen."""
+
+import logging
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+from settlement.domain.money import Money
+from settlement.entrypoints.container import Container, open_container
+from settlement.entrypoints.workers.catalogue import pump_of
+
+ACTOR = "demo"
+CURRENCY = "KRW"
+PROSE_WIDTH = 80
+
+
+@dataclass
+class Stage:
+    app: Container
+    orders: int
+    random: Random
+    console: Console = field(default_factory=lambda: Console(markup=False, highlight=False))
+
+    @property
+    def first_day(self) -> date:
+        """The orders fill one week, long enough ago for most to have fallen due."""
+        return self.app.clock().today() - timedelta(days=21)
+
+    def run_workers(self) -> None:
+        with pump_of(self.app, "relay", "consumer") as pump:
+            pump.drain()
+
+    def heading(self, text: str) -> None:
+        self.console.print(f"\n{text}", style="bold cyan")
+
+    def say(self, text: str) -> None:
+        self.console.print(text, width=PROSE_WIDTH)
+
+    def show(
+        self, columns: Sequence[str], rows: Iterable[Mapping[str, Any]], money: Collection[str] = ()
+    ) -> None:
+        """The `money` columns hold minor units."""
+        rows = list(rows)
+        table = Table(box=None, header_style="bold")
+        for name in columns:
+            numeric = any(isinstance(row[name], int) for row in rows)
+            table.add_column(name.replace("_", " "), justify="right" if numeric else "left", overflow="fold")
+        for row in rows:
+            table.add_row(
+                *(f"{Money(row[c], CURRENCY).major:,}" if c in money else str(row[c]) for c in columns)
+            )
+        self.console.print("", table)
+
+
+@contextmanager
+def scratch_stage(orders: int, seed: int) -> Iterator[Stage]:
+    with (
+        TemporaryDirectory(prefix="settlement-demo-") as folder,
+        _only_these_settings(Path(folder)),
+        open_container() as app,
+    ):
+        logging.disable()  # the chapters tell of each alarm themselves
+        try:
+            yield Stage(app, orders, Random(seed))
+        finally:
+            logging.disable(logging.NOTSET)
+
+
+@contextmanager
+def _only_these_settings(data_dir: Path) -> Iterator[None]:
+    """Every context reads the environment, where a real database, gateway or webhook may be named."""
+    own = {"SETTLEMENT_DATA_DIR": str(data_dir)}
+    users = {
+        name: os.environ.pop(name) for name in list(os.environ) if name.upper().startswith("SETTLEMENT_")
+    }
+    os.environ.update(own)
+    try:
+        yield
+    finally:
+        for name in own:
+            del os.environ[name]
+        os.environ.update(users)
