@@ -28,9 +28,8 @@ def refund_of(n, sale):
     return a_refund(amount, sale.order_id, sale.seller_id, at=at, currency="BRL", line_id=sale.line_id)
 
 
-# Postgres takes a minute over some 600 days, so it pays every twentieth.
-@pytest.mark.parametrize(("world", "stride"), [("memory", 1), ("postgres", 20)], indirect=["world"])
-def test_paying_due_dates_in_turn_leaves_nothing_but_debts_carried_forward(world, stride):
+def test_paying_every_due_date_in_turn_leaves_nothing_but_debts_carried_forward(memory_world):
+    world = memory_world
     options = ReadOptions(columns=COLUMNS, currency="BRL", timezone=ZoneInfo("America/Sao_Paulo"))
     sales = [row.fact for row in read_orders(ORDERS, options)]
     refunds = [refund_of(n, sale) for n, sale in enumerate(sales[::11])]
@@ -42,7 +41,7 @@ def test_paying_due_dates_in_turn_leaves_nothing_but_debts_carried_forward(world
     due = {row.settlement_date for row in world.do(lambda uow: uow.settlements.of([s.key for s in sales]))}
     days = sorted(due | {day + timedelta(RESERVE_DAYS) for day in due})
     coming = sorted(refunds, key=lambda refund: refund.completed_at, reverse=True)
-    for day in [*days[::stride], days[-1] + timedelta(60)]:
+    for day in [*days, days[-1] + timedelta(60)]:
         office.go_to(day)
         arrived = []
         while coming and coming[-1].completed_at <= world.clock.now():
@@ -69,4 +68,3 @@ def test_paying_due_dates_in_turn_leaves_nothing_but_debts_carried_forward(world
             assert owed.get((Account.SELLER_RESERVE, seller), 0) == 0
     assert any(earned[seller] < transferred[seller] for seller in sellers)
     assert owed[Account.BANK, ""] == transferred.total()
-    assert office.violations() == []

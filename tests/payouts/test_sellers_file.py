@@ -33,7 +33,8 @@ def test_leading_zeros_survive_and_a_repeated_row_counts_once(read):
 
 
 @pytest.mark.parametrize(
-    ("text", "minimum"), [("10000", "10000"), ('"10,000원"', "10000"), ("49.90", "49.9"), ("", "0")]
+    ("text", "minimum"),
+    [("10000", "10000"), ('"10,000원"', "10000"), ("49.90", "49.9"), ('"2500,50"', "2500.5"), ("", "0")],
 )
 def test_a_minimum_is_in_major_units(read, text, minimum):
     assert read(f"{HEADER},minimum_payout", f"{GOOD},{text}")[0].seller.minimum_payout == Decimal(minimum)

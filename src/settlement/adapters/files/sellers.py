@@ -1,5 +1,6 @@
 """The sellers file: one seller on each row."""
 
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import partial
@@ -35,6 +36,7 @@ SELLERS = Layout(
 )
 _ACCOUNT_COLUMNS = ("bank_code", "account_number", "account_holder")
 _KEPT_IF_ABSENT = ("withholding", "business_number", "minimum_payout", "tax_type")
+_FRACTION = re.compile(r"\.\d|,(?!00?\b)\d\d?\b")
 _TAX_TYPES = {tax_type.value: tax_type for tax_type in TaxType} | {
     "일반과세자": TaxType.GENERAL,
     "간이과세자": TaxType.SIMPLIFIED,
@@ -81,7 +83,7 @@ def _seller(values: dict[str, Any], options: ReadOptions) -> Seller:
 
 def _major_units(text: str, options: ReadOptions) -> Decimal:
     # A minimum has no currency. One is assumed only to read its digits: won, unless it has a fraction.
-    currency = options.currency or ("USD" if (options.decimal_mark or ".") in text else "KRW")
+    currency = options.currency or ("USD" if _FRACTION.search(text) else "KRW")
     try:
         amount = AmountReader(options.decimal_mark, tuple, comma_separated=False).read(text, currency)
     except BadCell as error:
