@@ -1,11 +1,13 @@
-"""The payment gateway that SETTLEMENT_GATEWAY names."""
+"""The payment gateway that SETTLEMENT_GATEWAY names. A vendor's library is imported only if it is."""
 
+import re
 import time
-from collections.abc import Callable
-from typing import Literal
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import Annotated, Literal, NamedTuple
 
 from dependency_injector import providers
-from pydantic import Field, SecretStr
+from pydantic import AfterValidator, Field, HttpUrl, SecretStr
 
 from settlement.adapters.gateways.sandbox import SandboxGateway
 from settlement.adapters.postgres.database import Database
@@ -13,15 +15,48 @@ from settlement.adapters.postgres.sandbox_books import PostgresSandboxBooks
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.gateway import Gateway
 from settlement.application.ports.gateway_records import GatewayRecords
+from settlement.domain.errors import Invalid
 from settlement.entrypoints.container.core import Core, revealed
 from settlement.entrypoints.container.parts import Parts
 from settlement.entrypoints.settings import FromEnvironment, Settings, read_settings
 
 
+def _encrypted(url: HttpUrl) -> HttpUrl:
+    if url.scheme != "https" and url.host not in ("localhost", "127.0.0.1", "[::1]"):
+        raise ValueError("must be https unless it is on this machine, as the secret key is sent there")
+    return url
+
+
+BaseUrl = Annotated[HttpUrl, AfterValidator(_encrypted)]
+
+
 class GatewaySettings(FromEnvironment):
-    gateway: Literal["sandbox"] | None = None
+    gateway: Literal["sandbox", "toss", "stripe"] | None = None
+    gateway_timeout_seconds: float = Field(70, gt=0, le=600)  # Toss asks for at least 60
+
     sandbox_latency_ms: int = Field(0, ge=0, le=600_000)
     sandbox_webhook_secret: SecretStr | None = None
+
+    toss_secret_key: SecretStr | None = None
+    toss_base_url: BaseUrl = HttpUrl("https://api.tosspayments.com")
+
+    stripe_secret_key: SecretStr | None = None
+    stripe_webhook_secret: SecretStr | None = None
+    stripe_base_url: BaseUrl = HttpUrl("https://api.stripe.com")
+
+    def required(self, name: str) -> str:
+        secret = (revealed(getattr(self, name)) or "").strip()
+        if not re.fullmatch(r"[!-~]+", secret):
+            problem = (
+                "must be ASCII, without spaces" if secret else f"is needed for the {self.gateway} gateway"
+            )
+            raise Invalid(f"SETTLEMENT_{name.upper()}", problem)
+        return secret
+
+
+class Connection(NamedTuple):
+    gateway: Gateway | None
+    records: GatewayRecords | None
 
 
 def _name(core: Settings, settings: GatewaySettings) -> str | None:
@@ -39,18 +74,54 @@ def _sandbox(settings: GatewaySettings, database: Database, clock: Clock) -> San
     )
 
 
-def _chosen(name: str | None, sandbox: Callable[[], SandboxGateway]) -> SandboxGateway | None:
-    return sandbox() if name else None
+def _toss(settings: GatewaySettings) -> Iterator[Connection]:
+    from settlement.adapters.gateways.toss.api import TossApi
+    from settlement.adapters.gateways.toss.gateway import TossGateway
+    from settlement.adapters.gateways.toss.records import TossRecords
+
+    key = settings.required("toss_secret_key")
+    with closing(TossApi(str(settings.toss_base_url), key, settings.gateway_timeout_seconds)) as api:
+        yield Connection(TossGateway(api), TossRecords(api))
+
+
+def _stripe(settings: GatewaySettings, clock: Clock) -> Connection:
+    from settlement.adapters.gateways.stripe.api import StripeApi
+    from settlement.adapters.gateways.stripe.gateway import StripeGateway
+    from settlement.adapters.gateways.stripe.records import StripeRecords
+
+    url, key = str(settings.stripe_base_url).rstrip("/"), settings.required("stripe_secret_key")
+    api = StripeApi(url, key, settings.gateway_timeout_seconds)
+    # Not optional: without webhooks, a chargeback or a refund that failed late would go unbooked.
+    return Connection(
+        StripeGateway(api, settings.required("stripe_webhook_secret")), StripeRecords(api, clock)
+    )
+
+
+def _connect(
+    name: str | None, settings: GatewaySettings, clock: Clock, sandbox: Callable[[], SandboxGateway]
+) -> Iterator[Connection]:
+    match name:
+        case "toss":
+            yield from _toss(settings)
+        case "stripe":
+            yield _stripe(settings, clock)
+        case "sandbox":
+            yield Connection(sandbox(), sandbox())
+        case _:
+            yield Connection(None, None)
 
 
 class Gateways(Core):
     gateway_settings = providers.ThreadSafeSingleton(read_settings, GatewaySettings)
     gateway_name = providers.Callable(_name, Core.settings, gateway_settings)
     sandbox = providers.ThreadSafeSingleton(_sandbox, gateway_settings, Core.database, Core.clock)
-    gateway: providers.Provider[Gateway | None] = providers.ThreadSafeSingleton(
-        _chosen, gateway_name, sandbox.provider
+    gateway_connection = providers.Resource(
+        _connect, gateway_name, gateway_settings, Core.clock, sandbox.provider
     )
-    gateway_records: providers.Provider[GatewayRecords | None] = providers.Factory(
-        _chosen, gateway_name, sandbox.provider
+    gateway: providers.Provider[Gateway | None] = providers.ThreadSafeSingleton(
+        lambda connection: connection.gateway, gateway_connection
+    )
+    gateway_records: providers.Provider[GatewayRecords | None] = providers.ThreadSafeSingleton(
+        lambda connection: connection.records, gateway_connection
     )
     gateways_parts = providers.Factory(Parts)

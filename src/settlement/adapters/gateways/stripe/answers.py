@@ -1,0 +1,84 @@
+"""What Stripe's objects say about our charge, refund or dispute."""
+
+from collections.abc import Sequence
+
+from settlement.adapters.gateways.replies import NoAnswer, safe_code
+from settlement.adapters.gateways.stripe.amounts import from_stripe
+from settlement.adapters.gateways.stripe.shapes import Intent, PaymentError, StripeDispute, StripeRefund
+from settlement.application.ports.gateway import Answer, Charge, Dispute, DisputeState, Outcome, Refund
+from settlement.domain.errors import Invalid
+from settlement.domain.money import Money
+
+_CHARGE_OUTCOMES = {
+    "requires_confirmation": Outcome.NOT_FOUND,
+    "requires_action": Outcome.PENDING,
+    "requires_capture": Outcome.PENDING,
+    "processing": Outcome.PENDING,
+    "succeeded": Outcome.APPROVED,
+    # A decline detaches the method, and our confirmation names none, so no late send can charge.
+    "requires_payment_method": Outcome.DECLINED,
+    "canceled": Outcome.DECLINED,
+}
+_REFUND_OUTCOMES = {
+    "pending": Outcome.PENDING,
+    "requires_action": Outcome.PENDING,
+    "succeeded": Outcome.APPROVED,
+    "failed": Outcome.DECLINED,
+    "canceled": Outcome.DECLINED,
+}
+_DISPUTE_STATES = {
+    "needs_response": DisputeState.OPEN,
+    "under_review": DisputeState.OPEN,
+    "appeal_needs_response": DisputeState.OPEN,
+    "appeal_under_review": DisputeState.OPEN,
+    "won": DisputeState.WON,
+    "lost": DisputeState.LOST,
+    "prevented": DisputeState.LOST,
+}
+
+
+def of_charge(intent: Intent, charge: Charge) -> Answer:
+    if (intent.labels.order_id, intent.labels.payment_attempt_id) != (charge.order_id, charge.attempt_id):
+        return Answer(Outcome.MISMATCH, f"Stripe's {intent.id} is for another order or attempt")
+    outcome = _CHARGE_OUTCOMES.get(intent.status, Outcome.UNKNOWN)
+    amount = intent.amount_received if outcome is Outcome.APPROVED else intent.amount
+    error = intent.last_payment_error or PaymentError()
+    reason = error.decline_code or error.code if outcome is Outcome.DECLINED else None
+    return _mismatch(amount, intent.currency, charge.amount) or _answer(outcome, reason or intent.status)
+
+
+def of_refund(candidates: Sequence[StripeRefund], refund: Refund) -> Answer:
+    ours = [candidate for candidate in candidates if candidate.labels.refund_id == refund.refund_id]
+    if not ours:
+        return Answer(Outcome.NOT_FOUND)
+    if len(ours) > 1:
+        return Answer(Outcome.MISMATCH, f"Stripe has {len(ours)} refunds under this id")
+    (found,) = ours
+    outcome = _REFUND_OUTCOMES.get(found.status or "", Outcome.UNKNOWN)
+    reason = found.failure_reason or found.status
+    return _mismatch(found.amount, found.currency, refund.amount) or _answer(outcome, reason)
+
+
+def of_dispute(dispute: StripeDispute) -> Dispute | None:
+    """None for an enquiry, and for a dispute that was stopped without taking money."""
+    took_money = sum(movement.amount for movement in dispute.balance_transactions) < 0
+    if dispute.status.startswith("warning_") or (dispute.status == "prevented" and not took_money):
+        return None
+    if dispute.status not in _DISPUTE_STATES:
+        raise NoAnswer(f"Stripe gave a dispute the status {safe_code(dispute.status, '?')}")
+    return Dispute(dispute.id, from_stripe(dispute.amount, dispute.currency), _DISPUTE_STATES[dispute.status])
+
+
+def _answer(outcome: Outcome, reason: str | None) -> Answer:
+    needs_reason = outcome not in (Outcome.APPROVED, Outcome.NOT_FOUND)
+    return Answer(outcome, safe_code(reason, "?") if needs_reason else "")
+
+
+def _mismatch(amount: int, currency: str, ours: Money) -> Answer | None:
+    try:
+        theirs = from_stripe(amount, currency)
+    except Invalid as error:
+        return Answer(Outcome.MISMATCH, error.reason)
+    return (
+        None if theirs == ours else Answer(Outcome.MISMATCH, f"Stripe has {theirs}, and we asked for {ours}")
+    )

@@ -1,0 +1,164 @@
+"""Stripe. A charge is one payment intent, created and then confirmed; its id is the reference."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+from settlement.adapters.gateways.replies import CONNECT_SECONDS, FOUND, NoAnswer, as_reply
+from settlement.adapters.gateways.stripe import answers
+from settlement.adapters.gateways.stripe.amounts import to_stripe
+from settlement.adapters.gateways.stripe.api import (
+    PAGE_SIZE,
+    BadRequest,
+    Declined,
+    StripeApi,
+    Unauthorised,
+    every,
+    one,
+)
+from settlement.adapters.gateways.stripe.shapes import Intent, StripeDispute, StripeRefund
+from settlement.adapters.gateways.stripe.webhooks import notices_in
+from settlement.application.ports.gateway import (
+    Answer,
+    Charge,
+    Dispute,
+    Notice,
+    Outcome,
+    PaymentMethod,
+    Refund,
+    idempotency_key,
+)
+from settlement.domain.errors import Invalid
+
+_REFUND_DECLINES = {
+    "amount_too_large",
+    "charge_already_refunded",
+    "charge_disputed",
+    "charge_not_refundable",
+    "refund_disputed_payment",
+}
+
+log = logging.getLogger(__name__)
+
+
+class StripeGateway:
+    name = "stripe"
+    resend_window = timedelta(hours=23)  # Stripe keeps a key for 24
+
+    def __init__(self, api: StripeApi, webhook_secret: str) -> None:
+        self._api = api
+        self._webhook_secret = webhook_secret
+        # A send, and after an error a look-up.
+        self.longest_call = timedelta(seconds=api.timeout + api.look_up_seconds + 2 * CONNECT_SECONDS)
+
+    def check(self, charge: Charge, method: PaymentMethod) -> None:
+        to_stripe(charge.amount)
+        if not re.fullmatch(r"(pm|card|src)_\w+", method.token):
+            raise Invalid("method.token", "must be the id of a Stripe payment method, which starts with pm_")
+        if method.customer and not re.fullmatch(r"[\w-]+", method.customer):
+            raise Invalid("method.customer", "must be the id of a Stripe customer")
+
+    def prepare(self, charge: Charge, method: PaymentMethod) -> Answer:
+        try:
+            self.check(charge, method)
+            parameters: Any = {
+                "amount": to_stripe(charge.amount),
+                "currency": charge.amount.currency.lower(),
+                "payment_method": method.token,
+                "automatic_payment_methods": {"enabled": True, "allow_redirects": "never"},
+                "metadata": _labels(charge),
+            } | ({"customer": method.customer} if method.customer else {})
+            # No key of ours: a spare intent is harmless, while a stored 500 would be replayed for a day.
+            intent = one(Intent, lambda: self._api.writes.payment_intents.create(parameters))
+        except (Invalid, Declined, BadRequest) as error:
+            return Answer(Outcome.DECLINED, str(error))
+        except NoAnswer as error:
+            return error.answer
+        return Answer(Outcome.PREPARED, reference=intent.id)
+
+    def charge(self, charge: Charge, method: PaymentMethod) -> Answer:
+        parameters: Any = {"error_on_requires_action": True} | (
+            {"off_session": True} if method.customer else {}
+        )
+        key = idempotency_key(charge.attempt_id, "charge")
+        confirm = self._api.writes.payment_intents.confirm
+        try:
+            intent = one(Intent, lambda: confirm(charge.reference, parameters, {"idempotency_key": key}))
+        except (Declined, BadRequest) as error:
+            # An intent is paid at most once, so its state speaks for every send.
+            found = self.find_charge(charge)
+            if found.outcome in FOUND:
+                return found
+            moved_on = str(error) == "payment_intent_unexpected_state"
+            return error.answer if moved_on else Answer(Outcome.REFUSED, str(error))
+        except Unauthorised as error:
+            return Answer(Outcome.REFUSED, str(error))
+        except NoAnswer as error:
+            return error.answer
+        return as_reply(answers.of_charge(intent, charge))
+
+    def find_charge(self, charge: Charge) -> Answer:
+        if not charge.reference:
+            return Answer(Outcome.NOT_FOUND)
+        try:
+            # A 404 is unknown too: the intent existed, so the key must now be another account's.
+            intent = one(Intent, lambda: self._api.reads.payment_intents.retrieve(charge.reference))
+        except NoAnswer as error:
+            return error.answer
+        return answers.of_charge(intent, charge)
+
+    def refund(self, refund: Refund) -> Answer:
+        key = idempotency_key(refund.charge.attempt_id, "refund", refund.refund_id)
+        try:
+            parameters: Any = {
+                "payment_intent": refund.charge.reference,
+                "amount": to_stripe(refund.amount),
+                "metadata": _labels(refund.charge) | {"refund_id": refund.refund_id},
+            }
+            made = one(
+                StripeRefund, lambda: self._api.writes.refunds.create(parameters, {"idempotency_key": key})
+            )
+        except Invalid as error:
+            return Answer(Outcome.DECLINED, str(error))
+        except (Declined, BadRequest) as error:
+            found = self.find_refund(refund)
+            if found.outcome in FOUND:
+                return found
+            final = found.outcome is Outcome.NOT_FOUND and _cannot_be_refunded(error)
+            return Answer(Outcome.DECLINED if final else Outcome.REFUSED, str(error))
+        except Unauthorised as error:
+            return Answer(Outcome.REFUSED, str(error))
+        except NoAnswer as error:
+            return error.answer
+        return as_reply(answers.of_refund([made], refund))
+
+    def find_refund(self, refund: Refund) -> Answer:
+        query: Any = {"payment_intent": refund.charge.reference, "limit": PAGE_SIZE}
+        try:
+            return answers.of_refund(
+                list(every(StripeRefund, lambda: self._api.reads.refunds.list(query))), refund
+            )
+        except NoAnswer as error:
+            return error.answer
+
+    def find_disputes(self, charge: Charge) -> Sequence[Dispute] | None:
+        query: Any = {"payment_intent": charge.reference, "limit": PAGE_SIZE}
+        try:
+            found = every(StripeDispute, lambda: self._api.reads.disputes.list(query))
+            return [dispute for dispute in map(answers.of_dispute, found) if dispute]
+        except (NoAnswer, Invalid) as error:
+            log.warning("The disputes of %s are unknown: %s", charge.reference, error)
+            return None
+
+    def notices(self, body: bytes, headers: Mapping[str, str]) -> Sequence[Notice]:
+        return notices_in(body, headers, self._webhook_secret)
+
+
+def _labels(charge: Charge) -> dict[str, str]:
+    return {"order_id": charge.order_id, "payment_attempt_id": charge.attempt_id}
+
+
+def _cannot_be_refunded(error: Declined | BadRequest) -> bool:
+    return isinstance(error, Declined) or error.code in _REFUND_DECLINES or error.parameter == "amount"

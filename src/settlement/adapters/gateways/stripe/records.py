@@ -1,0 +1,69 @@
+"""Stripe's balance transactions, by the time they were made."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+from typing import Any
+
+from settlement.adapters.gateways.replies import NoAnswer
+from settlement.adapters.gateways.stripe.amounts import from_stripe
+from settlement.adapters.gateways.stripe.api import PAGE_SIZE, StripeApi, every, one
+from settlement.adapters.gateways.stripe.shapes import Labelled, Source, Transaction
+from settlement.application.errors import Unavailable
+from settlement.application.ports.clock import Clock
+from settlement.domain.errors import Invalid
+from settlement.domain.gateway_lines import GatewayLine, LineKind
+
+_KINDS = {
+    "charge": LineKind.CHARGE,
+    "refund": LineKind.REFUND,
+    "refund_failure": LineKind.REFUND_REVERSAL,
+    "dispute": LineKind.CHARGEBACK,
+    "dispute_reversal": LineKind.CHARGEBACK_REVERSAL,
+    "fee": LineKind.FEE,
+    "payout": LineKind.PAYOUT,
+}
+
+
+class StripeRecords:
+    name = "stripe"
+
+    def __init__(self, api: StripeApi, clock: Clock, page_size: int = PAGE_SIZE) -> None:
+        self._api = api
+        self._clock = clock
+        self._page_size = page_size
+
+    def lines(self, first: date, last: date) -> Iterator[GatewayLine]:
+        start, end = (int(self._clock.start_of(day).timestamp()) for day in (first, last + timedelta(days=1)))
+        query: Any = {
+            "created": {"gte": start, "lt": end},
+            "expand": ["data.source"],
+            "limit": self._page_size,
+        }
+        try:
+            yield from map(
+                self._line_of, every(Transaction, lambda: self._api.reads.balance_transactions.list(query))
+            )
+        except (NoAnswer, Invalid) as error:
+            raise Unavailable(f"Stripe's balance transactions are unavailable: {error}") from None
+
+    def _line_of(self, row: Transaction) -> GatewayLine:
+        source = row.source if isinstance(row.source, Source) else None
+        amount, currency = from_stripe(row.amount, row.currency)
+        return GatewayLine(
+            _KINDS.get(row.reporting_category, LineKind.ADJUSTMENT),
+            amount,
+            from_stripe(row.fee, row.currency).amount,
+            currency,
+            row.created,
+            order_id=self._order_of(source) if source else "",
+            reference=row.id,
+            payment_reference=source.payment_intent or "" if source else "",
+            payout_id=source.id if source and row.reporting_category == "payout" else "",
+        )
+
+    def _order_of(self, source: Source) -> str:
+        """A dispute, or a refund made in the Dashboard, has none of our metadata. Its intent does."""
+        intent_id = source.payment_intent
+        if source.labels.order_id or not intent_id:
+            return source.labels.order_id
+        return one(Labelled, lambda: self._api.reads.payment_intents.retrieve(intent_id)).labels.order_id

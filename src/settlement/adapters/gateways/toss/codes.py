@@ -1,0 +1,51 @@
+"""Toss's error codes by what they say about the money. Any other says nothing.
+
+The HTTP status is no guide: a 400 can mean "already approved".
+"""
+
+DECLINES = {
+    "BELOW_MINIMUM_AMOUNT",
+    "EXCEED_MAX_AMOUNT",
+    "EXCEED_MAX_AUTH_COUNT",
+    "EXCEED_MAX_DAILY_PAYMENT_COUNT",
+    "EXCEED_MAX_PAYMENT_AMOUNT",
+    "INVALID_BILL_KEY_REQUEST",
+    "INVALID_CARD_EXPIRATION",
+    "INVALID_CARD_LOST_OR_STOLEN",
+    "INVALID_CARD_NUMBER",
+    "INVALID_REJECT_CARD",
+    "INVALID_STOPPED_CARD",
+    "NOT_FOUND_PAYMENT",
+    "NOT_FOUND_PAYMENT_SESSION",
+    "NOT_MATCHES_CUSTOMER_KEY",
+    "REJECT_ACCOUNT_PAYMENT",
+    "REJECT_CARD_COMPANY",
+    "REJECT_CARD_PAYMENT",
+}
+
+CANCEL_DECLINES = {
+    "EXCEED_MAX_REFUND_DUE",
+    "NOT_ALLOWED_PARTIAL_REFUND",
+    "NOT_CANCELABLE_AMOUNT",
+    "NOT_CANCELABLE_PAYMENT",
+    "NOT_MATCHES_REFUNDABLE_AMOUNT",
+    "ALREADY_CANCELED_PAYMENT",  # by somebody else, if our cancel is not on the payment
+}
+
+OUR_FAULT = {
+    "INCORRECT_BASIC_AUTH_FORMAT",
+    "INVALID_API_KEY",
+    "INVALID_ORDER_ID",
+    "INVALID_REQUEST",
+    "UNAUTHORIZED_KEY",
+}
+
+# An earlier send may be running, so a look-up would prove nothing yet.
+BUSY = {
+    "ALREADY_PROCESSING_REQUEST",
+    "FORBIDDEN_CONSECUTIVE_REQUEST",
+    "IDEMPOTENT_REQUEST_PROCESSING",
+    "HTTP 429",
+}
+
+NOT_FOUND = "NOT_FOUND_PAYMENT"

@@ -1,0 +1,59 @@
+"""The parts of Toss's JSON that we read."""
+
+from datetime import date
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+ORDER_ID = r"[A-Za-z0-9_-]{6,64}"
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, hide_input_in_errors=True)
+
+
+class Failure(Shape):
+    code: str
+
+
+class Cancel(Shape):
+    cancel_reason: str
+    cancel_amount: int
+    cancel_status: str | None = None
+    canceled_at: AwareDatetime | None = None
+
+
+class Payment(Shape):
+    payment_key: str = Field(repr=False)
+    order_id: str
+    type: str
+    status: str
+    currency: str
+    total_amount: int
+    approved_at: AwareDatetime | None = None
+    cancels: list[Cancel] | None = None
+    failure: Failure | None = None
+    virtual_account: Shape | None = None
+
+
+class Settlement(Shape):
+    transaction_key: str
+    order_id: str
+    currency: str
+    amount: int  # below zero for a cancel
+    pay_out_amount: int
+    approved_at: AwareDatetime
+    paid_out_date: date
+    cancel: Cancel | None = None
+
+
+class Subject(Shape):
+    order_id: str | None = None
+    status: str | None = None
+
+
+class Webhook(Subject):
+    """The notice of a deposit has its subject at the top, and the others have it in `data`."""
+
+    event_type: str | None = None
+    data: Subject | None = None

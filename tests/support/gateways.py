@@ -1,0 +1,119 @@
+"""Each gateway with the world behind it, under the same names, so that one test fits all."""
+
+from contextlib import closing, contextmanager
+
+from settlement.adapters.gateways.sandbox import SandboxGateway
+from settlement.adapters.gateways.stripe.api import StripeApi
+from settlement.adapters.gateways.stripe.gateway import StripeGateway
+from settlement.adapters.gateways.stripe.records import StripeRecords
+from settlement.adapters.gateways.toss.api import TossApi
+from settlement.adapters.gateways.toss.gateway import TossGateway
+from settlement.adapters.gateways.toss.records import TossRecords
+from settlement.application.ports.gateway import Charge, Notice, Outcome, PaymentMethod, Topic
+from settlement.domain.money import Money
+from tests.support import stripe, toss
+
+SMALL_PAGE = 2
+
+
+class Rig:
+    def prepared(
+        self, amount=9900, *, attempt="attempt-1", order="o-1", currency="KRW", method=None, declined=False
+    ):
+        charge = Charge(attempt, order, Money(amount, currency))
+        method = method or self.method(attempt, amount, declined=declined)
+        self.gateway.check(charge, method)
+        answer = self.gateway.prepare(charge, method)
+        assert answer.outcome is Outcome.PREPARED, answer
+        return charge._replace(reference=answer.reference), method
+
+    def paid(self, amount=9900, **options):
+        charge, method = self.prepared(amount, **options)
+        assert self.gateway.charge(charge, method).outcome is Outcome.APPROVED
+        return charge
+
+    def charged(self):
+        return self.vendor.charged()
+
+
+class SandboxRig(Rig):
+    def __init__(self, books, clock, **options):
+        self.clock = clock
+        self.gateway = self.records = SandboxGateway(books, clock, webhook_secret="a-secret", **options)
+
+    def method(self, attempt, amount, declined=False):
+        return PaymentMethod("decline" if declined else "approve")
+
+    def charged(self):
+        return [(charge.amount, charge.refunded) for charge in self.gateway.charges()]
+
+    def hold_refunds(self):
+        self.gateway.pending_refunds = True
+
+    def decide_refund(self, refund, succeeds):
+        outcome = Outcome.APPROVED if succeeds else Outcome.DECLINED
+        self.gateway.decide_refund(refund.charge.attempt_id, refund.refund_id, outcome)
+
+    def webhook(self, charge):
+        return self.gateway.webhook(Notice(Topic.CHARGE, charge.reference))
+
+
+class TossRig(Rig):
+    charge_path, refund_path = "/v1/", "/cancel"
+
+    def __init__(self, vendor, api, billing):
+        self.vendor, self.clock, self.billing = vendor, vendor.clock, billing
+        self.gateway, self.records = TossGateway(api), TossRecords(api, SMALL_PAGE)
+
+    def method(self, attempt, amount, declined=False):
+        if self.billing:
+            return PaymentMethod(
+                toss.REJECTED_BILLING_KEY if declined else toss.GOOD_BILLING_KEY, toss.CUSTOMER
+            )
+        return PaymentMethod(self.vendor.authenticate(attempt, amount, rejected=declined))
+
+    def hold_refunds(self):
+        self.vendor.pending_cancels = True
+
+    def decide_refund(self, refund, succeeds):
+        self.vendor.decide_cancel(refund.charge.attempt_id, succeeds)
+
+    def webhook(self, charge):
+        return self.vendor.webhook(charge.attempt_id)
+
+
+class StripeRig(Rig):
+    charge_path, refund_path = "/confirm", "/refunds"
+
+    def __init__(self, vendor, api):
+        self.vendor, self.clock = vendor, vendor.clock
+        self.gateway = StripeGateway(api, stripe.WEBHOOK_SECRET)
+        self.records = StripeRecords(api, vendor.clock, SMALL_PAGE)
+
+    def method(self, attempt, amount, declined=False):
+        return PaymentMethod(stripe.DECLINED if declined else stripe.GOOD, "cus_ofABuyer")
+
+    def hold_refunds(self):
+        self.vendor.pending_refunds = True
+
+    def decide_refund(self, refund, succeeds):
+        self.vendor.decide_refund(self.vendor.refunds[-1], succeeds)
+
+    def webhook(self, charge):
+        return self.vendor.webhook("payment_intent.succeeded", self.vendor.intents[charge.reference])
+
+
+VENDORS = ["toss", "toss-billing", "stripe"]
+
+
+@contextmanager
+def vendor_rig(name, clock, *, key=None, timeout=30):
+    if name == "stripe":
+        with stripe.StripeStandIn(clock) as vendor:
+            yield StripeRig(vendor, StripeApi(vendor.url, key or stripe.SECRET_KEY, timeout))
+    else:
+        with (
+            toss.TossStandIn(clock) as vendor,
+            closing(TossApi(vendor.url, key or toss.SECRET_KEY, timeout)) as api,
+        ):
+            yield TossRig(vendor, api, billing=name == "toss-billing")
