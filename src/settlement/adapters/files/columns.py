@@ -25,6 +25,8 @@ class Column:
     _: KW_ONLY
     # The file must have the column, and every row a value in it.
     required: bool = True
+    # With `required`: the file must have the column, but a row may leave it empty.
+    may_be_empty: bool = False
     # Off for a column that is only a hint: no heading is taken for a misspelling of it.
     spelling_matters: bool = True
     # For an amount: the column that holds its currency. Failing that, `--currency` is used.
@@ -39,3 +41,5 @@ class Layout:
     refuse_misspellings: bool = False
     # Headings that must not be ignored, with the reason to give.
     refused_headings: Mapping[str, str] = field(default_factory=dict)
+    # Also read a JSON array of objects, whose keys are the headings and whose amounts are in major units.
+    takes_json: bool = False

@@ -21,7 +21,7 @@ class DelimitedText:
 
     def rows(self) -> Rows:
         reader = csv.reader(
-            _lines(self.path, self.encoding), delimiter=self.separator, skipinitialspace=True, strict=True
+            text_lines(self.path, self.encoding), delimiter=self.separator, skipinitialspace=True, strict=True
         )
         line = 1
         try:
@@ -39,11 +39,11 @@ class DelimitedText:
 
 def delimited_sources(path: Path, encoding: str | None) -> list[DelimitedText]:
     """The text under each separator that it may have. The header will tell which is right."""
-    stated = _SEPARATOR_LINE.fullmatch(next(_lines(path, encoding), ""))
+    stated = _SEPARATOR_LINE.fullmatch(next(text_lines(path, encoding), ""))
     return [DelimitedText(path, encoding, separator) for separator in (stated[1] if stated else SEPARATORS)]
 
 
-def _lines(path: Path, encoding: str | None) -> Iterator[str]:
+def text_lines(path: Path, encoding: str | None) -> Iterator[str]:
     number = 0
     try:
         with path.open(encoding=encoding or "utf-8-sig", newline="") as file:

@@ -1,13 +1,14 @@
 """Finding the table in a file: its sheet or separator, and its header below any title."""
 
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 
 from settlement.adapters.files.columns import Layout
 from settlement.adapters.files.delimited import delimited_sources
 from settlement.adapters.files.headers import Header, header_problems, match_header
+from settlement.adapters.files.json_records import is_json_array, json_records
 from settlement.adapters.files.sources import Source, first_bytes, refusal
 from settlement.adapters.files.workbooks import XLS_START, XLSX_START, worksheets
 from settlement.application.errors import BadFile
@@ -23,7 +24,7 @@ def locate(path: Path, layout: Layout, options: ReadOptions) -> tuple[Source, He
         raise refusal(path, reason)
     found: list[tuple[Source, Header]] = []
     unreadable = None
-    for source in _sources(path, options):
+    for source in _sources(path, options, layout.takes_json):
         try:
             if header := _best_header(source, layout, options):
                 found.append((source, header))
@@ -43,8 +44,17 @@ def locate(path: Path, layout: Layout, options: ReadOptions) -> tuple[Source, He
     return source, header
 
 
-def _sources(path: Path, options: ReadOptions) -> Iterable[Source]:
+def top_rows(path: Path, options: ReadOptions) -> Iterator[list[str]]:
+    """Every row that could be the header, for telling one layout from another."""
+    for source in _sources(path, options, takes_json=True):
+        with suppress(BadFile), closing(source.rows()) as rows:
+            yield from (cells for _, cells in islice(rows, MAX_TITLE_ROWS + 1))
+
+
+def _sources(path: Path, options: ReadOptions, takes_json: bool) -> Iterable[Source]:
     start = first_bytes(path, 64)
+    if takes_json and is_json_array(start):
+        return [json_records(path)]
     if start.startswith((XLSX_START, XLS_START)):
         return worksheets(path, options.sheet, zipped=start.startswith(XLSX_START))
     if path.suffix.lower() == ".xls" and start.lstrip(b"\xef\xbb\xbf \r\n\t").startswith(b"<"):

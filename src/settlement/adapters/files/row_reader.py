@@ -58,7 +58,7 @@ class RowReader:
                 text = text.strip()
             try:
                 if not text:
-                    if column.required and name not in values:
+                    if column.required and not column.may_be_empty and name not in values:
                         reasons.append((name, "is empty"))
                 elif read:
                     values[name] = read(text)

@@ -28,9 +28,9 @@ class Sheet(NamedTuple):
 
 
 def write_csv(out: TextIO, header: Sequence[str], rows: Iterable[Sequence[Value]]) -> None:
-    """Open a file with `newline=""`, and as `utf-8-sig` if it is meant for Excel."""
+    """Open a file with `newline=""`, and as `utf-8-sig` if it is meant for Excel. The header may be empty."""
     writer = csv.writer(out)
-    writer.writerows([_for_csv(value) for value in row] for row in chain([header], rows))
+    writer.writerows([_for_csv(value) for value in row] for row in chain([header] if header else [], rows))
 
 
 def _for_csv(value: Value) -> str | int | None:
@@ -53,11 +53,12 @@ def write_xlsx(
             ahead = list(islice(remaining, 1))
             while True:
                 sheet = book.add_worksheet(_free_name(name, [s.name for s in book.worksheets()]))
-                sheet.freeze_panes(1, 0)
+                if header:
+                    sheet.freeze_panes(1, 0)
                 for column, heading in enumerate(header):
                     sheet.set_column(column, column, max(len(heading) + 2, 16))
                     _write_text(sheet, 0, column, heading, bold)
-                for line, row in enumerate(islice(chain(ahead, remaining), SHEET_ROWS), 1):
+                for line, row in enumerate(islice(chain(ahead, remaining), SHEET_ROWS), 1 if header else 0):
                     for column, value in enumerate(row):
                         _write_cell(sheet, line, column, value, style)
                 if not (ahead := list(islice(remaining, 1))):

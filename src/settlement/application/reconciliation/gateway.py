@@ -98,13 +98,19 @@ def import_report(
 
 
 def match_orders(
-    uow: ReconcilingUnitOfWork, policy: GatewayPolicy, report_id: int | None = None, everything: bool = False
+    uow: ReconcilingUnitOfWork,
+    policy: GatewayPolicy,
+    report_id: int | None = None,
+    also: Sequence[str] | None = (),
 ) -> Matching:
-    """Open a discrepancy for each order that differs, and clear those of orders that no longer do."""
+    """Open a discrepancy for each order that differs, and clear those of orders that no longer do.
+
+    It looks at the orders that may have changed, and at those in `also`; with None, at all.
+    """
     uow.discrepancies.lock()
     comparison = uow.order_comparison
     awaited_since = uow.clock.today() - timedelta(policy.completion_days)
-    completions = comparison.examine(report_id, awaited_since, everything)
+    completions = comparison.examine(report_id, awaited_since, also)
     coverage = Coverage(uow.gateway_reports.spans(), completions, policy.completion_days)
     passed_over = 0
 

@@ -7,10 +7,13 @@ from typing import NamedTuple, Protocol
 
 from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.domain.gateway_lines import GatewayLine
+from settlement.domain.reconciliation.bank_matching import Match
 from settlement.domain.reconciliation.coverage import Completions, Span
 from settlement.domain.reconciliation.discrepancies import Discrepancy, Mismatch, Source, Status
 from settlement.domain.reconciliation.orders import OrderSides
 from settlement.domain.reconciliation.reports import GatewayFees, LineSums
+from settlement.domain.reconciliation.statements import BankLine, Statement
+from settlement.domain.reconciliation.transfers import OpenLine, Transfer
 
 
 class Check(StrEnum):
@@ -61,7 +64,7 @@ class Discrepancies(Protocol):
     def close(self, id: int, status: Status, actor: str, reason: str, corrected: bool = False) -> None: ...
 
     def open_by_seller(self, seller_ids: Collection[str] | None = None) -> dict[tuple[str, str], int]:
-        """The absolute sum of open discrepancies, by seller and currency."""
+        """How many are open, by seller and currency."""
 
     def open_through(self, day: date) -> int:
         """How many are open whose money moved on or before the day."""
@@ -109,8 +112,15 @@ class GatewayReports(Protocol):
 
 
 class OrderComparison(Protocol):
-    def examine(self, report_id: int | None, awaited_since: date, everything: bool) -> list[Completions]:
-        """Add up both sides of every order whose verdict may have changed since the last time."""
+    def knows(self, order_id: str, currency: str) -> bool: ...
+
+    def examine(
+        self, report_id: int | None, awaited_since: date, also: Sequence[str] | None
+    ) -> list[Completions]:
+        """Add up both sides of every order whose verdict may have changed since the last time.
+
+        `also` names further orders, and None means all.
+        """
 
     def unequal(self) -> Iterator[OrderSides]:
         """The examined orders whose sums differ, but for those that plainly await their sales."""
@@ -122,10 +132,36 @@ class OrderComparison(Protocol):
         """Adjustments, and charges and refunds that name no order."""
 
 
+class BankStatements(Protocol):
+    def overlapping(self, statement: Statement) -> list[Statement]:
+        """Earlier statements of the account, each with the lines that it added on this one's days."""
+
+    def add(self, name: str, statement: Statement, lines: Sequence[BankLine], actor: str) -> None: ...
+
+    def covered_days(self) -> set[tuple[str, date]]:
+        """By currency."""
+
+    def open_lines(self) -> list[OpenLine]:
+        """Oldest first."""
+
+    def expected(self, lines: Sequence[OpenLine], gateway_names: Sequence[str]) -> list[Transfer]:
+        """Transfers that no line has matched, and those that these lines could repeat or return."""
+
+    def record(self, matches: Sequence[Match], actor: str) -> None: ...
+
+    def matches_near(self, lines: Sequence[OpenLine]) -> dict[int, list[Match]]:
+        """By each line's id, some matches of the same amount within a few days."""
+
+    def uneven_matches(self) -> list[Mismatch]:
+        """Lines that a person matched with a transfer of another amount."""
+
+
 class ReconcilingUnitOfWork(UnitOfWork, Protocol):
     @property
     def discrepancies(self) -> Discrepancies: ...
     @property
     def gateway_reports(self) -> GatewayReports: ...
+    @property
+    def bank_statements(self) -> BankStatements: ...
     @property
     def order_comparison(self) -> OrderComparison: ...

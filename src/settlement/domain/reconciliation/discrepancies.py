@@ -74,6 +74,7 @@ class Discrepancy(Mismatch):
     source: Source
     difference: int  # theirs less ours, less what earlier correcting entries have taken up
     status: Status
+    corrected: bool  # resolved with a correcting entry
     opened_at: datetime
     closed_at: datetime | None
     closed_by: str | None

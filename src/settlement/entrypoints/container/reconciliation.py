@@ -1,8 +1,108 @@
-from dependency_injector import providers
+import re
+from collections.abc import Callable
+from datetime import time, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from functools import cache
+from typing import Annotated
 
+from dependency_injector import providers
+from pydantic import BeforeValidator, Field
+from pydantic_settings import NoDecode
+
+from settlement.adapters.files.contract_shape import Rate
+from settlement.adapters.files.gateway_reports.mapping import read_mapping
+from settlement.adapters.files.gateway_reports.reader import read_gateway_report
+from settlement.adapters.files.statements.reader import read_statements
+from settlement.adapters.postgres.database import Database
+from settlement.adapters.postgres.reconciliation.checks import (
+    RECONCILIATION_INVARIANTS,
+    reconciliation_gauges,
+)
+from settlement.application.payouts.outcomes import mark_paid, mark_returned
+from settlement.application.ports.clock import Clock
+from settlement.application.ports.gateway_records import GatewayRecords
+from settlement.application.ports.monitor import Alarms
+from settlement.application.reconciliation.bank import BankPolicy
+from settlement.application.reconciliation.desk import ReconciliationDesk
+from settlement.application.reconciliation.gateway import GatewayPolicy
+from settlement.application.reconciliation.ports import ReconcilingUnitOfWork
+from settlement.application.scheduling import Daily, Every
+from settlement.domain.reconciliation.reports import GatewayFees
 from settlement.entrypoints.container.core import Core
+from settlement.entrypoints.container.gateways import Gateways
 from settlement.entrypoints.container.parts import Parts
+from settlement.entrypoints.settings import FromEnvironment, read_settings
+
+__all__ = ["Reconciliation", "read_gateway_report", "read_mapping", "read_statements"]
+
+PULL_AT = time(5)
+RECHECK_EVERY = timedelta(minutes=15)
+# As statements show them, which often cut a name short.
+GATEWAY_NAMES = "토스페이,tosspay,stripe,adyen,이니시스,inicis,케이씨피,nhnkcp,나이스페이,nicepay"
+
+
+def _rates(value: object) -> object:
+    return re.split(r"(?<=%)[, ]+", value.strip()) if isinstance(value, str) else value
+
+
+class ReconciliationSettings(FromEnvironment):
+    completion_days: int = Field(30, ge=0, le=3650)
+    gateway_fee_rates: Annotated[list[Rate], NoDecode, BeforeValidator(_rates)] = Field(default_factory=list)
+    gateway_fee_fixed: Decimal = Field(Decimal(0), ge=0, le=10**9)
+    gateway_fee_vat_rate: Rate = Field(Fraction(0), validate_default=False)
+    gateway_deposit_names: str = GATEWAY_NAMES
+
+
+def reconciliation_desk(
+    settings: ReconciliationSettings, begin: Callable[[], ReconcilingUnitOfWork], alarms: Alarms
+) -> ReconciliationDesk:
+    rates, fixed = settings.gateway_fee_rates, Fraction(settings.gateway_fee_fixed)
+    fees = (
+        GatewayFees(rates or [Fraction(0)], fixed, settings.gateway_fee_vat_rate) if rates or fixed else None
+    )
+    names = [name for name in settings.gateway_deposit_names.split(",") if any(map(str.isalnum, name))]
+    bank = BankPolicy(names, mark_paid, mark_returned)
+    return ReconciliationDesk(begin, GatewayPolicy(settings.completion_days, fees), bank, alarms)
+
+
+def _parts(
+    build_desk: Callable[[], ReconciliationDesk],
+    records: Callable[[], GatewayRecords | None],
+    database: Database,
+    begin: Callable[[], ReconcilingUnitOfWork],
+    clock: Clock,
+    alarms: Alarms,
+) -> Parts:
+    desk = cache(build_desk)
+    return Parts(
+        jobs=[
+            Daily(
+                "gateway-pull",
+                PULL_AT,
+                lambda *days: desk().pull_daily(records(), *days),
+                begin,
+                clock,
+                alarms,
+            ),
+            Every("discrepancies", RECHECK_EVERY, lambda: desk().recheck("scheduler"), clock),
+        ],
+        invariants=RECONCILIATION_INVARIANTS,
+        gauges=reconciliation_gauges(database),
+    )
 
 
 class Reconciliation(Core):
-    reconciliation_parts = providers.Factory(Parts)
+    reconciliation_settings = providers.ThreadSafeSingleton(read_settings, ReconciliationSettings)
+    reconciliation_desk = providers.Factory(
+        reconciliation_desk, reconciliation_settings, Core.begin.provider, Core.alarms
+    )
+    reconciliation_parts = providers.Factory(
+        _parts,
+        reconciliation_desk.provider,
+        Gateways.gateway_records.provider,
+        Core.database,
+        Core.begin.provider,
+        Core.clock,
+        Core.alarms,
+    )

@@ -1,6 +1,6 @@
 """Adds up both sides of each order in one pass. Only the orders that differ leave the database."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
 from settlement.adapters.postgres.reconciliation.discrepancies import evidence_from
@@ -32,6 +32,8 @@ _SCOPE = f"""
         select order_id from gateway_lines where occurred_at >= %(aged_from)s and occurred_at < %(aged_until)s
         union all
         select order_id from discrepancies where {_DISPUTED}
+        union all
+        select unnest(%(also)s::text[])
         union all {OUR_NEWS}
     ) orders
 """
@@ -91,9 +93,15 @@ _UNEQUAL = f"""
 
 
 class PostgresOrderComparison(Store):
-    def examine(self, report_id: int | None, awaited_since: date, everything: bool) -> list[Completions]:
+    def knows(self, order_id: str, currency: str) -> bool:
+        sql = f"select exists (select from ({OURS}) o where order_id = %(id)s and currency = %(currency)s)"
+        return bool(self.tx.value(sql, id=order_id, currency=currency))
+
+    def examine(
+        self, report_id: int | None, awaited_since: date, also: Sequence[str] | None
+    ) -> list[Completions]:
         self.tx.execute("drop table if exists pg_temp.scope, pg_temp.examined; set local work_mem = '256MB'")
-        scoped = not everything and self._choose_scope(report_id, awaited_since)
+        scoped = also is not None and self._choose_scope(report_id, awaited_since, also)
         self.tx.execute(
             _EXAMINE.format(scope="where order_id in (select order_id from scope)" * scoped),
             zone=self.clock.zone.key,
@@ -162,7 +170,7 @@ class PostgresOrderComparison(Store):
                 their_evidence=[Evidence(kind, amount, day, place)],
             )
 
-    def _choose_scope(self, report_id: int | None, awaited_since: date) -> bool:
+    def _choose_scope(self, report_id: int | None, awaited_since: date, also: Sequence[str]) -> bool:
         """List the orders to compare, unless that would be most of them."""
         last = self.tx.row("select compared_at, awaited_since from order_comparisons")
         share, first_day = self.tx.row(
@@ -179,6 +187,7 @@ class PostgresOrderComparison(Store):
         self.tx.execute(
             _SCOPE,
             report_id=report_id,
+            also=list(also),
             aged_from=start_of(last.awaited_since),
             aged_until=start_of(awaited_since),
             recorded_since=last.compared_at - LONGEST_TRANSACTION,

@@ -65,6 +65,29 @@ _FEES_AGAINST = f"""
     where fee <> agreed or key in (select key from discrepancies where raised_by = '{Check.FEES}' and status = 'open')
 """
 
+# A deposit that was matched with charges is booked already. The payout joins it, with no amount of its own.
+_UNBOOKED_PAYOUTS = f"""
+    with payouts as (
+        select {LINE_KEY} as key, currency, -amount as amount, occurred_at, line from gateway_lines l
+        where report_id = %(id)s and kind = 'payout' and amount <> 0
+    ), deposits as (
+        select line_id, sum(amount) as amount from bank_matches
+        where line_id in (select line_id from bank_matches where transfer like 'deposit/%%')
+        group by 1 having bool_and(transfer like 'deposit/%%')
+    ), received as (
+        insert into bank_matches
+        select distinct on (line_id) key, line_id, 0, 'gateway', %(now)s from (
+            select distinct on (key) key, line_id
+            from payouts p join deposits d using (amount) join bank_lines b on b.id = line_id
+                join bank_statements s on (s.id, s.currency) = (statement_id, p.currency)
+            where b.booked_at between occurred_at - interval '2 days' and occurred_at + interval '7 days'
+            order by key, b.booked_at
+        ) pairs
+        returning transfer
+    )
+    select key, currency, amount, occurred_at from payouts where key not in (select transfer from received) order by line
+"""
+
 
 class PostgresGatewayReports(Store):
     def add_lines(self, lines: Iterable[tuple[int, GatewayLine]]) -> int:
@@ -132,13 +155,7 @@ class PostgresGatewayReports(Store):
         )
 
     def unbooked_payouts(self, report_id: int) -> list[GatewayPayout]:
-        rows = self.tx.rows(
-            f"""
-            select {LINE_KEY}, currency, -amount, occurred_at from gateway_lines l
-            where report_id = %(id)s and kind = 'payout' and amount <> 0 order by line
-            """,
-            id=report_id,
-        )
+        rows = self.tx.rows(_UNBOOKED_PAYOUTS, id=report_id, now=self.clock.now())
         return [GatewayPayout(*row) for row in rows]
 
     def finish(self, report_id: int, name: str, actor: str, added: int, spans: Sequence[Span]) -> None:

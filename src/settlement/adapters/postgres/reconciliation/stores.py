@@ -1,3 +1,4 @@
+from settlement.adapters.postgres.reconciliation.bank import PostgresBankStatements
 from settlement.adapters.postgres.reconciliation.discrepancies import PostgresDiscrepancies
 from settlement.adapters.postgres.reconciliation.orders import PostgresOrderComparison
 from settlement.adapters.postgres.reconciliation.reports import PostgresGatewayReports
@@ -8,3 +9,4 @@ class ReconciliationStores(SharedStores):
     discrepancies = store(PostgresDiscrepancies)
     gateway_reports = store(PostgresGatewayReports)
     order_comparison = store(PostgresOrderComparison)
+    bank_statements = store(PostgresBankStatements)

@@ -80,7 +80,7 @@ create table order_comparisons (
 """
 
 BANK = """
--- An account is known by a hash and its last digits.
+-- An account is known only by a fingerprint.
 create table bank_statements (
     id int generated always as identity primary key,
     name text not null,
@@ -90,6 +90,7 @@ create table bank_statements (
     last_day date not null,
     opening bigint,
     closing bigint,
+    closing_currency text,
     imported_by text not null,
     imported_at timestamptz not null
 );
@@ -108,6 +109,7 @@ create table bank_lines (
 );
 create index on bank_lines (statement_id);
 create index on bank_lines (day);
+create index on bank_lines (amount, day);
 
 -- What a line was found to be. Only one line can be a given transfer. A line has several rows
 -- when it is a whole payout run, or a deposit for several days' charges.

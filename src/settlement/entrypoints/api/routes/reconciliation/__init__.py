@@ -1,3 +1,7 @@
 from fastapi import APIRouter
 
-router = APIRouter()
+from settlement.entrypoints.api.routes.reconciliation import discrepancies, files
+
+router = APIRouter(tags=["reconciliation"])
+router.include_router(discrepancies.router)
+router.include_router(files.router)

@@ -1,3 +1,11 @@
 import typer
 
+from settlement.entrypoints.cli.commands.reconcile import reconcile
+from settlement.entrypoints.cli.commands.reconciliation import bank, gateway
+from settlement.entrypoints.cli.commands.reconciliation.discrepancies import discrepancies
+
 commands = typer.Typer()
+reconcile.command("gateway")(gateway.reconcile_gateway)
+reconcile.command("pull")(gateway.pull)
+reconcile.command("bank")(bank.reconcile_bank)
+commands.add_typer(discrepancies, name="discrepancies", rich_help_panel="Proving the books")

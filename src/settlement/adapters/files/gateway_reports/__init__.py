@@ -1,0 +1,1 @@
+"""Gateways' reports. Each layout that we know is a mapping file in this folder."""

@@ -1,0 +1,41 @@
+"""A saved reply of a vendor's API, seen as a table. Record n counts as line n + 1."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from settlement.adapters.files.cells import Number
+from settlement.adapters.files.sources import Rows, first_bytes, refusal
+
+MAX_JSON_BYTES = 64 * 1024**2
+_ARRAY = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[\s*[{\]]")
+
+
+@dataclass(frozen=True)
+class JsonRecords:
+    records: list[dict[str, Any]]
+    separator: None = None
+    sheet: None = None
+
+    def rows(self) -> Rows:
+        headings = list(self.records[0]) if self.records else []
+        yield 1, headings
+        for line, record in enumerate(self.records, 2):
+            yield line, [value if isinstance(value := record.get(name), str) else "" for name in headings]
+
+
+def is_json_array(start: bytes) -> bool:
+    return bool(_ARRAY.match(start))
+
+
+def json_records(path: Path) -> JsonRecords:
+    content = first_bytes(path, MAX_JSON_BYTES, MAX_JSON_BYTES)
+    try:
+        records = json.loads(content, parse_int=Number, parse_float=Number)
+    except (ValueError, RecursionError) as error:
+        raise refusal(path, f"is not valid JSON: {error}") from None
+    if not all(isinstance(record, dict) for record in records):
+        raise refusal(path, "must be an array of objects")
+    return JsonRecords(records)

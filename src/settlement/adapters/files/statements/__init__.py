@@ -1,0 +1,1 @@
+"""Bank statements, in whichever form the bank gives them."""

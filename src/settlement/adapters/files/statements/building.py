@@ -1,0 +1,51 @@
+"""What the readers of camt.053 and MT940 share."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
+from hashlib import sha256
+from typing import NamedTuple
+
+from settlement.domain.errors import Invalid
+from settlement.domain.fields import FIRST_YEAR, LAST_YEAR, MAX_TEXT_LENGTH
+from settlement.domain.money import Money
+from settlement.domain.reconciliation.statements import BankLine, Statement
+
+MAX_STATEMENT_LINES = 500_000
+
+
+class Balance(NamedTuple):
+    money: Money
+    day: date
+
+
+def described(texts: Iterable[str | None]) -> str:
+    words = " ".join(dict.fromkeys(text.strip() for text in texts if text))[: MAX_TEXT_LENGTH * 2]
+    return " ".join("".join(c if c.isprintable() else " " for c in words).split())
+
+
+def check_count(lines: int) -> None:
+    if lines > MAX_STATEMENT_LINES:
+        raise Invalid("entries", f"there are more than the limit of {MAX_STATEMENT_LINES:,}; split the file")
+
+
+def statement_of(
+    account: str, opening: Balance | None, closing: Balance | None, lines: Sequence[BankLine]
+) -> Statement:
+    if opening is None or closing is None:
+        raise Invalid("balance", "the opening or the closing one is missing; the file may be cut short")
+    for day in (opening.day, closing.day, *(line.day for line in lines)):
+        if not FIRST_YEAR <= day.year <= LAST_YEAR:
+            raise Invalid("date", f"{day} is outside the years {FIRST_YEAR} to {LAST_YEAR}")
+    first_day, last_day = sorted((opening.day, closing.day))
+    # An opening balance often bears the date of the statement before.
+    if first_day < last_day and all(line.day > first_day for line in lines):
+        first_day += timedelta(1)
+    return Statement(
+        account=sha256("".join(filter(str.isalnum, account.upper())).encode()).hexdigest()[:6],
+        currency=opening.money.currency,
+        first_day=first_day,
+        last_day=last_day,
+        opening=opening.money,
+        closing=closing.money,
+        lines=lines,
+    )

@@ -1,0 +1,145 @@
+"""An account's history as a table, the way that Korean banks export it (거래내역)."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import replace
+from datetime import datetime, time
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from settlement.adapters.files.cells import shown
+from settlement.adapters.files.columns import Cell, Column, Layout
+from settlement.adapters.files.headers import plain
+from settlement.adapters.files.locating import top_rows
+from settlement.adapters.files.sources import refusal
+from settlement.adapters.files.statements.building import MAX_STATEMENT_LINES, described
+from settlement.adapters.files.table import Table
+from settlement.application.ports.files import ReadOptions
+from settlement.domain.errors import Invalid
+from settlement.domain.fields import check_time
+from settlement.domain.money import Money
+from settlement.domain.reconciliation.statements import BankLine, Statement
+
+_optional = partial(Column, required=False)
+_DATES = "거래일시 거래일자 거래일 거래날짜 일시 일자 날짜 date booking_date transaction_date"
+# A bank spreads what it knows of the other party over several columns, and all of them are read.
+_TEXTS = """적요 내용 거래내용 기재내용 거래기록사항 보낸분받는분 의뢰인수취인 입금자명 받는분 보낸분 거래처 상대예금주
+    상대계좌예금주명 내통장표시 내통장표시내용 송금메모 메모 비고 memo reference details narrative counterparty"""
+_TEXT_COLUMNS = ["description", *_TEXTS.split()]
+_KOREAN_DATES = {word for word in _DATES.split() if not word.isascii()}
+
+HISTORY = Layout(
+    [
+        Column("booked_at", Cell.TIME, _DATES.split()),
+        _optional("time", Cell.TEXT, ["거래시간", "거래시각", "시간"]),
+        _optional("credit", Cell.AMOUNT, ["입금액", "입금", "입금금액", "맡기신금액", "deposit", "money_in"]),
+        _optional(
+            "debit",
+            Cell.AMOUNT,
+            [
+                "출금액",
+                "출금",
+                "출금금액",
+                "찾으신금액",
+                "지급",
+                "지급액",
+                "지급금액",
+                "withdrawal",
+                "money_out",
+            ],
+        ),
+        _optional("amount", Cell.AMOUNT, ["거래금액", "금액", "입출금액"]),
+        _optional("direction", Cell.TEXT, ["구분", "입출금구분", "입출구분", "입지구분"]),
+        _optional("balance", Cell.AMOUNT, ["잔액", "거래후잔액", "잔고", "현재잔액"]),
+        Column("currency", Cell.CURRENCY, ["통화", "통화코드"]),
+        *(_optional(name, Cell.TEXT) for name in _TEXT_COLUMNS),
+    ]
+)
+_SIGNS = dict.fromkeys(("입금", "credit", "cr", "in", "deposit"), 1)
+_SIGNS |= dict.fromkeys(("출금", "지급", "debit", "dr", "out", "withdrawal"), -1)
+_CLOCK = re.compile(r"(?:(오전|오후) ?)?(\d{1,2}):?(\d\d)(?::?(\d\d))?")
+
+
+def read_history(path: Path, options: ReadOptions) -> list[Statement]:
+    if not options.currency and any(
+        plain(c) in _KOREAN_DATES for row in top_rows(path, options) for c in row
+    ):
+        options = replace(options, currency="KRW")
+    table = Table(path, HISTORY, options)
+    if not (table.has("credit") and table.has("debit")) and not table.has("amount"):
+        lacking = "debit" if table.has("credit") else "credit"
+        reason = f"has no column {lacking}; name it with --column {lacking}=HEADING, or a signed amount"
+        raise refusal(path, f"{reason} with --column amount=HEADING")
+    two_sided = table.has("credit") and table.has("debit")
+    by_currency: dict[str, list[BankLine]] = defaultdict(list)
+    for count, (currency, line) in enumerate(table.read(partial(_line, options.timezone, two_sided))):
+        if count == MAX_STATEMENT_LINES:
+            raise refusal(path, f"has more than the limit of {MAX_STATEMENT_LINES:,} rows; split it")
+        by_currency[currency].append(line)
+    return [_statement(currency, lines) for currency, lines in by_currency.items()]
+
+
+def _line(zone: ZoneInfo, two_sided: bool, number: int, values: dict[str, Any]) -> tuple[str, BankLine]:
+    check_time("booked_at", values["booked_at"])
+    at = values["booked_at"].astimezone(zone)
+    if "time" in values and at.time() == time.min:
+        at = datetime.combine(at, _clock(values["time"]), zone)
+    if not values.keys() & {"credit", "debit", "amount", "balance"}:
+        raise Invalid("credit" if two_sided else "amount", "is empty, and so is every other amount")
+    if two_sided:
+        amount = values.get("credit", 0) - values.get("debit", 0)
+    else:
+        amount = values.get("amount", 0)
+        if amount > 0:
+            amount *= _SIGNS.get(plain(values.get("direction", "")), 1)
+    description = described(values.get(name) for name in _TEXT_COLUMNS)
+    return values["currency"], BankLine(number, amount, at, at.date(), description, "", values.get("balance"))
+
+
+def _clock(text: str) -> time:
+    # A spreadsheet drops the leading zero of 093015.
+    if found := _CLOCK.fullmatch(text.zfill(6) if text.isdecimal() and len(text) != 4 else text):
+        hour, minute, second = (int(part or 0) for part in found.groups()[1:])
+        hour = hour % 12 + 12 * (found[1] == "오후") if found[1] else hour
+        if hour < 24 and minute < 60 and second < 60:
+            return time(hour, minute, second)
+    raise Invalid("time", f"{shown(text)} is not a time of day, such as 14:30:00")
+
+
+def _statement(currency: str, lines: list[BankLine]) -> Statement:
+    days = [line.day for line in lines]
+    ends = _ends(lines)
+    return Statement(
+        account="",
+        currency=currency,
+        first_day=min(days),
+        last_day=max(days),
+        opening=Money(ends[0], currency) if ends else None,
+        closing=Money(ends[1], currency) if ends else None,
+        lines=[line for line in lines if line.amount],
+    )
+
+
+def _ends(lines: list[BankLine]) -> tuple[int, int] | None:
+    """The opening and the closing balance, in whatever order the rows are."""
+    steps = [(line.balance - line.amount, line.balance) for line in lines if line.balance is not None]
+    if len(steps) == len(lines):
+        before, after = (Counter(balances) for balances in zip(*steps, strict=True))
+        if (before - after).total() == 1:
+            return next(iter(before - after)), next(iter(after - before))
+    if not steps:
+        return None
+    # Rows are missing, or lack a balance. Then time decides, and within one time, the file's direction.
+    backwards = sum((a[0] == b[1]) - (a[1] == b[0]) for a, b in pairwise(steps)) > 0
+    if lines[0].booked_at != lines[-1].booked_at and len(steps) < 3:
+        backwards = lines[0].booked_at > lines[-1].booked_at
+    ordered = sorted(lines[::-1] if backwards else lines, key=lambda line: line.booked_at)
+    moved, openings = 0, []
+    for line in ordered:
+        moved += line.amount
+        if line.balance is not None:
+            openings.append(line.balance - moved)
+    return openings[0], openings[-1] + moved

@@ -1,0 +1,103 @@
+"""Reconciliation as commands, routes and jobs use it: one transaction each, and then the alarm."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import TypeVar
+
+from settlement.application.ports.gateway_records import GatewayRecords
+from settlement.application.ports.monitor import Alarms
+from settlement.application.reconciliation import bank, resolving
+from settlement.application.reconciliation.bank import BankPolicy, ImportedStatements
+from settlement.application.reconciliation.gateway import (
+    GatewayPolicy,
+    ImportedReport,
+    Report,
+    import_report,
+    match_orders,
+)
+from settlement.application.reconciliation.ports import Changes, ReconcilingUnitOfWork
+from settlement.application.transactions import transact
+from settlement.domain.errors import Invalid
+from settlement.domain.reconciliation.discrepancies import Discrepancy, Source
+from settlement.domain.reconciliation.statements import Statement
+
+T = TypeVar("T")
+
+# A gateway may list a payment some days after it was made, so each pull reads recent days again.
+PULL_OVERLAP = timedelta(days=3)
+MAX_PULL_DAYS = 366
+
+
+@dataclass(frozen=True)
+class ReconciliationDesk:
+    begin: Callable[[], ReconcilingUnitOfWork]
+    gateway_policy: GatewayPolicy
+    bank_policy: BankPolicy
+    alarms: Alarms
+
+    def take_report(self, read: Callable[[], Report], actor: str) -> ImportedReport:
+        """`read` is called again if the transaction has to be repeated."""
+        return self._alarmed(lambda uow: self.import_report(uow, read(), actor))
+
+    def import_report(
+        self, uow: ReconcilingUnitOfWork, report: Report, actor: str
+    ) -> tuple[ImportedReport, Changes]:
+        imported = import_report(uow, report, self.gateway_policy, actor)
+        deposits = bank.match_transfers(uow, self.bank_policy, actor)
+        return imported, imported.matching.changes.plus(deposits.changes)
+
+    def pull(self, records: GatewayRecords, first: date, last: date, actor: str) -> ImportedReport:
+        if (last - first).days >= MAX_PULL_DAYS:
+            raise Invalid("from", f"one pull takes at most {MAX_PULL_DAYS} days")
+        name, sandbox = f"{records.name} {first} to {last}", records.name == "sandbox"
+        return self.take_report(
+            lambda: Report(name, enumerate(records.lines(first, last), 1), first, last, True, sandbox), actor
+        )
+
+    def pull_daily(self, records: GatewayRecords | None, previous: date | None, today: date) -> None:
+        if records:
+            yesterday = today - timedelta(1)
+            first = max((previous or yesterday) - PULL_OVERLAP, today - timedelta(MAX_PULL_DAYS))
+            self.pull(records, first, yesterday, "scheduler")
+
+    def take_statements(self, name: str, statements: Sequence[Statement], actor: str) -> ImportedStatements:
+        def work(uow: ReconcilingUnitOfWork) -> tuple[ImportedStatements, Changes]:
+            imported = bank.import_statements(uow, name, statements, self.bank_policy, actor)
+            return imported, imported.matching.changes
+
+        return self._alarmed(work)
+
+    def recheck(self, actor: str, everything: bool = False) -> Changes:
+        """Clear what our own side has caught up with, and open what has waited too long."""
+
+        def work(uow: ReconcilingUnitOfWork) -> tuple[Changes, Changes]:
+            changes = bank.match_transfers(uow, self.bank_policy, actor).changes if everything else Changes()
+            if uow.gateway_reports.spans():
+                also = None if everything else ()
+                changes = changes.plus(match_orders(uow, self.gateway_policy, also=also).changes)
+            return changes, changes
+
+        return self._alarmed(work)
+
+    def match(self, id: int, to: str, actor: str, reason: str) -> Discrepancy:
+        def work(uow: ReconcilingUnitOfWork) -> Discrepancy:
+            if resolving.find(uow, id).source is Source.GATEWAY:
+                resolving.match_with_order(uow, id, to, self.gateway_policy, actor, reason)
+            else:
+                bank.match_by_hand(uow, id, to, self.bank_policy, actor, reason)
+            return resolving.find(uow, id)
+
+        return transact(self.begin, work)
+
+    def resolve(
+        self, id: int, actor: str, reason: str, correction: resolving.Correction | None = None
+    ) -> Discrepancy:
+        return transact(self.begin, lambda uow: resolving.resolve(uow, id, actor, reason, correction))
+
+    def _alarmed(self, work: Callable[[ReconcilingUnitOfWork], tuple[T, Changes]]) -> T:
+        result, changes = transact(self.begin, work)
+        if changes.opened:
+            text = f"Discrepancies opened: {changes.opened:,}. See `settlement discrepancies list`."
+            self.alarms.sound("discrepancies_opened", text)
+        return result

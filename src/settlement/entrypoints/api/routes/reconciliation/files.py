@@ -1,0 +1,65 @@
+from collections.abc import Sequence
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from settlement.application.reconciliation.gateway import Report
+from settlement.application.reconciliation.ports import Selection
+from settlement.domain.reconciliation.discrepancies import Source
+from settlement.entrypoints.api.dependencies import Accountant, App
+from settlement.entrypoints.api.uploads import FILE_BODY, Upload, UploadOptions
+from settlement.entrypoints.container import Container
+from settlement.entrypoints.container.reconciliation import read_gateway_report, read_statements
+from settlement.entrypoints.wire.fields import Text
+
+router = APIRouter()
+
+
+class Imported(BaseModel):
+    lines: int
+    added: int = Field(description="The others were known already.")
+    balanced: bool | None = Field(description="Null if the file states nothing to check its lines against.")
+    opened: int
+    cleared: int
+    open_discrepancies: int = Field(description="Of this source, whichever file they came from.")
+    returned_payouts: Sequence[str] = ()
+
+
+@router.post("/gateway-reports/file", openapi_extra=FILE_BODY)
+def reconcile_gateway_report(
+    who: Accountant, options: UploadOptions, file: Upload, app: App, timezone: Text | None = None
+) -> Imported:
+    """Match a gateway's report with our orders, and book its fees and payouts."""
+
+    def read() -> Report:
+        return Report(file.name, read_gateway_report(file, options, zone_given=bool(timezone)))
+
+    imported = app.reconciliation_desk().take_report(read, who.name)
+    return Imported(
+        lines=imported.lines,
+        added=imported.added,
+        balanced=imported.balanced,
+        open_discrepancies=_count_open(app, Source.GATEWAY),
+        **imported.matching.changes._asdict(),
+    )
+
+
+@router.post("/bank-statements/file", openapi_extra=FILE_BODY)
+def reconcile_bank_statement(who: Accountant, options: UploadOptions, file: Upload, app: App) -> Imported:
+    """Match camt.053, MT940 or an account's history with deposits and payouts."""
+    statements = read_statements(file, options)
+    lines, added, matching = app.reconciliation_desk().take_statements(file.name, statements, who.name)
+    verdicts = [statement.balances for statement in statements if statement.balances is not None]
+    return Imported(
+        lines=lines,
+        added=added,
+        balanced=all(verdicts) if verdicts else None,
+        open_discrepancies=_count_open(app, Source.BANK),
+        returned_payouts=matching.returned,
+        **matching.changes._asdict(),
+    )
+
+
+def _count_open(app: Container, source: Source) -> int:
+    with app.begin() as uow:
+        return uow.discrepancies.count(Selection(source=source))
