@@ -1,0 +1,97 @@
+from collections.abc import Iterable
+from datetime import date, datetime
+from typing import NamedTuple
+
+from settlement.adapters.postgres.database import Lock
+from settlement.adapters.postgres.store import Store
+from settlement.application.accounting.invoicing import VAT_RESPLIT
+from settlement.application.accounting.months import ONE_DAY
+from settlement.application.accounting.ports import Letter
+from settlement.application.ports.operations import Days
+
+_OPEN = "period > (select coalesce(max(period), '-infinity') from closed_periods) and period <= %(through)s"
+
+
+class ClosedPeriod(NamedTuple):
+    month: str
+    closed_at: datetime
+    closed_by: str
+
+
+class PostgresPeriods(Store):
+    def closed_through(self) -> date | None:
+        month: date | None = self.tx.value("select max(period) from closed_periods")
+        return month
+
+    def closed(self) -> list[ClosedPeriod]:
+        sql = "select to_char(period, 'YYYY-MM'), closed_at, closed_by from closed_periods order by period"
+        return list(map(ClosedPeriod._make, self.tx.rows(sql)))
+
+    def lock(self) -> None:
+        self.tx.lock(Lock.PERIODS)
+
+    def open_months(self, through: date) -> list[date]:
+        sql = f"select distinct period from day_totals where {_OPEN} order by 1"
+        return list(self.tx.column(sql, through=through))
+
+    def count_entries(self, through: date) -> int:
+        sql = f"select count(*) from ledger_entries where {_OPEN} and kind <> %(kind)s"
+        return int(self.tx.value(sql, through=through, kind=VAT_RESPLIT))
+
+    def first_active_day(self) -> date | None:
+        first = self.tx.value(
+            """
+            select least(
+                (select min(completed_at) from sales where origin <> 'paid_elsewhere'),
+                (select min(completed_at) from refunds)
+            )
+            """
+        )
+        return self.clock.day_of(first) if first else None
+
+    def reconciled_days(self, through: date) -> list[Days]:
+        runs = self.tx.rows(
+            """
+            select first_day, last_day, started_at from reconciliation_runs
+            where finished_at is not null and coalesce(first_day <= %(through)s, true) order by 1 nulls first
+            """,
+            through=through,
+        )
+        return [Days(first, min(last, self.clock.day_of(began) - ONE_DAY)) for first, last, began in runs]
+
+    def count_unsettled(self, through: date) -> int:
+        count = self.tx.value(
+            """
+            select (
+                select count(*) from sales s where completed_at < %(end)s and voided_at is null and not exists (
+                    select from settlements t
+                    where (t.order_id, t.seller_id, t.line_id, t.kind) = (s.order_id, s.seller_id, s.line_id, 'sale')
+                )
+            ) + (
+                select count(*) from refunds r where completed_at < %(end)s and voided_at is null and not exists (
+                    select from settlements t where (t.order_id, t.seller_id, t.line_id, t.kind, t.reference)
+                        = (r.order_id, r.seller_id, r.line_id, 'refund', r.refund_id)
+                ) and not exists (
+                    select from sales s where s.voided_at is not null
+                        and (s.order_id, s.seller_id, s.line_id) = (r.order_id, r.seller_id, r.line_id)
+                )
+            )
+            """,
+            end=self.clock.start_of(through + ONE_DAY),
+        )
+        return int(count)
+
+    def open_letters(self) -> Iterable[Letter]:
+        sql = "select id, value from dead_letters where status = 'open' order by id"
+        return map(Letter._make, self.tx.stream(sql))
+
+    def close(self, month: date, actor: str) -> None:
+        self.tx.execute(
+            f"""
+            with closed as (insert into closed_periods values (%(through)s, %(now)s, %(actor)s))
+            insert into closings select %(through)s, count(*) from ledger_entries where {_OPEN}
+            """,
+            through=month,
+            now=self.clock.now(),
+            actor=actor,
+        )

@@ -1,0 +1,120 @@
+from collections.abc import Iterator
+from datetime import date
+
+from settlement.adapters.postgres.accounting.sources import (
+    ABOUT_A_SALE,
+    BOOKED_ON,
+    ITS_OWN_ROW,
+    OF_ITS_SALE,
+    key_part,
+    posted_on,
+)
+from settlement.adapters.postgres.settling.figures import LEDGER_PREFIX
+from settlement.adapters.postgres.store import Store
+from settlement.application.accounting.statements import Ends, Line, Movement, Party, Standing, Subtotal
+
+_SELLERS_POSTINGS = "seller_id = %(seller)s and account in ('seller_payable', 'seller_reserve')"
+
+# Such an entry has no posting on the seller's accounts, yet its fee is on the seller's invoice.
+_ENTRIES_THAT_LEAVE_NOTHING = f"""
+    select e.batch_id, e.entry_no, k.currency from settlements k, lateral (
+        select batch_id, entry_no from ledger_entries
+        where source_key = {LEDGER_PREFIX} || case k.kind when 'sale' then 'settlement'
+            else k.kind || '/' || replace(replace(k.reference, '%%', '%%25'), '/', '%%2F') end
+        offset 0
+    ) e
+    where k.seller_id = %(seller)s and k.seller_amount + k.reserve = 0
+"""
+
+_LINES = f"""
+    select *, payable - (gross + seller_discount + fee + vat + reserve + withholding + transfer) as other
+    from (
+        select {BOOKED_ON} as booked_on, e.business_day, e.kind, e.occurred_at, e.source_key, t.step,
+            case when e.source_key like 'order/%%' then {key_part(2)} end as order_id,
+            case when {ABOUT_A_SALE} then {key_part(5)} end as line_id,
+            case when {ABOUT_A_SALE} then nullif({key_part(7)}, '')
+                when e.source_key like 'payout/%%' then {key_part(2)} else a.adjustment_id end as reference,
+            coalesce(s.product, a.reason) as description,
+            p.due_on, p.payable, p.fee, p.vat, p.reserve, p.withholding, p.transfer,
+            coalesce(t.gross, 0) as gross, coalesce(-t.seller_discount, 0) as seller_discount
+        from (
+            select batch_id, entry_no, currency from postings where {_SELLERS_POSTINGS}
+            union {_ENTRIES_THAT_LEAVE_NOTHING}
+        ) own
+        join ledger_entries e using (batch_id, entry_no)
+        cross join lateral (
+            select -{posted_on("seller_payable")} as payable, {posted_on("seller_reserve")} as reserve,
+                {posted_on("fee_revenue")} as fee, {posted_on("vat_payable")} as vat,
+                {posted_on("withholding_payable")} as withholding,
+                case when e.source_key like 'payout/%%'
+                    then {posted_on("payouts_in_transit")} + {posted_on("bank")} else 0 end as transfer,
+                coalesce(min(due_on) filter (where account = 'seller_payable'), min(due_on)) as due_on
+            from postings
+            where batch_id = e.batch_id and entry_no = e.entry_no and (seller_id = %(seller)s or account = 'bank')
+        ) p
+        left join lateral (
+            select gross, seller_discount, step from settlements where {OF_ITS_SALE} and {ITS_OWN_ROW} offset 0
+        ) t on true
+        left join lateral (select product from sales where {OF_ITS_SALE} offset 0) s on true
+        left join adjustments a on a.source_key = e.source_key
+        where own.currency = %(currency)s and {BOOKED_ON} between %(first)s and %(last)s
+        offset 0
+    ) lines
+"""
+
+
+class PostgresStatements(Store):
+    def party(self, seller_id: str) -> Party:
+        sql = "select name, business_number from sellers where seller_id = %(seller)s"
+        return Party(seller_id, *(self.tx.row(sql, seller=seller_id) or ()))
+
+    def ends(self, seller_id: str, first: date, last: date) -> list[Ends]:
+        rows = self.tx.rows(
+            f"""
+            select currency,
+                -sum(payable * (day < %(first)s)::int), -sum(reserve * (day < %(first)s)::int),
+                -sum(payable * (day <= %(last)s)::int), -sum(reserve * (day <= %(last)s)::int)
+            from (
+                select currency, {BOOKED_ON} as day,
+                    {posted_on("seller_payable")} as payable, {posted_on("seller_reserve")} as reserve
+                from postings join ledger_entries e using (batch_id, entry_no)
+                where {_SELLERS_POSTINGS} group by 1, 2
+                union all
+                select currency, %(first)s, 0, 0 from balances where seller_id = %(seller)s
+            ) days
+            group by 1 order by 1
+            """,
+            seller=seller_id,
+            first=first,
+            last=last,
+        )
+        return [
+            Ends(currency, Standing._make(map(int, sums[:2])), Standing._make(map(int, sums[2:])))
+            for currency, *sums in rows
+        ]
+
+    def subtotals(self, seller_id: str, currency: str, first: date, last: date) -> list[Subtotal]:
+        sums = ", ".join(f"sum({part})" for part in Movement._fields)
+        used = ", ".join(f"bool_or({part} <> 0)" for part in Movement._fields)
+        rows = self.tx.rows(
+            f"select kind, array[{used}], {sums} from ({_LINES}) l group by 1 order by 1",
+            seller=seller_id,
+            currency=currency,
+            first=first,
+            last=last,
+        )
+        return [Subtotal(kind, Movement._make(map(int, parts)), flags) for kind, flags, *parts in rows]
+
+    def lines(self, seller_id: str, currency: str, first: date, last: date) -> Iterator[Line]:
+        parts = ", ".join(f"{part}::bigint" for part in Movement._fields)
+        for row in self.tx.stream(
+            f"""
+            select booked_on, business_day, kind, order_id, line_id, reference, description, due_on, {parts}
+            from ({_LINES}) l order by booked_on, occurred_at, kind = 'payout_return', order_id, line_id, step, source_key
+            """,
+            seller=seller_id,
+            currency=currency,
+            first=first,
+            last=last,
+        ):
+            yield Line._make((*row[:8], Movement._make(row[8:])))

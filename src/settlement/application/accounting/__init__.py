@@ -1,0 +1,1 @@
+"""Statements, explanations, tax figures and the monthly close."""

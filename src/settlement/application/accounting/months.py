@@ -1,0 +1,57 @@
+"""Accounting periods. A month is named by its first day."""
+
+import re
+from calendar import monthrange
+from datetime import date, timedelta
+
+from settlement.domain.errors import Conflict, Invalid
+from settlement.domain.fields import FIRST_YEAR, LAST_YEAR
+
+MONTH_PATTERN = r"^([0-9]{4})-([0-9]{1,2})$"
+QUARTER_PATTERN = r"^([0-9]{4})-?[Qq]([1-4])$"
+ONE_DAY = timedelta(days=1)
+
+
+def parse_month(text: str) -> date:
+    found = re.fullmatch(MONTH_PATTERN, text)
+    if not found or not 1 <= int(found[2]) <= 12:
+        raise Invalid("month", f"{text[:20]!r} is not a month, such as 2026-03")
+    return date(_year("month", found[1]), int(found[2]), 1)
+
+
+def parse_quarter(text: str) -> tuple[date, date]:
+    """The quarter's first and last day."""
+    found = re.fullmatch(QUARTER_PATTERN, text)
+    if not found:
+        raise Invalid("quarter", f"{text[:20]!r} is not a quarter, such as 2026-Q1")
+    first = date(_year("quarter", found[1]), 3 * int(found[2]) - 2, 1)
+    return first, last_day_of(first.replace(month=first.month + 2))
+
+
+def last_day_of(month: date) -> date:
+    return month.replace(day=monthrange(month.year, month.month)[1])
+
+
+def check_over(month: date, today: date) -> None:
+    if today <= last_day_of(month):
+        raise Conflict(f"{month:%Y-%m} is not over yet")
+
+
+def chosen_days(month: str | None, first: date | None, last: date | None, today: date) -> tuple[date, date]:
+    """A month, or a range of days. With neither, this month so far."""
+    if month is not None:
+        if first or last:
+            raise Invalid("month", "give either a month, or the first and the last day")
+        start = parse_month(month)
+        return start, last_day_of(start)
+    last = last or max(today, first or today)
+    first = first or last.replace(day=1)
+    if last < first:
+        raise Invalid("to", f"{last} is before the first day, {first}")
+    return first, last
+
+
+def _year(field: str, digits: str) -> int:
+    if not FIRST_YEAR <= int(digits) <= LAST_YEAR:
+        raise Invalid(field, f"{digits} is outside the years {FIRST_YEAR} to {LAST_YEAR}")
+    return int(digits)

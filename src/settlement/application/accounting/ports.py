@@ -1,0 +1,91 @@
+"""What invoicing, closing and the cover report ask of storage."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from datetime import date
+from typing import NamedTuple, Protocol
+
+from settlement.application.accounting.cover import CoverStore
+from settlement.application.accounting.invoices import Charged, Figures, Invoice
+from settlement.application.accounting.statements import Party
+from settlement.application.ports.operations import Days
+from settlement.application.ports.unit_of_work import UnitOfWork
+
+Payer = tuple[str, str]  # a seller and a currency
+
+
+class Invoiced(NamedTuple):
+    original: str
+    documents: int
+    figures: Figures
+
+
+class InvoiceStore(Protocol):
+    def lock(self) -> None:
+        """Wait to become the only issuer until this transaction ends. Take it before the period lock."""
+
+    def charges(self, month: date) -> Mapping[Payer, Sequence[Charged]]:
+        """The period's fees and VAT in the ledger, leaving out the entries that invoices made."""
+
+    def invoiced(self, month: date) -> Mapping[Payer, Invoiced]:
+        """The sum of each original and its amendments."""
+
+    def parties(self, seller_ids: Collection[str]) -> Mapping[str, Party]:
+        """Those of the sellers whose details are on file."""
+
+    def add(self, invoices: Sequence[Invoice]) -> None: ...
+
+
+class Letter(NamedTuple):
+    id: int
+    value: bytes
+
+
+class PeriodStore(Protocol):
+    def closed_through(self) -> date | None:
+        """The last closed month."""
+
+    def lock(self) -> None:
+        """Wait for every transaction that is booking, and keep others from it until this one ends."""
+
+    def open_months(self, through: date) -> list[date]:
+        """The open months that have entries, in order."""
+
+    def count_entries(self, through: date) -> int:
+        """In the open months, leaving out the entries that invoices made."""
+
+    def first_active_day(self) -> date | None:
+        """Of the earliest sale or refund, settled or not. Those paid elsewhere do not count."""
+
+    def reconciled_days(self, through: date) -> list[Days]:
+        """Of finished runs, by first day. A day counts only if it was over when its run began."""
+
+    def count_unsettled(self, through: date) -> int:
+        """Recorded sales and refunds up to this day that are neither settled nor void."""
+
+    def open_letters(self) -> Iterable[Letter]: ...
+
+    def close(self, month: date, actor: str) -> None: ...
+
+
+class Verifications(Protocol):
+    def latest_failures(self) -> list[str]: ...
+
+
+class OpenDiscrepancies(Protocol):
+    def open_through(self, day: date) -> int: ...
+
+
+class AccountingUnitOfWork(UnitOfWork, Protocol):
+    @property
+    def invoices(self) -> InvoiceStore: ...
+    @property
+    def periods(self) -> PeriodStore: ...
+    @property
+    def cover(self) -> CoverStore: ...
+    @property
+    def verifications(self) -> Verifications: ...
+    @property
+    def discrepancies(self) -> OpenDiscrepancies: ...
+
+
+BeginAccounting = Callable[[], AccountingUnitOfWork]

@@ -1,0 +1,143 @@
+"""A seller's account for a range of days: one line for each ledger entry that concerns it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cache, partial
+from typing import NamedTuple, Protocol
+
+from settlement.domain.errors import NotFound
+
+
+class Party(NamedTuple):
+    id: str
+    name: str | None = None
+    business_number: str | None = None
+
+
+class Movement(NamedTuple):
+    """Each part is signed by what it does to the amount payable, so the parts add up to `amount`."""
+
+    gross: int = 0
+    seller_discount: int = 0
+    fee: int = 0
+    vat: int = 0
+    reserve: int = 0
+    withholding: int = 0
+    transfer: int = 0
+    other: int = 0
+
+    @property
+    def amount(self) -> int:
+        return sum(self)
+
+
+class Standing(NamedTuple):
+    payable: int
+    reserve: int
+
+    def after(self, movement: Movement) -> "Standing":
+        return Standing(self.payable + movement.amount, self.reserve - movement.reserve)
+
+
+class Line(NamedTuple):
+    booked_on: date  # later than `occurred_on` only if that day's month was closed already
+    occurred_on: date
+    kind: str
+    order_id: str | None
+    line_id: str | None
+    reference: str | None
+    description: str | None
+    due_on: date | None
+    movement: Movement
+
+
+class Subtotal(NamedTuple):
+    kind: str
+    movement: Movement
+    parts_in_use: Sequence[bool]  # for each part, whether any line has it: they may add up to zero
+
+
+class Ends(NamedTuple):
+    currency: str
+    opening: Standing
+    closing: Standing
+
+
+@dataclass(frozen=True)
+class Statement:
+    """Lines are read as they are asked for, so keep the unit of work open meanwhile."""
+
+    seller: Party
+    currency: str
+    first: date
+    last: date
+    opening: Standing
+    closing: Standing
+    subtotals: Callable[[], list[Subtotal]]
+    lines: Callable[[], Iterable[Line]]
+
+    def parts_in_use(self) -> list[str]:
+        used = [subtotal.parts_in_use for subtotal in self.subtotals()]
+        return [part for i, part in enumerate(Movement._fields) if any(flags[i] for flags in used)]
+
+    def running(self) -> Iterator[tuple[Line, Standing]]:
+        """Each line, with the balances after it."""
+        standing = self.opening
+        for line in self.lines():
+            standing = standing.after(line.movement)
+            yield line, standing
+        if standing != self.closing:
+            raise AssertionError(f"the lines lead to {standing}, but the ledger holds {self.closing}")
+
+
+class StatementStore(Protocol):
+    def party(self, seller_id: str) -> Party:
+        """With the id alone, if the seller's details are not on file."""
+
+    def ends(self, seller_id: str, first: date, last: date) -> list[Ends]:
+        """For each currency in which the seller has ever had a line."""
+
+    def subtotals(self, seller_id: str, currency: str, first: date, last: date) -> list[Subtotal]: ...
+
+    def lines(self, seller_id: str, currency: str, first: date, last: date) -> Iterable[Line]: ...
+
+
+def statements_of(
+    store: StatementStore, seller_id: str, first: date, last: date, currency: str | None = None
+) -> list[Statement]:
+    """One for each currency. The store must see one moment throughout."""
+    seller = store.party(seller_id)
+    found = [ends for ends in store.ends(seller_id, first, last) if currency in (None, ends.currency)]
+    if not found:
+        where = f" in {currency}" if currency else ""
+        raise NotFound(f"nothing has been booked for seller {seller_id}{where}")
+    return [
+        Statement(
+            *(seller, code, first, last, opening, closing),
+            subtotals=cache(partial(store.subtotals, seller_id, code, first, last)),
+            lines=partial(store.lines, seller_id, code, first, last),
+        )
+        for code, opening, closing in found
+    ]
+
+
+STATEMENT_MONEY = (*Movement._fields, "amount", "balance", "reserve_balance")
+STATEMENT_COLUMNS = ("seller_id", "currency", *Line._fields[:-1], *STATEMENT_MONEY)
+
+
+def statement_rows(statements: Iterable[Statement]) -> Iterator[dict[str, object]]:
+    """For each currency: the opening balance, every line, and the closing balance."""
+    for statement in statements:
+        blank: dict[str, object] = dict.fromkeys(STATEMENT_COLUMNS)
+        blank |= {"seller_id": statement.seller.id, "currency": statement.currency}
+        yield blank | {"booked_on": statement.first, "kind": "opening"} | _balances(statement.opening)
+        for line, standing in statement.running():
+            row = blank | line._asdict() | line.movement._asdict()
+            del row["movement"]
+            yield row | {"amount": line.movement.amount} | _balances(standing)
+        yield blank | {"booked_on": statement.last, "kind": "closing"} | _balances(statement.closing)
+
+
+def _balances(standing: Standing) -> dict[str, object]:
+    return {"balance": standing.payable, "reserve_balance": standing.reserve}

@@ -1,0 +1,39 @@
+"""What statements and explanations say, in English and Korean."""
+
+from datetime import date
+from decimal import Decimal
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from settlement.domain.contracts import percent
+from settlement.domain.money import Money
+
+Language = Literal["en", "ko"]
+
+
+class Phrase(NamedTuple):
+    en: str
+    ko: str
+
+    def say(self, language: Language) -> str:
+        return self.ko if language == "ko" else self.en
+
+
+WEEKDAY_NAMES = tuple(map(Phrase, ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"), "월화수목금토일"))
+
+
+def figure(major: Decimal) -> str:
+    return f"{major:,f}".replace("-", "−")
+
+
+def shown(value: object, language: Language) -> str:
+    match value:
+        case Money():
+            return figure(value.major)
+        case Fraction():
+            return percent(value)
+        case date():
+            return f"{value} ({WEEKDAY_NAMES[value.weekday()].say(language)})"
+        case list():
+            return ", ".join(shown(item, language) for item in value)
+    return "" if value is None else str(value)

@@ -1,0 +1,1 @@
+"""Accounting reports as files and as JSON, for the CLI, the API and the console."""

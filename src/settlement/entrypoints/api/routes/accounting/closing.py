@@ -1,0 +1,102 @@
+from datetime import datetime
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field, TypeAdapter
+
+from settlement.application.accounting.closing import Closing, close_month, preview_close
+from settlement.application.accounting.invoices import invoice_row
+from settlement.application.accounting.invoicing import issue_invoices
+from settlement.application.accounting.months import parse_month
+from settlement.application.transactions import transact
+from settlement.domain.errors import Conflict
+from settlement.entrypoints.api.dependencies import Accountant, App, Reader
+from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, page, read_cursor
+from settlement.entrypoints.api.routes.accounting.downloads import Month, OptionalMonth
+from settlement.entrypoints.wire.fields import Id, Text
+
+router = APIRouter()
+
+_NUMBER = TypeAdapter(Text)
+
+
+class FeeInvoice(BaseModel):
+    number: str
+    amends: str | None = Field(description="The original's number. An amendment holds only the change.")
+    month: str
+    seller_id: str
+    seller_name: str | None
+    business_number: str | None
+    currency: str
+    taxable_fee: int
+    vat: int
+    untaxed_fee: int
+    total: int
+    vat_moved: int = Field(description="From fee revenue to VAT payable, by the invoice's ledger entry.")
+    issued_at: datetime
+    issued_by: str
+
+
+class CloseCheck(BaseModel):
+    name: str
+    passed: bool
+    detail: str
+
+
+class Period(BaseModel):
+    closed: bool
+    checks: list[CloseCheck] = Field(description="Empty if it was closed already.")
+
+
+class ClosedPeriod(BaseModel):
+    month: str
+    closed_at: datetime
+    closed_by: str
+
+
+@router.get("/invoices", response_model=Page[FeeInvoice])
+def list_invoices(
+    _: Reader,
+    app: App,
+    month: OptionalMonth = None,
+    seller_id: Id | None = None,
+    cursor: Cursor = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> Any:
+    period, after = parse_month(month) if month else None, read_cursor(cursor, _NUMBER) or ""
+    with app.begin() as uow:
+        invoices = list(uow.invoices.issued(period, seller_id, after, limit + 1))
+    return page(invoices, limit, invoice_row, lambda invoice: invoice.number)
+
+
+@router.post("/periods/{month}/invoices", response_model=Page[FeeInvoice])
+def issue_month_invoices(who: Accountant, month: Month, app: App) -> Any:
+    """Invoice a month that is over, or amend the invoices whose fees have changed. Lists the new ones."""
+    issued = transact(app.begin, lambda uow: issue_invoices(uow, parse_month(month), who.name))
+    return {"data": [invoice_row(invoice) for invoice in issued]}
+
+
+@router.get("/periods", response_model=Page[ClosedPeriod])
+def list_closed_periods(_: Reader, app: App) -> Any:
+    with app.begin() as uow:
+        return {"data": [period._asdict() for period in uow.periods.closed()]}
+
+
+@router.get("/periods/{month}", response_model=Period)
+def show_period(_: Reader, month: Month, app: App) -> Any:
+    """Whether the month is closed, and what stands in the way."""
+    with app.snapshot() as uow:
+        return _period_fields(preview_close(uow, parse_month(month)))
+
+
+@router.post("/periods/{month}/close", response_model=Period)
+def close_period(who: Accountant, month: Month, app: App) -> Any:
+    """Check, invoice and freeze the month, and all before it. 409 if a check fails."""
+    closing = close_month(app.begin, parse_month(month), who.name)
+    if not closing.closed:
+        raise Conflict(". ".join(check.detail for check in closing.checks if not check.passed))
+    return _period_fields(closing)
+
+
+def _period_fields(closing: Closing) -> dict[str, object]:
+    return {"closed": closing.closed, "checks": [check._asdict() for check in closing.checks]}

@@ -1,0 +1,64 @@
+"""A report is written whole to disk first: it shows one moment, and a slow reader holds no transaction."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from tempfile import TemporaryFile
+from typing import IO, Annotated, Any
+
+from fastapi import Path, Query, Response
+from fastapi.responses import StreamingResponse
+
+from settlement.application.accounting.months import MONTH_PATTERN
+from settlement.entrypoints.accounting.tables import FileFormat, Table, write_table
+from settlement.entrypoints.container.accounting import PAGE_POLICY
+
+CHUNK_BYTES = 2**16
+MEDIA_TYPES = {
+    "json": "application/json",
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "html": "text/html",
+}
+
+Month = Annotated[str, Path(pattern=MONTH_PATTERN, examples=["2026-03"])]
+OptionalMonth = Annotated[str | None, Query(pattern=MONTH_PATTERN, examples=["2026-03"])]
+
+
+def also_as(*formats: str) -> dict[int | str, dict[str, Any]]:
+    """For a route's `responses`."""
+    return {200: {"content": {MEDIA_TYPES[format]: {} for format in formats}}}
+
+
+def download(name: str, format: str, write: Callable[[IO[bytes]], None]) -> Response:
+    """`name` goes into a header, so it must hold no text of a user's."""
+    file = TemporaryFile()  # noqa: SIM115
+    try:
+        write(file)
+    except BaseException:
+        file.close()
+        raise
+    headers = {
+        "Content-Length": str(file.tell()),
+        "Cache-Control": "no-store",
+        "Content-Security-Policy": PAGE_POLICY,
+        "X-Content-Type-Options": "nosniff",
+    }
+    if format in ("csv", "xlsx"):
+        headers["Content-Disposition"] = f'attachment; filename="{name}.{format}"'
+    return StreamingResponse(_chunks(file), media_type=MEDIA_TYPES[format], headers=headers)
+
+
+def download_table(name: str, table: Table, format: FileFormat) -> Response:
+    def write(out: IO[bytes]) -> None:
+        before, after = (b'{"data":', b',"next_cursor":null}') if format == "json" else (b"", b"")
+        out.write(before)
+        write_table(out, table, format)
+        out.write(after)
+
+    return download(name, format, write)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(partial(file.read, CHUNK_BYTES), b"")
