@@ -71,7 +71,7 @@ def test_the_date_names_the_holiday_that_it_passed_and_a_calendar_changed_since(
 
     _, lag, last = date_steps(schedule, start, due, KOREA)
     assert (lag.value, lag.inputs["holidays"], last.rule) == (due, [date(2026, 5, 25)], "")
-    *_, last = date_steps(schedule, start, due, BusinessCalendar(KOREA.holidays, {due: False}))
+    *_, last = date_steps(schedule, start, due, BusinessCalendar(holidays_of("KR"), {due: False}))
     assert (last.value, last.rule) == (due, "calendar_changed")
 
 

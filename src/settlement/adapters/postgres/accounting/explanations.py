@@ -63,8 +63,8 @@ class PostgresExplanations:
     def payout(self, payout_id: str) -> PayoutFigures | None:
         row = self._tx.row(
             """
-            select seller_id, p.currency, run_id, day, status, reason, gross, income_tax, local_tax, amount
-            from payouts p join payout_runs using (run_id) where payout_id = %(id)s
+            select seller_id, currency, run_id, day, status, reason, gross, income_tax, local_tax, amount
+            from payouts where payout_id = %(id)s
             """,
             id=payout_id,
         )

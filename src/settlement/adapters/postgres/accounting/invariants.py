@@ -33,7 +33,7 @@ ACCOUNTING_INVARIANTS = [
             where kind = '{VAT_RESPLIT}' group by 1, 2, 3, 4
         ) e on source_key = 'invoice/' || number
         where (month, i.seller_id, i.currency, vat_moved, -vat_moved, 2::bigint)
-            is distinct from (period, e.seller_id, e.currency, fee, vat, postings)
+            is distinct from (period, e.seller_id, e.currency, e.fee, e.vat, postings)
         """,
     ),
     sql_invariant(
