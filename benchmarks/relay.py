@@ -10,7 +10,6 @@ from unittest.mock import patch
 from benchmarks.harness import Bench, Result, interleaved, timed
 from benchmarks.processes import wait_until
 from benchmarks.workload import record_sales
-from settlement.adapters.postgres.migrate import migrate
 from settlement.entrypoints.container import Container
 from settlement.entrypoints.interpreter import tune_for_batches
 from settlement.entrypoints.workers.catalogue import pump_of
@@ -66,10 +65,9 @@ def _on_broker(app: Container) -> int:
 def _debezium(bench: Bench) -> Iterator[tuple[Container, Connect]]:
     kafka = bench.kafka_settings()
     with logical_postgres(bench.folder / "logical") as postgres, patch.dict(os.environ, FULL_SPEED):
-        migrate(postgres.url)
-        with bench.container_on(postgres.url, **kafka, outbox_mode="debezium") as app:
-            app.bus().prepare()
-            with Connect(
-                bench.folder / "connect", bench.kafka, postgres.url, kafka["kafka_prefix"]
-            ) as connect:
-                yield app, connect
+        bench.command(postgres.url, "migrate", **kafka, outbox_mode="debezium")
+        with (
+            bench.container_on(postgres.url, **kafka) as app,
+            Connect(bench.folder / "connect", bench.kafka, postgres.url, kafka["kafka_prefix"]) as connect,
+        ):
+            yield app, connect
