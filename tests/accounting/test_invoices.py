@@ -1,11 +1,11 @@
 from fractions import Fraction
 
 import pytest
+
 from settlement.application.adjustments.deciding import Choice, approve_adjustments
 from settlement.application.adjustments.proposing import propose_adjustment
-from settlement.domain.adjustments import Adjustment, AdjustmentType, Direction, Vat
-
 from settlement.application.settling.booking import Booking
+from settlement.domain.adjustments import Adjustment, AdjustmentType, Direction, Vat
 from settlement.domain.approval import ApprovalRule
 from settlement.domain.errors import Conflict
 from settlement.domain.ledger import Account

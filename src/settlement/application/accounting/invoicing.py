@@ -22,6 +22,7 @@ def issue_invoices(uow: AccountingUnitOfWork, month: date, actor: str) -> list[I
     charges, invoiced = uow.invoices.charges(month), uow.invoices.invoiced(month)
     parties = uow.invoices.parties({seller_id for seller_id, _ in charges})
     serials = count(len(invoiced) + 1)
+    now = uow.clock.now().astimezone(uow.clock.zone)  # an invoice bears the local date
     issued = []
     for (seller_id, currency), charged in sorted(charges.items()):
         earlier = invoiced.get((seller_id, currency))
@@ -40,7 +41,7 @@ def issue_invoices(uow: AccountingUnitOfWork, month: date, actor: str) -> list[I
                 business_number=seller.business_number,
                 currency=currency,
                 figures=figures,
-                issued_at=uow.clock.now(),
+                issued_at=now,
                 issued_by=actor,
             )
         )

@@ -118,6 +118,6 @@ class PostgresInvoices(Store):
             after=after,
             limit=limit,
         ):
-            yield Invoice(
-                **dict(zip(_DETAILS, row, strict=False)), figures=Figures._make(row[len(_DETAILS) :])
-            )
+            details = dict(zip(_DETAILS, row, strict=False))
+            details["issued_at"] = details["issued_at"].astimezone(self.clock.zone)
+            yield Invoice(**details, figures=Figures._make(row[len(_DETAILS) :]))

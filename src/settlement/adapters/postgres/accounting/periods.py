@@ -25,7 +25,9 @@ class PostgresPeriods(Store):
 
     def closed(self) -> list[ClosedPeriod]:
         sql = "select to_char(period, 'YYYY-MM'), closed_at, closed_by from closed_periods order by period"
-        return list(map(ClosedPeriod._make, self.tx.rows(sql)))
+        return [
+            ClosedPeriod(month, at.astimezone(self.clock.zone), by) for month, at, by in self.tx.rows(sql)
+        ]
 
     def lock(self) -> None:
         self.tx.lock(Lock.PERIODS)
