@@ -105,3 +105,10 @@ def test_a_bad_setting_is_named(monkeypatch, setting, value):
     monkeypatch.setenv(f"SETTLEMENT_TOSS_PAYOUTS_{setting}", value)
     with pytest.raises(Invalid, match=setting):
         rail_named("toss")
+
+
+def test_a_test_key_does_not_pass_for_moving_money(toss):
+    assert [rail_for(toss, secret=key).moves_real_money for key in ("live_sk_1", "test_sk_1")] == [
+        True,
+        False,
+    ]

@@ -13,6 +13,7 @@ from settlement.adapters.files.table import Table
 from settlement.application.ports.files import ReadOptions
 from settlement.application.ports.rail import Outcome, ResultRow, TransferState
 from settlement.domain.errors import Invalid
+from settlement.domain.fields import check_text
 
 _optional = partial(Column, required=False)
 RESULTS = Layout(
@@ -55,6 +56,7 @@ def _result_row(lines: dict[str, int], line: int, values: dict[str, Any]) -> Res
         )
     # A bank's reason may quote the account, and reasons go into the audit log.
     reason = _LONG_NUMBER.sub("***", values.get("reason", status)) if state is TransferState.RETURNED else ""
+    check_text("reason", reason)
     account = re.sub("[ -]", "", values.get("account_number", "")).upper()
     readable = account if account and "*" not in account else None
     return ResultRow(line, reference, Outcome(state, reason), values.get("amount"), readable)

@@ -39,6 +39,7 @@ class TossPayouts(ApiRail):
     batch_size = 20
 
     def __init__(self, access: TossAccess, memo: str, clock: Clock, holidays: Container[date]) -> None:
+        self.moves_real_money = not access.secret_key.startswith("test_")
         self._access = access
         self._memo = memo
         self._clock = clock
