@@ -1,5 +1,12 @@
-from settlement.adapters.memory.shared_stores import SharedStores
+from settlement.adapters.memory.saga.orders import MemoryOrders, MemorySteps
+from settlement.adapters.memory.saga.payments import MemoryPaymentRefunds, MemoryPayments
+from settlement.adapters.memory.saga.stock import MemoryStock
+from settlement.adapters.memory.shared_stores import SharedStores, store
 
 
 class SagaStores(SharedStores):
-    pass
+    orders = store(MemoryOrders)
+    stock = store(MemoryStock)
+    payments = store(MemoryPayments)
+    payment_refunds = store(MemoryPaymentRefunds)
+    steps = store(MemorySteps)

@@ -1,0 +1,111 @@
+from collections.abc import Collection, Sequence
+from dataclasses import fields
+from datetime import datetime
+from typing import Any
+
+from settlement.adapters.postgres.database import as_json
+from settlement.adapters.postgres.saga.lookups import for_each_id, ids_of
+from settlement.adapters.postgres.store import Store
+from settlement.domain.buyer_money import owed_back, position
+from settlement.domain.orders import (
+    Bearer,
+    Line,
+    Order,
+    OrderStatus,
+    Repayment,
+    RepaymentKind,
+    RepaymentStatus,
+    Share,
+)
+from settlement.domain.sales import Origin
+
+_OWN = [field.name for field in fields(Order) if field.name not in ("lines", "repayments")]
+_CHANGING = ", ".join([*(n for n in _OWN if n not in ("order_id", "currency", "placed_at")), "held", "owed_back"])
+# One statement, so that an order and its parts are seen at the same moment.
+_LOAD = for_each_id(
+    f"""
+    select {", ".join(_OWN)},
+        (select json_agg(l order by position) from order_lines l where l.order_id = wanted) as lines,
+        (select json_agg(r order by position) from repayments r where r.order_id = wanted) as repayments
+    from orders where order_id = wanted
+    """
+)
+
+
+class PostgresOrders(Store):
+    def add(self, order: Order) -> bool:
+        added = self.tx.execute(
+            """
+            with added as (
+                insert into orders select * from json_populate_record(null::orders, %(order)s)
+                on conflict do nothing returning 1
+            )
+            insert into order_lines select l.* from added, json_populate_recordset(null::order_lines, %(lines)s) l
+            """,
+            order=as_json(_row(order)),
+            lines=as_json(_parts(order, order.lines)),
+        )
+        return added > 0
+
+    def lock(self, order_ids: Collection[str]) -> dict[str, Order]:
+        locking = for_each_id("select order_id from orders where order_id = wanted for no key update")
+        return self.read(self.tx.column(locking, ids=ids_of(order_ids)))
+
+    def read(self, order_ids: Collection[str]) -> dict[str, Order]:
+        return {row.order_id: _order(row._asdict()) for row in self.tx.rows(_LOAD, ids=ids_of(order_ids))}
+
+    def save(self, orders: Sequence[Order]) -> None:
+        self.tx.execute(
+            f"""
+            with lines as (
+                insert into order_lines as l select * from json_populate_recordset(null::order_lines, %(lines)s)
+                on conflict (order_id, line_id) do update
+                set (confirmed, completed_at, sold) = (excluded.confirmed, excluded.completed_at, excluded.sold)
+                where l.completed_at is null
+            ), repaid as (
+                insert into repayments as r select * from json_populate_recordset(null::repayments, %(repayments)s)
+                on conflict (order_id, kind, id) do update
+                set (status, moved_at, undone_at) = (excluded.status, excluded.moved_at, excluded.undone_at)
+                where r.status <> excluded.status
+            )
+            insert into orders select * from json_populate_recordset(null::orders, %(orders)s)
+            on conflict (order_id) do update set ({_CHANGING}) = (select {_CHANGING} from (select excluded.*) given)
+            """,
+            orders=as_json([_row(order) for order in orders]),
+            lines=as_json([row for order in orders for row in _parts(order, order.lines) if row["confirmed"]]),
+            repayments=as_json([row for order in orders for row in _parts(order, order.repayments)]),
+        )
+
+    def due(self, now: datetime, limit: int) -> list[str]:
+        sql = "select order_id from orders where due_at <= %(now)s order by due_at limit %(limit)s"
+        return list(self.tx.column(sql, now=now, limit=limit))
+
+
+def _row(order: Order) -> dict[str, Any]:
+    figures = {"total": order.total, "held": position(order).held, "owed_back": owed_back(order)}
+    return {name: getattr(order, name) for name in _OWN} | figures
+
+
+def _parts(order: Order, parts: Sequence[Line | Repayment]) -> list[dict[str, Any]]:
+    return [vars(part) | {"order_id": order.order_id, "position": at} for at, part in enumerate(parts)]
+
+
+def _order(row: dict[str, Any]) -> Order:
+    row["status"], row["origin"] = OrderStatus(row["status"]), Origin(row["origin"])
+    row["lines"] = tuple(Line(**_own_fields(line)) for line in row["lines"])
+    row["repayments"] = tuple(_repayment(_own_fields(each)) for each in row["repayments"] or ())
+    return Order(**row)
+
+
+def _repayment(row: dict[str, Any]) -> Repayment:
+    row["kind"], row["status"] = RepaymentKind(row["kind"]), RepaymentStatus(row["status"])
+    row["borne_by"], row["shares"] = Bearer(row["borne_by"]), tuple(Share(**s) for s in row["shares"])
+    return Repayment(**row)
+
+
+def _own_fields(part: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: datetime.fromisoformat(value) if value and name.endswith("_at") else value
+        for name, value in part.items()
+        if name not in ("order_id", "position")
+    }

@@ -1,0 +1,91 @@
+from collections.abc import Collection, Sequence
+from dataclasses import fields
+from datetime import datetime
+from typing import Generic, TypeVar
+
+import psycopg
+import sqlalchemy
+
+from settlement.adapters.postgres.database import as_json
+from settlement.adapters.postgres.saga.lookups import for_each_id, ids_of
+from settlement.adapters.postgres.store import Store
+from settlement.domain.payments import Action, Errand, GatewayRefund, Payment, Status
+
+E = TypeVar("E", bound=Errand)
+
+
+class PostgresErrands(Store, Generic[E]):
+    kind: type[E]
+    table: str
+    key: str
+
+    def add(self, errands: Sequence[E]) -> set[str]:
+        return set(self._write(errands, "do nothing"))
+
+    def read(self, keys: Collection[str]) -> dict[str, E]:
+        return {errand.key: errand for errand in self._each(f"{self.key} = wanted", keys)}
+
+    def lock(self, keys: Collection[str]) -> dict[str, E]:
+        return {errand.key: errand for errand in self._each(f"{self.key} = wanted for update", keys)}
+
+    def lock_due(self, gateway: str, recovering: bool, now: datetime, limit: int) -> list[E]:
+        return self._select(
+            f"""
+            select {self._columns} from {self.table}
+            where recovering = %(recovering)s and due_at <= %(now)s and gateway = %(gateway)s
+            order by due_at limit %(limit)s for update skip locked
+            """,
+            gateway=gateway,
+            recovering=recovering,
+            now=now,
+            limit=limit,
+        )
+
+    def of_orders(self, order_ids: Collection[str]) -> list[E]:
+        return self._each("order_id = wanted order by number", order_ids)
+
+    def save(self, errands: Sequence[E]) -> None:
+        columns = self._columns
+        self._write(errands, f"do update set ({columns}) = (select {columns} from (select excluded.*) given)")
+
+    @property
+    def _columns(self) -> str:
+        return ", ".join(field.name for field in fields(self.kind))
+
+    def _write(self, errands: Sequence[E], on_conflict: str) -> Sequence[str]:
+        columns = self._columns + ", key" * (self.key == "key")
+        try:
+            return self.tx.column(
+                f"""
+                insert into {self.table} ({columns})
+                select {columns} from json_populate_recordset(null::{self.table}, %(rows)s)
+                on conflict ({self.key}) {on_conflict} returning {self.key}
+                """,
+                rows=as_json([vars(errand) | {"key": errand.key} for errand in errands]),
+            )
+        except sqlalchemy.exc.DBAPIError as error:
+            # Its text would carry the rows, tokens and all, into a log or a dead letter.
+            cause = error.orig.diag.message_primary if isinstance(error.orig, psycopg.Error) else None
+            raise RuntimeError(f"{self.table} could not be written: {cause}") from None
+
+    def _each(self, condition: str, ids: Collection[str], **more: object) -> list[E]:
+        query = for_each_id(f"select {self._columns} from {self.table} where {condition}")
+        return self._select(query, ids=ids_of(ids), **more) if ids else []
+
+    def _select(self, sql: str, **parameters: object) -> list[E]:
+        return [
+            self.kind(**row._asdict() | {"status": Status(row.status), "action": Action(row.action)})
+            for row in self.tx.rows(sql, **parameters)
+        ]
+
+
+class PostgresPayments(PostgresErrands[Payment]):
+    kind, table, key = Payment, "payments", "attempt_id"
+
+    def with_references(self, gateway: str, references: Collection[str]) -> list[Payment]:
+        condition = "reference = wanted and reference <> '' and gateway = %(gateway)s"
+        return self._each(condition, references, gateway=gateway)
+
+
+class PostgresPaymentRefunds(PostgresErrands[GatewayRefund]):
+    kind, table, key = GatewayRefund, "payment_refunds", "key"

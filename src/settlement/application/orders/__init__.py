@@ -1,0 +1,1 @@
+"""Orders, from placing to completion, and the refunds and chargebacks that follow."""

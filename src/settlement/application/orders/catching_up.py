@@ -1,0 +1,80 @@
+"""Brings orders up to what has become of their payments and refunds.
+
+An event only says when to look, so events may come twice or in any order. Every command looks
+too: an order that has just been paid can be completed before its event arrives.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+
+from settlement.application.orders.changes import Changes
+from settlement.application.orders.ports import OrderDesk, OrdersUnitOfWork
+from settlement.application.orders.transitions import cancel, complete_confirmed, pay
+from settlement.domain.errors import NotFound
+from settlement.domain.orders import Order, OrderStatus, RepaymentKind, RepaymentStatus
+from settlement.domain.payments import GatewayRefund, Status, returning
+
+
+class Lag(NamedTuple):
+    order_id: str
+    what: str
+    since: datetime
+
+
+def lock_orders(uow: OrdersUnitOfWork, desk: OrderDesk, order_ids: Collection[str]) -> Changes:
+    changes = Changes(uow, desk, order_ids)
+    catch_up(changes)
+    return changes
+
+
+def lock_order(uow: OrdersUnitOfWork, desk: OrderDesk, order_id: str) -> tuple[Changes, Order]:
+    changes = lock_orders(uow, desk, [order_id])
+    if order_id not in changes.orders:
+        raise NotFound(f"there is no order {order_id}")
+    return changes, changes.orders[order_id]
+
+
+def catch_up(changes: Changes) -> list[Lag]:
+    refunds: dict[str, dict[str, GatewayRefund]] = defaultdict(dict)
+    for refund in changes.desk.refunds_of(changes.uow, changes.orders):
+        refunds[refund.order_id][refund.refund_id] = refund
+    lags: list[Lag] = []
+    for order_id in list(changes.orders):
+        lags += _follow_payments(changes, changes.orders[order_id], refunds[order_id])
+        lags += _follow_refunds(changes, changes.orders[order_id], refunds[order_id])
+        complete_confirmed(changes, changes.orders[order_id])
+    return lags
+
+
+def _follow_payments(changes: Changes, order: Order, refunds: Mapping[str, GatewayRefund]) -> Iterator[Lag]:
+    for payment in changes.payments[order.order_id]:
+        name = f"payment {payment.attempt_id}"
+        if order.status is OrderStatus.PLACED:
+            if payment.status is Status.APPROVED and payment.approved_at:
+                order = pay(changes, order, payment)
+                yield Lag(order.order_id, f"{name} was approved, but the order unpaid", payment.approved_at)
+            elif payment.failed_at and payment.is_last:
+                order = cancel(changes, order, "its payment failed")
+                yield Lag(order.order_id, f"{name} had failed, but the order stood", payment.failed_at)
+        unwanted = payment.attempt_id != order.payment_attempt_id
+        if payment.approved_at and unwanted and returning(payment).refund_id not in refunds:
+            changes.refund_requests.append(returning(payment))
+            yield Lag(order.order_id, f"{name} was not wanted, and not refunded", payment.approved_at)
+
+
+def _follow_refunds(changes: Changes, order: Order, refunds: Mapping[str, GatewayRefund]) -> Iterator[Lag]:
+    for refund in order.repayments:
+        if refund.kind is not RepaymentKind.REFUND or not (sent := refunds.get(refund.id)):
+            continue
+        if sent.succeeded_at and not sent.written_off and refund.status is RepaymentStatus.PENDING:
+            refund = replace(refund, status=RepaymentStatus.SUCCEEDED, moved_at=sent.succeeded_at)
+            order = changes.put_repayment(order, refund)
+            yield Lag(order.order_id, f"refund {refund.id} had succeeded, unbooked", sent.succeeded_at)
+        if (sent.failed_at or sent.written_off) and refund.status is not RepaymentStatus.FAILED:
+            failed_at = sent.failed_at or changes.now
+            failed = replace(refund, status=RepaymentStatus.FAILED, undone_at=failed_at)
+            order = changes.put_repayment(order, failed)
+            yield Lag(order.order_id, f"refund {refund.id} had failed, but still counted", failed_at)

@@ -1,0 +1,121 @@
+"""What a shop does with an order. Each call may be repeated, and acts once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from settlement.application.orders.catching_up import lock_order, lock_orders
+from settlement.application.orders.ports import OrderDesk, OrdersUnitOfWork
+from settlement.application.orders.transitions import CANCELLATION_REFUND, cancel, confirm, start_refund
+from settlement.application.steps import announce
+from settlement.domain.buyer_money import CHARGEBACK_PREFIX
+from settlement.domain.errors import Conflict, Invalid
+from settlement.domain.events import new_event
+from settlement.domain.fields import check_id, check_text
+from settlement.domain.keys import key_of
+from settlement.domain.orders import MAX_REPAYMENTS, Bearer, Line, Order, OrderStatus, RepaymentKind
+from settlement.domain.payments import UNWANTED_PREFIX
+from settlement.domain.saga_events import ORDER_PLACED, OrderNews
+
+EXPIRY_PUT_OFF = timedelta(minutes=1)
+_OWN_REFUND_IDS = (CANCELLATION_REFUND, CHARGEBACK_PREFIX, UNWANTED_PREFIX)
+
+
+def place_order(
+    uow: OrdersUnitOfWork, desk: OrderDesk, order_id: str, currency: str, lines: Sequence[Line]
+) -> Order:
+    now = uow.clock.now()
+    order = Order(
+        order_id=order_id, currency=currency, lines=tuple(lines), placed_at=now, due_at=now + desk.expire_after
+    )
+    order.check()
+    if not uow.orders.add(order):
+        earlier = uow.orders.read([order_id])[order_id]
+        if (earlier.currency, earlier.lines) != (currency, order.lines):
+            raise Conflict(f"order {order_id} is already placed, with other lines or another currency")
+        uow.monitor.absorbed("natural_key", 1)
+        return earlier
+    news = OrderNews(order_id, order.total, currency)
+    announce(uow, [new_event(ORDER_PLACED, order_id, key_of(order_id), now, news)])
+    if quantities := order.quantities:
+        desk.reserve_stock(uow, order_id, quantities)
+    return order
+
+
+def cancel_order(uow: OrdersUnitOfWork, desk: OrderDesk, order_id: str, actor: str, reason: str = "") -> Order:
+    """Whatever the buyer has paid, or turns out to have paid, is refunded."""
+    check_text("reason", reason)
+    changes, order = lock_order(uow, desk, order_id)
+    if order.status is not OrderStatus.CANCELLED:
+        if confirmed := next((line for line in order.lines if line.confirmed), None):
+            raise Conflict(f"line {confirmed.line_id} of order {order_id} is completed: refund it instead")
+        order = cancel(changes, order, reason or "the shop cancelled it")
+        uow.audit.write(actor, "order.cancelled", key_of("order", order_id), reason)
+    changes.save(actor)
+    return order
+
+
+def complete_order(
+    uow: OrdersUnitOfWork, desk: OrderDesk, order_id: str, actor: str, line_ids: Sequence[str] | None = None
+) -> Order:
+    """A line with an unresolved refund completes as soon as that is resolved."""
+    changes, order = lock_order(uow, desk, order_id)
+    known = {line.line_id for line in order.lines}
+    for position, line_id in enumerate(line_ids or ()):
+        if line_id not in known:
+            raise Invalid(f"line_ids.{position}", f"order {order_id} has no line {line_id}")
+    if order.status in (OrderStatus.PLACED, OrderStatus.CANCELLED):
+        raise Conflict(f"order {order_id} is {order.status}, and only a paid order can be completed")
+    order = confirm(changes, order, known if line_ids is None else set(line_ids))
+    changes.save(actor)
+    return order
+
+
+def refund_order(
+    uow: OrdersUnitOfWork,
+    desk: OrderDesk,
+    order_id: str,
+    refund_id: str,
+    amounts: Mapping[str, int],
+    actor: str,
+    borne_by: Bearer = Bearer.SELLER,
+    reason: str = "",
+) -> Order:
+    """`amounts` are by line, before discounts."""
+    check_id("refund_id", refund_id)
+    check_text("reason", reason)
+    if refund_id.startswith(_OWN_REFUND_IDS):
+        raise Invalid("refund_id", f"must not start with {', '.join(_OWN_REFUND_IDS)}")
+    if not amounts:
+        raise Invalid("lines", "must not be empty")
+    changes, order = lock_order(uow, desk, order_id)
+    if earlier := order.repayment(RepaymentKind.REFUND, refund_id):
+        if ({s.line_id: s.amount for s in earlier.shares}, earlier.borne_by) != (amounts, borne_by):
+            raise Conflict(f"refund {refund_id} of order {order_id} is already recorded with other figures")
+        uow.monitor.absorbed("natural_key", 1)
+    elif order.paid_at is None:
+        raise Conflict(f"order {order_id} is {order.status} and unpaid, so there is nothing to refund")
+    elif len(order.repayments) >= MAX_REPAYMENTS:
+        raise Conflict(f"order {order_id} has reached the limit of {MAX_REPAYMENTS:,} refunds")
+    else:
+        order = start_refund(changes, order, refund_id, amounts, borne_by, reason)
+        details = {"refund_id": refund_id, "lines": dict(amounts), "borne_by": borne_by}
+        uow.audit.write(actor, "refund.requested", key_of("order", order_id), reason, details)
+    changes.save(actor)
+    return order
+
+
+def act_on_due(uow: OrdersUnitOfWork, desk: OrderDesk, order_ids: Sequence[str]) -> None:
+    """Expire the unpaid orders whose time is up, and complete the paid ones."""
+    changes = lock_orders(uow, desk, order_ids)
+    for order in list(changes.orders.values()):
+        if order.due_at is None or order.due_at > changes.now:
+            continue
+        if order.status is OrderStatus.PAID:
+            confirm(changes, order, {line.line_id for line in order.lines})
+        elif any(payment.unresolved for payment in changes.payments[order.order_id]):
+            # The buyer may well have paid in time.
+            changes.put(replace(order, due_at=changes.now + EXPIRY_PUT_OFF))
+        else:
+            cancel(changes, order, "it expired unpaid")
+    changes.save("scheduler")

@@ -1,0 +1,87 @@
+"""The steps of an order. Each takes the locked order as it stands, and returns it as it then is."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from settlement.application.orders.changes import Changes
+from settlement.domain.buyer_money import cash_left, refund_shares, refunds_of, sale_of, spoken_for
+from settlement.domain.orders import Bearer, Order, OrderStatus, Repayment, RepaymentKind, RepaymentStatus
+from settlement.domain.payments import SANDBOX, Payment, RefundRequest
+from settlement.domain.saga_events import ORDER_CANCELLED, ORDER_PAID, LinesNews, OrderNews
+from settlement.domain.sales import Origin
+
+CANCELLATION_REFUND = "cancellation:1"
+
+
+def pay(changes: Changes, order: Order, payment: Payment) -> Order:
+    changes.tell(ORDER_PAID, order, OrderNews(order.order_id, order.total, order.currency))
+    paid_at = payment.approved_at or changes.now
+    paid = replace(
+        order,
+        status=OrderStatus.PAID,
+        paid_at=paid_at,
+        payment_attempt_id=payment.attempt_id,
+        origin=Origin.SANDBOX if payment.gateway == SANDBOX else Origin.CHECKOUT,
+        due_at=paid_at + changes.desk.complete_after,
+    )
+    return changes.put(paid)
+
+
+def cancel(changes: Changes, order: Order, reason: str) -> Order:
+    changes.tell(ORDER_CANCELLED, order, OrderNews(order.order_id, order.total, order.currency, reason))
+    if cash_left(order):
+        taken = spoken_for(order)
+        left = {line.line_id: n for line in order.lines if (n := line.amount - taken[line.line_id].amount)}
+        order = start_refund(changes, order, CANCELLATION_REFUND, left, Bearer.SELLER, reason)
+    return changes.put(
+        replace(order, status=OrderStatus.CANCELLED, cancelled_at=changes.now, cancel_reason=reason, due_at=None)
+    )
+
+
+def start_refund(
+    changes: Changes, order: Order, refund_id: str, amounts: Mapping[str, int], borne_by: Bearer, reason: str
+) -> Order:
+    shares = refund_shares(order, amounts, borne_by)
+    payment = next(p for p in changes.payments[order.order_id] if p.attempt_id == order.payment_attempt_id)
+    refund = Repayment(
+        kind=RepaymentKind.REFUND,
+        id=refund_id,
+        attempt_id=payment.attempt_id,
+        status=RepaymentStatus.PENDING,
+        borne_by=borne_by,
+        cash=sum(share.cash for share in shares),
+        shares=shares,
+        reason=reason,
+        requested_at=changes.now,
+    )
+    changes.refund_requests.append(RefundRequest(payment, refund_id, refund.cash))
+    return changes.put_repayment(order, refund)
+
+
+def confirm(changes: Changes, order: Order, line_ids: Collection[str]) -> Order:
+    lines = tuple(replace(line, confirmed=True) if line.line_id in line_ids else line for line in order.lines)
+    due_at = None if all(line.confirmed for line in lines) else order.due_at
+    return complete_confirmed(changes, changes.put(replace(order, lines=lines, due_at=due_at)))
+
+
+def complete_confirmed(changes: Changes, order: Order) -> Order:
+    """Record what is left of each confirmed line that no refund is pending on."""
+    waiting = [line for line in order.lines if line.confirmed and not line.completed_at]
+    if not waiting or order.status is not OrderStatus.PAID:
+        return order
+    pending = {s.line_id for r in order.repayments if r.status is RepaymentStatus.PENDING for s in r.shares}
+    taken = spoken_for(order)
+    done = {
+        line.line_id: replace(line, completed_at=changes.now, sold=line.amount - taken[line.line_id].unsold)
+        for line in waiting
+        if line.line_id not in pending
+    }
+    if not done:
+        return order
+    lines, first = tuple(done.get(line.line_id, line) for line in order.lines), next(iter(done))
+    status = OrderStatus.COMPLETED if all(line.completed_at for line in lines) else OrderStatus.PAID
+    order = changes.book(replace(order, lines=lines, status=status), "completion", first, changes.now)
+    changes.record([sale for line in done.values() if (sale := sale_of(order, line))])
+    changes.record([refund for r in order.repayments if r.stands for refund in refunds_of(order, done, r)])
+    changes.tell("order.lines.completed", order, LinesNews(order.order_id, tuple(done)), first)
+    return order

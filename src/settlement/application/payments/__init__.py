@@ -1,0 +1,1 @@
+"""Payment attempts and refunds at the gateway: claim, call, and look up."""

@@ -1,0 +1,103 @@
+"""Taking a lease on what is due, and making the call that it is due for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from settlement.application.payments.outcomes import Outcomes
+from settlement.application.payments.ports import PaymentDesk, PaymentsUnitOfWork
+from settlement.application.ports.gateway import (
+    Answer,
+    Charge,
+    Dispute,
+    Gateway,
+    Outcome,
+    PaymentMethod,
+    Refund,
+)
+from settlement.domain.money import Money
+from settlement.domain.orders import OrderStatus
+from settlement.domain.payments import Action, Errand, GatewayRefund, Payment, Status
+
+LEASE_MARGIN = timedelta(seconds=5)
+
+
+class Call(NamedTuple):
+    action: Action
+    errand: Errand  # as claimed
+
+
+class Reply(NamedTuple):
+    call: Call
+    answer: Answer
+    disputes: Sequence[Dispute] | None = None
+
+
+def claim(
+    uow: PaymentsUnitOfWork, desk: PaymentDesk, gateway: Gateway, recovering: bool, limit: int
+) -> tuple[list[Call], int]:
+    """The calls to make once this is committed, and a count of all that was taken up.
+
+    A send is counted before it is made, and what follows it is always a look-up.
+    """
+    outcomes = Outcomes(uow)
+    now = outcomes.now
+    lease = desk.lease or gateway.longest_call + LEASE_MARGIN
+    # Refunds are few, and go first so that a rush of payments cannot starve them.
+    due: list[Errand] = [*uow.payment_refunds.lock_due(gateway.name, recovering, now, limit)]
+    due += uow.payments.lock_due(gateway.name, recovering, now, limit - len(due))
+    unsent = {e.order_id for e in due if isinstance(e, Payment) and e.unresolved and not e.sends}
+    orders = desk.read_orders(uow, unsent) if unsent else {}
+    calls = []
+    for errand in due:
+        if errand.unresolved and not errand.sends:
+            if isinstance(errand, Payment) and orders[errand.order_id].status is OrderStatus.CANCELLED:
+                outcomes.fail(errand, "the order was cancelled before the charge was sent")
+                continue
+            if not errand.amount:  # discounts cover all of it
+                outcomes.succeed(errand)
+                continue
+        action = errand.action
+        if action is Action.SEND and not may_send(errand, gateway, now):
+            action = Action.LOOK_UP
+        sending = action is Action.SEND
+        claimed = replace(
+            errand,
+            status=Status.PROCESSING if errand.unresolved else errand.status,
+            action=Action.LOOK_UP if sending else action,
+            due_at=now + lease,
+            recovering=True,
+            claim=errand.claim + 1,
+            sends=errand.sends + sending,
+            first_sent_at=errand.first_sent_at or (now if sending else None),
+        )
+        if sending:
+            outcomes.tell("sent", claimed, None, str(claimed.sends))
+        calls.append(Call(action, outcomes.put(claimed)))
+    outcomes.save()
+    return calls, len(due)
+
+
+def may_send(errand: Errand, gateway: Gateway, now: datetime) -> bool:
+    """A second send is safe only if it ends while the gateway still knows the first one's key."""
+    first, window = errand.first_sent_at, gateway.resend_window
+    return first is None or (bool(window) and now + gateway.longest_call < first + window)
+
+
+def make_call(gateway: Gateway, call: Call, now: datetime) -> Reply:
+    action, it = call
+    if action is Action.SEND and it.sends > 1 and not may_send(it, gateway, now):
+        return Reply(call, Answer(Outcome.UNKNOWN, "the worker was paused until a resend was unsafe"))
+    money = Money(it.amount, it.currency)
+    if isinstance(it, GatewayRefund):
+        charge = Charge(it.attempt_id, it.order_id, Money(it.charged, it.currency), it.reference)
+        ask = gateway.refund if action is Action.SEND else gateway.find_refund
+        return Reply(call, ask(Refund(it.refund_id, charge, money)))
+    charge = Charge(it.attempt_id, it.order_id, money, it.reference)
+    if action is Action.FIND_DISPUTES:
+        return Reply(call, Answer(Outcome.UNKNOWN), gateway.find_disputes(charge))
+    if isinstance(it, Payment) and action is not Action.LOOK_UP:
+        send = gateway.prepare if action is Action.PREPARE else gateway.charge
+        return Reply(call, send(charge, PaymentMethod(it.token, it.customer)))
+    return Reply(call, gateway.find_charge(charge))

@@ -1,0 +1,131 @@
+"""Asking for a charge or a refund. Nothing here calls the gateway."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from hashlib import sha256
+
+from settlement.application.messaging.consumer import Consumer
+from settlement.application.payments.outcomes import Outcomes
+from settlement.application.payments.ports import PaymentDesk, PaymentsUnitOfWork
+from settlement.application.ports.gateway import Charge, PaymentMethod
+from settlement.application.ports.operations import Finding
+from settlement.application.steps import GRACE
+from settlement.domain.errors import Conflict, NotFound
+from settlement.domain.events import Event
+from settlement.domain.fields import check_id
+from settlement.domain.keys import key_of
+from settlement.domain.money import Money
+from settlement.domain.orders import Order, OrderStatus
+from settlement.domain.payments import GatewayRefund, Payment, RefundRequest, Status
+from settlement.domain.saga_events import APPROVAL_REQUESTED
+
+NO_GATEWAY = "no payment gateway is configured: set SETTLEMENT_GATEWAY to toss, stripe or sandbox"
+
+
+def request_payment(
+    uow: PaymentsUnitOfWork, desk: PaymentDesk, attempt_id: str, order_id: str, method: PaymentMethod
+) -> Payment:
+    """A repeat returns the attempt as it now stands. The amount is always the order's."""
+    check_id("payment_attempt_id", attempt_id)
+    if desk.gateway is None:
+        raise Conflict(NO_GATEWAY)
+    digest = sha256(key_of(attempt_id, method.token, method.customer).encode()).hexdigest()
+    order = desk.lock_orders(uow, [order_id]).get(order_id)
+    if earlier := uow.payments.read([attempt_id]).get(attempt_id):
+        if earlier.order_id != order_id:
+            raise Conflict(f"payment attempt {attempt_id} is already used for order {earlier.order_id}")
+        if earlier.method_digest != digest:
+            raise Conflict(f"payment attempt {attempt_id} was already made with another method")
+        uow.monitor.absorbed("natural_key", 1)
+        return earlier
+    if order is None:
+        raise NotFound(f"there is no order {order_id}")
+    attempts = uow.payments.of_orders([order_id])
+    _check_payable(order, attempts)
+    if order.total:
+        desk.gateway.check(Charge(attempt_id, order_id, Money(order.total, order.currency)), method)
+    outcomes = Outcomes(uow)
+    payment = Payment(
+        order_id=order_id,
+        attempt_id=attempt_id,
+        amount=order.total,
+        currency=order.currency,
+        gateway=desk.gateway.name,
+        requested_at=outcomes.now,
+        is_last=len(attempts) + 1 >= desk.max_attempts,
+        method_digest=digest,
+        token=method.token,
+        customer=method.customer,
+    )
+    if not uow.payments.add([payment]):
+        raise Conflict(f"payment attempt {attempt_id} is already used for another order")
+    outcomes.tell("approval.requested", payment)
+    outcomes.save()
+    return payment
+
+
+def _check_payable(order: Order, attempts: Sequence[Payment]) -> None:
+    name = f"order {order.order_id}"
+    if order.status is OrderStatus.CANCELLED:
+        raise Conflict(f"{name} is cancelled ({order.cancel_reason}), and cannot be paid")
+    for attempt in attempts:
+        if attempt.unresolved:
+            raise Conflict(f"{name} has an unresolved payment attempt, {attempt.attempt_id}: wait for it")
+        if attempt.status is Status.APPROVED:
+            raise Conflict(f"{name} is already paid, by attempt {attempt.attempt_id}")
+    if any(attempt.is_last for attempt in attempts):
+        raise Conflict(f"{name} has had its last payment attempt, and is being cancelled")
+
+
+def send_refunds(uow: PaymentsUnitOfWork, requests: Sequence[RefundRequest]) -> None:
+    """Makes each refund claimable, once."""
+    outcomes = Outcomes(uow)
+    refunds = [
+        GatewayRefund(
+            order_id=request.payment.order_id,
+            attempt_id=request.payment.attempt_id,
+            refund_id=request.refund_id,
+            amount=request.amount,
+            charged=request.payment.amount,
+            currency=request.payment.currency,
+            gateway=request.payment.gateway,
+            reference=request.payment.reference,
+            unwanted=request.unwanted,
+            requested_at=outcomes.now,
+            due_at=outcomes.now,
+        )
+        for request in requests
+    ]
+    uow.payment_refunds.add(refunds)
+    for refund in refunds:
+        outcomes.tell("requested", refund)
+    outcomes.save()
+
+
+def make_claimable(uow: PaymentsUnitOfWork, attempt_ids: Collection[str]) -> list[Payment]:
+    now = uow.clock.now()
+    waiting = [replace(p, due_at=now) for p in uow.payments.lock(attempt_ids).values() if _unannounced(p)]
+    if waiting:
+        uow.payments.save(waiting)
+    return waiting
+
+
+def repair_payments(uow: PaymentsUnitOfWork, order_ids: Sequence[str]) -> tuple[list[Finding], int]:
+    lost = make_claimable(uow, [p.attempt_id for p in uow.payments.of_orders(order_ids) if _unannounced(p)])
+    findings = [
+        Finding("payment_stalled", p.order_id, f"payment {p.attempt_id}", "it was never taken up", True)
+        for p in lost
+        if p.requested_at < uow.clock.now() - GRACE
+    ]
+    return findings, len(lost) - len(findings)
+
+
+def _unannounced(payment: Payment) -> bool:
+    return payment.status is Status.PENDING and payment.due_at is None
+
+
+def _approval_requested(uow: PaymentsUnitOfWork, events: Sequence[Event]) -> None:
+    make_claimable(uow, {event.data.payment_attempt_id for event in events})
+
+
+PAYMENTS = Consumer("payments", (APPROVAL_REQUESTED,), _approval_requested)

@@ -1,0 +1,69 @@
+"""What a person decides, having looked at the gateway's own records. Each may be repeated."""
+
+from dataclasses import replace
+
+from settlement.application.payments.outcomes import Outcomes
+from settlement.application.payments.ports import PaymentsUnitOfWork
+from settlement.application.payments.requesting import send_refunds
+from settlement.domain.errors import Conflict, NotFound
+from settlement.domain.fields import check_reason
+from settlement.domain.keys import key_of
+from settlement.domain.payments import Errand, Status, returning
+
+
+def resolve_payment(uow: PaymentsUnitOfWork, attempt_id: str, charged: bool, actor: str, reason: str) -> None:
+    """If an attempt declared failed proves charged after all, it is refunded."""
+    check_reason(reason)
+    payment = uow.payments.lock([attempt_id]).get(attempt_id)
+    if payment is None:
+        raise NotFound(f"there is no payment attempt {attempt_id}")
+    if charged == bool(payment.approved_at) and not payment.unresolved:
+        return
+    if payment.approved_at:
+        raise Conflict(f"payment attempt {attempt_id} was charged: refund it instead")
+    _resolve(uow, payment, charged, actor, reason, "payment.resolved", {"payment_attempt_id": attempt_id})
+
+
+def resolve_refund(
+    uow: PaymentsUnitOfWork, order_id: str, refund_id: str, refunded: bool, actor: str, reason: str
+) -> None:
+    """One that had succeeded can be declared failed, and is then undone in the books."""
+    check_reason(reason)
+    key = key_of(order_id, refund_id)
+    refund = uow.payment_refunds.lock([key]).get(key)
+    if refund is None:
+        raise NotFound(f"order {order_id} has no refund {refund_id}")
+    if refund.status is (Status.SUCCEEDED if refunded else Status.FAILED):
+        return
+    if refund.status is Status.FAILED:
+        raise Conflict(f"refund {refund_id} has failed: make a new one")
+    _resolve(uow, refund, refunded, actor, reason, "refund.resolved", {"refund_id": refund_id})
+
+
+def refund_again(uow: PaymentsUnitOfWork, attempt_id: str, actor: str, reason: str) -> None:
+    """For a payment that its order did not take, and whose refund has failed."""
+    check_reason(reason)
+    payment = uow.payments.read([attempt_id]).get(attempt_id)
+    if payment is None:
+        raise NotFound(f"there is no payment attempt {attempt_id}")
+    keys = [r.key for r in uow.payment_refunds.of_orders([payment.order_id]) if r.attempt_id == attempt_id]
+    tried = [refund for refund in uow.payment_refunds.lock(keys).values() if refund.unwanted]
+    if not tried:
+        raise Conflict(f"payment attempt {attempt_id} is not being returned: refund its order instead")
+    if all(refund.status is Status.FAILED for refund in tried):
+        uow.payment_refunds.save([replace(refund, needs_person=False) for refund in tried])
+        send_refunds(uow, [returning(payment, len(tried) + 1)])
+        details = {"payment_attempt_id": attempt_id}
+        uow.audit.write(actor, "payment.refunded_again", key_of("order", payment.order_id), reason, details)
+
+
+def _resolve(
+    uow: PaymentsUnitOfWork, errand: Errand, moved: bool, actor: str, reason: str, action: str, ids: dict[str, str]
+) -> None:
+    if moved and not errand.sends:
+        raise Conflict("it was never sent to the gateway, so no money can have moved")
+    outcomes = Outcomes(uow)
+    resolved = outcomes.succeed(errand) if moved else outcomes.fail(errand, "an operator's decision", actor)
+    outcomes.save()
+    details = {**ids, "was": errand.status, "now": resolved.status, "money_moved": moved}
+    uow.audit.write(actor, action, key_of("order", errand.order_id), reason, details)

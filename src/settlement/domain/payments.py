@@ -1,0 +1,98 @@
+"""Payment attempts and gateway refunds, and how far each has got with the gateway."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from settlement.domain.keys import key_of
+
+SANDBOX = "sandbox"
+UNWANTED_PREFIX = "unwanted:"
+
+
+class Status(StrEnum):
+    PENDING = "PENDING"
+    PROCESSING = "PROCESSING"
+    APPROVED = "APPROVED"  # a payment's
+    SUCCEEDED = "SUCCEEDED"  # a refund's
+    FAILED = "FAILED"
+
+
+class Action(StrEnum):
+    PREPARE = "prepare"
+    SEND = "send"
+    LOOK_UP = "look_up"
+    FIND_DISPUTES = "find_disputes"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Errand:
+    """Money to be moved by the gateway."""
+
+    order_id: str
+    attempt_id: str
+    amount: int
+    currency: str
+    gateway: str
+    reference: str = ""  # the gateway's name for the charge
+    requested_at: datetime
+    status: Status = Status.PENDING
+    failure: str | None = None
+    failed_at: datetime | None = None
+    failed_by: str | None = None  # the person, if it was not the gateway's word
+    needs_person: bool = False
+
+    action: Action  # what the next claim does
+    due_at: datetime | None = None  # when it can be claimed; while it is, the end of the lease
+    recovering: bool = False  # whether the next claim is the recovery worker's
+    claim: int = 0  # an answer under an older number may report facts, but schedules nothing
+    sends: int = 0
+    first_sent_at: datetime | None = None
+    setbacks: int = 0
+
+    @property
+    def key(self) -> str:
+        return self.attempt_id
+
+    @property
+    def unresolved(self) -> bool:
+        return self.status is Status.PENDING or self.status is Status.PROCESSING
+
+
+@dataclass(frozen=True, kw_only=True)
+class Payment(Errand):
+    action: Action = Action.PREPARE
+    is_last: bool  # the order may have no further attempt
+    method_digest: str
+    # Erased as soon as the attempt is resolved.
+    token: str = field(repr=False)
+    customer: str = field(repr=False)
+    approved_at: datetime | None = None  # also set on a failed attempt that was charged after all
+    disputed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class GatewayRefund(Errand):
+    action: Action = Action.SEND
+    refund_id: str
+    charged: int  # the amount of its payment
+    unwanted: bool = False  # it returns a payment that its order did not take
+    succeeded_at: datetime | None = None
+    written_off: bool = False  # it went through after a person had declared it failed
+
+    @property
+    def key(self) -> str:
+        return key_of(self.order_id, self.refund_id)
+
+
+@dataclass(frozen=True)
+class RefundRequest:
+    payment: Payment
+    refund_id: str
+    amount: int
+    unwanted: bool = False
+
+
+def returning(payment: Payment, number: int = 1) -> RefundRequest:
+    """All of a payment that its order did not take."""
+    return RefundRequest(payment, f"{UNWANTED_PREFIX}{number}:{payment.attempt_id}", payment.amount, True)

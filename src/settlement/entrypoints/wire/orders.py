@@ -1,0 +1,171 @@
+"""Orders, their refunds and their chargebacks, as they are sent and shown."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, Field, StrictInt, model_validator
+
+from settlement.domain.buyer_money import cash_left, spoken_for
+from settlement.domain.errors import Invalid
+from settlement.domain.orders import (
+    MAX_LINES,
+    MAX_QUANTITY,
+    Bearer,
+    Line,
+    Order,
+    OrderStatus,
+    Repayment,
+    RepaymentKind,
+    RepaymentStatus,
+)
+from settlement.entrypoints.wire.fields import Amount, AmountOrZero, Body, Currency, Id, Instant, Text
+
+_LINES = Field(min_length=1, max_length=MAX_LINES, fail_fast=True)
+
+
+class LineBody(Body):
+    """`amount` is for the whole quantity, before discounts. `line_id` defaults to the position, from 1."""
+
+    seller_id: Id
+    amount: Amount
+    line_id: Id | None = None
+    sku: Id | None = None
+    quantity: Annotated[StrictInt, Field(ge=1, le=MAX_QUANTITY)] | None = None
+    category: Text | None = None
+    seller_discount: AmountOrZero | None = None
+    platform_discount: AmountOrZero | None = None
+    product: Text | None = None
+    tax_free_amount: AmountOrZero | None = None
+    payment_method: Text | None = None
+    paid_at: Instant | None = Field(None, description="The sale gets the time of the approval instead.")
+
+
+class OrderBody(Body):
+    order_id: Id
+    currency: Currency
+    lines: Annotated[list[LineBody], _LINES]
+
+    def order_lines(self) -> list[Line]:
+        given = (line.model_dump(exclude={"paid_at"}) for line in self.lines)
+        return [
+            Line(**{"line_id": str(position)} | {name: value for name, value in line.items() if value})
+            for position, line in enumerate(given, 1)
+        ]
+
+
+class Completion(Body):
+    line_ids: Annotated[list[Id], _LINES] | None = Field(None, description="By default, every line.")
+
+
+class Cancellation(Body):
+    reason: Text = ""
+
+
+class RefundedLine(Body):
+    line_id: Id
+    amount: Amount
+
+
+class OrderRefundBody(Body):
+    """Amounts are before discounts: the buyer gets them less the discounts returned."""
+
+    refund_id: Id
+    lines: Annotated[list[RefundedLine], _LINES]
+    borne_by: Bearer = Bearer.SELLER
+    reason: Text = ""
+
+    @model_validator(mode="after")
+    def _each_line_once(self) -> Self:
+        if len(self.amounts()) < len(self.lines):
+            raise Invalid("lines", "names a line twice")
+        return self
+
+    def amounts(self) -> dict[str, int]:
+        return {line.line_id: line.amount for line in self.lines}
+
+
+class ChargebackBody(Body):
+    """`amount` is what the gateway took."""
+
+    chargeback_id: Id
+    amount: Amount
+    borne_by: Bearer | None = None
+    reason: Text = ""
+
+
+class ChargebackOutcome(Body):
+    outcome: Literal["won", "lost"]
+    reason: Text = ""
+
+
+class RepaymentView(BaseModel):
+    order_id: str
+    status: RepaymentStatus
+    amount: int = Field(description="What the buyer gets.")
+    currency: str
+    borne_by: Bearer
+    lines: list[RefundedLine]
+    reason: str
+
+
+class RefundView(RepaymentView):
+    refund_id: str
+
+
+class ChargebackView(RepaymentView):
+    chargeback_id: str
+
+
+class LineView(BaseModel):
+    line_id: str
+    seller_id: str
+    amount: int
+    seller_discount: int
+    platform_discount: int
+    tax_free_amount: int
+    sku: str | None
+    quantity: int
+    category: str | None
+    product: str | None
+    payment_method: str | None
+    confirmed: bool
+    completed_at: datetime | None
+    refundable: int = Field(description="Before discounts.")
+
+
+class OrderView(BaseModel):
+    order_id: str
+    status: OrderStatus
+    currency: str
+    total: int = Field(description="What the buyer pays.")
+    refundable: int = Field(description="What the buyer could still get back.")
+    placed_at: datetime
+    paid_at: datetime | None
+    due_at: datetime | None = Field(description="When it expires, or completes by itself.")
+    payment_attempt_id: str | None
+    cancel_reason: str | None
+    lines: list[LineView]
+    refunds: list[RefundView]
+    chargebacks: list[ChargebackView]
+
+
+def show_repayment(order: Order, it: Repayment) -> dict[str, object]:
+    lines = [RefundedLine.model_construct(line_id=share.line_id, amount=share.amount) for share in it.shares]
+    ids = {"order_id": order.order_id, f"{it.kind}_id": it.id}
+    return vars(it) | ids | {"amount": it.cash, "currency": order.currency, "lines": lines}
+
+
+def show_order(order: Order) -> dict[str, object]:
+    taken = spoken_for(order)
+    return vars(order) | {
+        "total": order.total,
+        "refundable": cash_left(order),
+        "lines": [
+            vars(line) | {"refundable": line.amount - taken[line.line_id].amount if order.paid_at else 0}
+            for line in order.lines
+        ],
+        **{
+            f"{kind}s": [show_repayment(order, each) for each in order.repayments if each.kind is kind]
+            for kind in RepaymentKind
+        },
+    }
