@@ -26,7 +26,12 @@ _MOVES = {
 
 
 def set_stock(
-    uow: InventoryUnitOfWork, sku: str, on_hand: int, actor: str, reason: str = "", count_id: str | None = None
+    uow: InventoryUnitOfWork,
+    sku: str,
+    on_hand: int,
+    actor: str,
+    reason: str = "",
+    count_id: str | None = None,
 ) -> Level:
     """A repeat with the same `count_id` changes nothing, although units have been sold since."""
     check_id("sku", sku)
@@ -53,7 +58,9 @@ def reserve(uow: InventoryUnitOfWork, order_id: str, quantities: dict[str, int])
         if sku not in levels:
             raise Conflict(f"SKU {sku} has no stock level: set one, or leave `sku` out of the line")
         if wanted > levels[sku].available:
-            raise Conflict(f"SKU {sku} is out of stock: {wanted:,} wanted, {levels[sku].available:,} available")
+            raise Conflict(
+                f"SKU {sku} is out of stock: {wanted:,} wanted, {levels[sku].available:,} available"
+            )
     _save(uow, [(Reservation(order_id, quantities, Hold.RESERVED), (0, 1))])
 
 

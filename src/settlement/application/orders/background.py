@@ -66,7 +66,9 @@ def run_timers(begin: Callable[[], OrdersUnitOfWork], desk: OrderDesk, alarms: A
     return len(due) == BATCH_SIZE
 
 
-def repair_orders(desk: OrderDesk, uow: OrdersUnitOfWork, order_ids: Sequence[str]) -> tuple[list[Finding], int]:
+def repair_orders(
+    desk: OrderDesk, uow: OrdersUnitOfWork, order_ids: Sequence[str]
+) -> tuple[list[Finding], int]:
     """Every approved payment has its paid order or its refund, and every completed line its sale."""
     changes = Changes(uow, desk, order_ids)
     missing = desk.unrecorded(uow, [fact for order in changes.orders.values() for fact in _facts_of(order)])

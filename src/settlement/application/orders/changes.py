@@ -40,7 +40,9 @@ class Changes:
         return order
 
     def tell(self, type: str, order: Order, data: object, *occurrence: str) -> None:
-        self._steps.append(new_event(type, order.order_id, key_of(order.order_id, *occurrence), self.now, data))
+        self._steps.append(
+            new_event(type, order.order_id, key_of(order.order_id, *occurrence), self.now, data)
+        )
 
     def book(self, order: Order, kind: str, reference: str, at: datetime) -> Order:
         """Put the order, with an entry for however its money has moved."""

@@ -38,7 +38,11 @@ def open_chargeback(
             raise Conflict(f"chargeback {chargeback_id} is already booked with other figures")
     else:
         order = _open(changes, order, order.payment_attempt_id, chargeback_id, amount, borne_by, reason)
-        details = {"chargeback_id": chargeback_id, "amount": amount, "borne_by": order.repayments[-1].borne_by}
+        details = {
+            "chargeback_id": chargeback_id,
+            "amount": amount,
+            "borne_by": order.repayments[-1].borne_by,
+        }
         uow.audit.write(actor, "chargeback.opened", key_of("order", order_id), reason, details)
     changes.save(actor)
     return order

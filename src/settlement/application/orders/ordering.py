@@ -26,7 +26,11 @@ def place_order(
 ) -> Order:
     now = uow.clock.now()
     order = Order(
-        order_id=order_id, currency=currency, lines=tuple(lines), placed_at=now, due_at=now + desk.expire_after
+        order_id=order_id,
+        currency=currency,
+        lines=tuple(lines),
+        placed_at=now,
+        due_at=now + desk.expire_after,
     )
     order.check()
     if not uow.orders.add(order):
@@ -42,7 +46,9 @@ def place_order(
     return order
 
 
-def cancel_order(uow: OrdersUnitOfWork, desk: OrderDesk, order_id: str, actor: str, reason: str = "") -> Order:
+def cancel_order(
+    uow: OrdersUnitOfWork, desk: OrderDesk, order_id: str, actor: str, reason: str = ""
+) -> Order:
     """Whatever the buyer has paid, or turns out to have paid, is refunded."""
     check_text("reason", reason)
     changes, order = lock_order(uow, desk, order_id)

@@ -34,7 +34,9 @@ def cancel(changes: Changes, order: Order, reason: str) -> Order:
         left = {line.line_id: n for line in order.lines if (n := line.amount - taken[line.line_id].amount)}
         order = start_refund(changes, order, CANCELLATION_REFUND, left, Bearer.SELLER, reason)
     return changes.put(
-        replace(order, status=OrderStatus.CANCELLED, cancelled_at=changes.now, cancel_reason=reason, due_at=None)
+        replace(
+            order, status=OrderStatus.CANCELLED, cancelled_at=changes.now, cancel_reason=reason, due_at=None
+        )
     )
 
 

@@ -28,7 +28,9 @@ def apply_replies(
     claimed = [reply.call.errand for reply in replies]
     refunds = uow.payment_refunds.lock({e.key for e in claimed if not isinstance(e, Payment)})
     payments = uow.payments.lock({e.key for e in claimed if isinstance(e, Payment)})
-    locked: dict[tuple[type, str], Errand] = {(type(e), e.key): e for e in (*refunds.values(), *payments.values())}
+    locked: dict[tuple[type, str], Errand] = {
+        (type(e), e.key): e for e in (*refunds.values(), *payments.values())
+    }
     for errand, reply in zip(claimed, replies, strict=True):
         place = type(errand), errand.key
         locked[place] = _apply(outcomes, desk, gateway, locked[place], reply)
@@ -60,7 +62,9 @@ def _apply(outcomes: Outcomes, desk: PaymentDesk, gateway: Gateway, before: Erra
         return outcomes.put(replace(ready, due_at=now))
     if disputes is not None:
         still_open = any(dispute.state is DisputeState.OPEN for dispute in disputes)
-        return outcomes.put(replace(errand, due_at=now + OPEN_DISPUTE_PAUSE if still_open else None, setbacks=0))
+        return outcomes.put(
+            replace(errand, due_at=now + OPEN_DISPUTE_PAUSE if still_open else None, setbacks=0)
+        )
     if not errand.unresolved:
         return outcomes.put(_after_second_look(outcomes, errand, outcome))
     if outcome is Outcome.NOT_FOUND and may_send(errand, gateway, now):

@@ -51,9 +51,9 @@ class Outcomes:
     def succeed(self, errand: Errand) -> Errand:
         if isinstance(errand, Payment) and errand.approved_at is None:
             return self._approve(errand)
-        if isinstance(errand, GatewayRefund) and errand.succeeded_at is None:
-            if errand.unresolved or errand.failed_by:  # the gateway's own refusal is the last word
-                return self._refund(errand)
+        undecided = errand.unresolved or errand.failed_by  # the gateway's own refusal is the last word
+        if isinstance(errand, GatewayRefund) and errand.succeeded_at is None and undecided:
+            return self._refund(errand)
         return errand
 
     def fail(self, errand: Errand, reason: str, person: str | None = None) -> Errand:

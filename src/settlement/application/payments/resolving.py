@@ -58,7 +58,13 @@ def refund_again(uow: PaymentsUnitOfWork, attempt_id: str, actor: str, reason: s
 
 
 def _resolve(
-    uow: PaymentsUnitOfWork, errand: Errand, moved: bool, actor: str, reason: str, action: str, ids: dict[str, str]
+    uow: PaymentsUnitOfWork,
+    errand: Errand,
+    moved: bool,
+    actor: str,
+    reason: str,
+    action: str,
+    ids: dict[str, str],
 ) -> None:
     if moved and not errand.sends:
         raise Conflict("it was never sent to the gateway, so no money can have moved")

@@ -77,7 +77,9 @@ class GatewayWorker:
     def _start(self, gateway: Gateway) -> int:
         if not (room := self._desk.concurrency - self._under_way):
             return 0
-        calls, taken = transact(self._begin, lambda uow: claim(uow, self._desk, gateway, self._recovering, room))
+        calls, taken = transact(
+            self._begin, lambda uow: claim(uow, self._desk, gateway, self._recovering, room)
+        )
         for call in calls:
             future = self._executor.submit(self._call, gateway, call)
             self._under_way += 1
@@ -105,7 +107,9 @@ class GatewayWorker:
         troubles: list[str] = []
 
         def record(replies: Sequence[Reply]) -> None:
-            troubles.extend(transact(self._begin, lambda uow: apply_replies(uow, self._desk, gateway, replies)))
+            troubles.extend(
+                transact(self._begin, lambda uow: apply_replies(uow, self._desk, gateway, replies))
+            )
 
         def drop(reply: Reply, error: Exception) -> None:
             order_id, reason = reply.call.errand.order_id, type(error).__name__

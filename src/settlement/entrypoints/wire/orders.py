@@ -46,10 +46,10 @@ class OrderBody(Body):
     lines: Annotated[list[LineBody], _LINES]
 
     def order_lines(self) -> list[Line]:
-        given = (line.model_dump(exclude={"paid_at"}) for line in self.lines)
+        given = ((body, body.model_dump(exclude={"line_id", "paid_at"})) for body in self.lines)
         return [
-            Line(**{"line_id": str(position)} | {name: value for name, value in line.items() if value})
-            for position, line in enumerate(given, 1)
+            Line(**{name: value for name, value in line.items() if value}, line_id=body.line_id or str(position))
+            for position, (body, line) in enumerate(given, 1)
         ]
 
 

@@ -30,7 +30,9 @@ class MemoryOrders(Store):
 
     def due(self, now: datetime, limit: int) -> list[str]:
         orders = self.tables["orders"]
-        return Timers(self.tx, "orders").due(now, limit, lambda id: orders[id].due_at if id in orders else None)
+        return Timers(self.tx, "orders").due(
+            now, limit, lambda id: orders[id].due_at if id in orders else None
+        )
 
 
 class MemorySteps(Store):

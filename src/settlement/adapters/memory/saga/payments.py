@@ -61,7 +61,9 @@ class MemoryPayments(MemoryErrands[Payment]):
 
     def with_references(self, gateway: str, references: Collection[str]) -> list[Payment]:
         index = self.tables["payment_references"]
-        return list(self.read([key for each in references for key in index.get((gateway, each), ())]).values())
+        return list(
+            self.read([key for each in references for key in index.get((gateway, each), ())]).values()
+        )
 
 
 class MemoryPaymentRefunds(MemoryErrands[GatewayRefund]):

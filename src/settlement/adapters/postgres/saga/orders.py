@@ -20,7 +20,9 @@ from settlement.domain.orders import (
 from settlement.domain.sales import Origin
 
 _OWN = [field.name for field in fields(Order) if field.name not in ("lines", "repayments")]
-_CHANGING = ", ".join([*(n for n in _OWN if n not in ("order_id", "currency", "placed_at")), "held", "owed_back"])
+_CHANGING = ", ".join(
+    [*(n for n in _OWN if n not in ("order_id", "currency", "placed_at")), "held", "owed_back"]
+)
 # One statement, so that an order and its parts are seen at the same moment.
 _LOAD = for_each_id(
     f"""
@@ -72,7 +74,9 @@ class PostgresOrders(Store):
             on conflict (order_id) do update set ({_CHANGING}) = (select {_CHANGING} from (select excluded.*) given)
             """,
             orders=as_json([_row(order) for order in orders]),
-            lines=as_json([row for order in orders for row in _parts(order, order.lines) if row["confirmed"]]),
+            lines=as_json(
+                [row for order in orders for row in _parts(order, order.lines) if row["confirmed"]]
+            ),
             repayments=as_json([row for order in orders for row in _parts(order, order.repayments)]),
         )
 

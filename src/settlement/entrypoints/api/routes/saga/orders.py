@@ -22,7 +22,9 @@ router = APIRouter(prefix="/orders", tags=["orders"])
 def place(_: Recorder, body: wire.OrderBody, app: App) -> Any:
     """Reserves the stock of lines that have a SKU."""
     desk, lines = app.order_desk(), body.order_lines()
-    return show_order(transact(app.begin, lambda uow: place_order(uow, desk, body.order_id, body.currency, lines)))
+    return show_order(
+        transact(app.begin, lambda uow: place_order(uow, desk, body.order_id, body.currency, lines))
+    )
 
 
 @router.get("/{order_id}", response_model=wire.OrderView)
@@ -34,7 +36,9 @@ def get_order(_: Reader, order_id: Id, app: App) -> Any:
 def complete(who: Recorder, order_id: Id, app: App, body: wire.Completion | None = None) -> Any:
     """Records the lines' sales. A line with an unresolved refund completes once that is resolved."""
     desk, line_ids = app.order_desk(), body.line_ids if body else None
-    return show_order(transact(app.begin, lambda uow: complete_order(uow, desk, order_id, who.name, line_ids)))
+    return show_order(
+        transact(app.begin, lambda uow: complete_order(uow, desk, order_id, who.name, line_ids))
+    )
 
 
 @router.post("/{order_id}/cancel", response_model=wire.OrderView)
@@ -51,7 +55,12 @@ def cancel(who: Recorder, order_id: Id, app: App, body: wire.Cancellation | None
     responses={200: {"model": wire.RefundView, "description": "The outcome that was waited for."}},
 )
 async def refund(
-    who: Recorder, order_id: Id, body: wire.OrderRefundBody, app: App, response: Response, prefer: Prefer = None
+    who: Recorder,
+    order_id: Id,
+    body: wire.OrderRefundBody,
+    app: App,
+    response: Response,
+    prefer: Prefer = None,
 ) -> Any:
     def request() -> Order:
         asked = order_id, body.refund_id, body.amounts(), who.name, body.borne_by, body.reason
@@ -92,7 +101,7 @@ def decide_chargeback(
 
 
 def _read(app: Container, order_id: str) -> Order:
-    found = transact(app.begin, lambda uow: uow.orders.read([order_id]))
+    found: dict[str, Order] = transact(app.begin, lambda uow: uow.orders.read([order_id]))
     if not found:
         raise NotFound(f"there is no order {order_id}")
     return found[order_id]

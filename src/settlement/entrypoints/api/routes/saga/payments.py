@@ -85,7 +85,11 @@ class RefundResolution(Because):
 )
 async def pay(_: Recorder, body: PaymentBody, app: App, response: Response, prefer: Prefer = None) -> Any:
     """Records the attempt; a worker calls the gateway. However often it is sent, the buyer is charged once."""
-    asked = body.payment_attempt_id, body.order_id, PaymentMethod(body.method.token, body.method.customer or "")
+    asked = (
+        body.payment_attempt_id,
+        body.order_id,
+        PaymentMethod(body.method.token, body.method.customer or ""),
+    )
 
     def request() -> Payment:
         desk = app.payment_desk()
@@ -156,7 +160,7 @@ async def webhook(gateway_name: Id, request: Request, app: App) -> dict[str, boo
 
 
 def _read(app: Container, attempt_id: str) -> Payment:
-    found = transact(app.begin, lambda uow: uow.payments.read([attempt_id]))
+    found: dict[str, Payment] = transact(app.begin, lambda uow: uow.payments.read([attempt_id]))
     if not found:
         raise NotFound(f"there is no payment attempt {attempt_id}")
     return found[attempt_id]

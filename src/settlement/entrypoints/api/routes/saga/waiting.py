@@ -15,7 +15,8 @@ MAX_WAIT_SECONDS = 30
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.03, 0.25
 
 Prefer = Annotated[
-    str | None, Header(description=f"`wait=N` waits up to N seconds for the outcome, at most {MAX_WAIT_SECONDS}.")
+    str | None,
+    Header(description=f"`wait=N` waits up to N seconds for the outcome, at most {MAX_WAIT_SECONDS}."),
 ]
 
 

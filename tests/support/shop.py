@@ -1,0 +1,137 @@
+"""The saga's real use cases in a `World`, with the sandbox gateway, stepped by the test."""
+
+from datetime import timedelta
+
+from settlement.adapters.gateways.sandbox import MemorySandboxBooks, SandboxGateway
+from settlement.application.inventory.stock import set_stock
+from settlement.application.orders.ordering import cancel_order, complete_order, place_order, refund_order
+from settlement.application.payments.notices import take_notices
+from settlement.application.payments.requesting import request_payment
+from settlement.application.payments.worker import InlineExecutor
+from settlement.application.ports.gateway import Notice, PaymentMethod
+from settlement.application.safety_net import SafetyNet
+from settlement.application.settling.consumers import SETTLING
+from settlement.application.verification import verify
+from settlement.domain.ledger import Account
+from settlement.domain.orders import Line
+from settlement.entrypoints.container.saga import SagaSettings, order_desk, parts_of_saga, payment_desk
+from tests.support.samples import a_contract
+
+
+def a_line(amount=10_000, id="1", seller="s-1", **more):
+    return Line(line_id=id, seller_id=seller, amount=amount, **more)
+
+
+class Tapped:
+    """A gateway whose calls are listed. `before` and `after` can take one over, once."""
+
+    def __init__(self, gateway):
+        self._gateway = gateway
+        self.calls, self.before, self.after = [], {}, {}
+
+    def __getattr__(self, name):
+        real = getattr(self._gateway, name)
+        if name not in ("prepare", "charge", "find_charge", "refund", "find_refund", "find_disputes"):
+            return real
+
+        def call(*arguments):
+            if name in self.before and (instead := self.before.pop(name)()):
+                return instead
+            self.calls.append(name)
+            answer = real(*arguments)
+            return (self.after.pop(name)() or answer) if name in self.after else answer
+
+        return call
+
+
+class Shop:
+    def __init__(self, world, settings=None, **sandbox):
+        self.world, self.clock = world, world.clock
+        self.sandbox = SandboxGateway(MemorySandboxBooks(), world.clock, **sandbox)
+        self.gateway = Tapped(self.sandbox)
+        settings = SagaSettings(**settings or {})
+        self.orders, self.payments = order_desk(settings), payment_desk(settings, self.gateway)
+        self.parts = parts_of_saga(
+            lambda: world.begin(),
+            world.clock,
+            world.alarms,
+            self.orders,
+            lambda: self.payments,
+            lambda _: InlineExecutor(),
+        )
+        world.use_consumers(SETTLING, *self.parts.consumers)
+        world.agree(a_contract())
+        self.restart()
+
+    def restart(self):
+        self.workers = {name: build() for name, build in self.parts.workers.items()}
+
+    def run(self):
+        """Until nothing more happens at this instant."""
+        self.world.deliver()
+        while sum(worker.step(0) for worker in self.workers.values()):
+            self.world.deliver()
+
+    def wait(self, times=1, **duration):
+        for _ in range(times):
+            self.clock.advance(timedelta(**duration))
+            for job in self.parts.jobs:
+                job.run_if_due()
+            self.run()
+
+    def place(self, *lines, order="o-1"):
+        return self.world.do(place_order, self.orders, order, "KRW", lines or [a_line()])
+
+    def pay(self, token="approve", attempt="a-1", order="o-1"):
+        return self.world.do(request_payment, self.payments, attempt, order, PaymentMethod(token))
+
+    def buy(self, *lines, order="o-1", attempt="a-1"):
+        self.place(*lines, order=order)
+        self.pay(attempt=attempt, order=order)
+        self.run()
+
+    def complete(self, line_ids=None, order="o-1"):
+        return self.world.do(complete_order, self.orders, order, "tester", line_ids)
+
+    def sell(self, *lines):
+        self.buy(*lines)
+        self.complete()
+        self.run()
+
+    def cancel(self, order="o-1"):
+        return self.world.do(cancel_order, self.orders, order, "tester")
+
+    def refund(self, amount, id="r-1", line="1", order="o-1", **more):
+        return self.world.do(refund_order, self.orders, order, id, {line: amount}, "tester", **more)
+
+    def notify(self, topic, attempt="a-1"):
+        self.world.do(take_notices, "sandbox", [Notice(topic, attempt)])
+
+    def stock(self, sku, on_hand, **more):
+        return self.world.do(set_stock, sku, on_hand, "tester", **more)
+
+    def level(self, sku):
+        level = self.world.do(lambda uow: uow.stock.lock([sku]))[sku]
+        return level.on_hand, level.reserved
+
+    def order(self, id="o-1"):
+        return self.world.do(lambda uow: uow.orders.read([id]))[id]
+
+    def payment(self, attempt="a-1"):
+        return self.world.do(lambda uow: uow.payments.read([attempt]))[attempt]
+
+    def charges(self):
+        return [(charge.amount, charge.refunded) for charge in self.sandbox.charges()]
+
+    def held(self):
+        return -self.world.balance(Account.BUYER_FUNDS)
+
+    def reconcile(self):
+        run = SafetyNet(self.world.begin, self.parts.checks, self.world.alarms).catch_up("tester")
+        return [f.kind for f in self.world.do(lambda uow: uow.reconciliations.findings_of(run.id, 100))]
+
+    def broken_invariants(self):
+        """They are SQL, so in memory there are none to break."""
+        with self.world.begin() as uow:
+            invariants = self.parts.invariants if hasattr(uow, "saga_reports") else []
+            return [name for name, violations in verify(uow, invariants) if violations]
