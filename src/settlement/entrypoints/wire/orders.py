@@ -48,7 +48,10 @@ class OrderBody(Body):
     def order_lines(self) -> list[Line]:
         given = ((body, body.model_dump(exclude={"line_id", "paid_at"})) for body in self.lines)
         return [
-            Line(**{name: value for name, value in line.items() if value}, line_id=body.line_id or str(position))
+            Line(
+                **{name: value for name, value in line.items() if value},
+                line_id=body.line_id or str(position),
+            )
             for position, (body, line) in enumerate(given, 1)
         ]
 

@@ -27,8 +27,8 @@ _UNRESOLVED_CURSOR = TypeAdapter(tuple[Id, Id, Text])
 class Method(Body):
     """What the gateway gave you in place of a card. A card number is refused."""
 
-    token: Annotated[str, Field(min_length=1, max_length=MAX_TOKEN_LENGTH, repr=False)]
-    customer: Annotated[str, Field(max_length=MAX_TOKEN_LENGTH, repr=False)] | None = None
+    token: Annotated[str, Field(min_length=1, max_length=MAX_TOKEN_LENGTH)]
+    customer: Annotated[str, Field(max_length=MAX_TOKEN_LENGTH)] | None = None
 
 
 class PaymentBody(Body):
