@@ -10,7 +10,7 @@ from tests.support.databases import scratch_database, url_of
 from tests.support.kafka import KafkaBroker
 from tests.support.services import need_kafka
 
-pytest_plugins = ["tests.support.fixtures"]
+pytest_plugins = ["tests.support.fixtures", "tests.support.commands"]
 
 settings.register_profile(
     "quick",

@@ -30,8 +30,8 @@ def eventually(condition):
     return result
 
 
-def wait_until_blocked(database):
-    """Until some session of this database is waiting for a lock."""
+def wait_until_blocked(database, sessions=1):
+    """Until that many sessions of this database are waiting for a lock."""
 
     def blocked():
         with database.transaction() as tx:
@@ -40,7 +40,7 @@ def wait_until_blocked(database):
                 " where datname = current_database() and wait_event_type = 'Lock'"
             )
 
-    eventually(blocked)
+    eventually(lambda: blocked() >= sessions)
 
 
 def overtaken(world, first, second):
