@@ -11,6 +11,7 @@ from settlement.adapters.files.sellers import read_sellers
 from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.payouts.checks import PAYOUT_INVARIANTS, payout_gauges
 from settlement.adapters.postgres.payouts.sandbox_rail import SandboxRail
+from settlement.application.adjustments.opening import release_opening_reserves
 from settlement.application.payouts.desk import PayoutDesk
 from settlement.application.payouts.policy import PayoutPolicy
 from settlement.application.payouts.ports import BeginPayouts, Neighbours
@@ -34,7 +35,7 @@ DRAFT_AT = time(6)  # after the night's reconciliation
 
 # Discrepancies and the results of `verify` are kept in Postgres only.
 NEIGHBOURS = Neighbours(
-    release_reserves=[release_reserves],
+    release_reserves=[release_reserves, release_opening_reserves],
     settle=settle,
     open_discrepancies=lambda uow: {},
     failed_invariants=lambda uow: (),

@@ -81,7 +81,7 @@ def get_seller(_: Reader, seller_id: Id, app: App) -> Any:
     raise NotFound(f"there are no details of seller {seller_id}")
 
 
-@router.put("/sellers/{seller_id}", response_model=SellerRow)
+@router.put("/sellers/{seller_id:path}", response_model=SellerRow)
 def put_seller(who: Accountant, seller_id: Id, body: SellerBody, app: App) -> Any:
     """Add a seller, or replace its details. A changed account voids the approval of unsent payouts."""
     given = body.account
