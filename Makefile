@@ -15,7 +15,7 @@ demo: $(VENV)/.installed
 	$(BIN)/settlement demo
 
 test: lint
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check
