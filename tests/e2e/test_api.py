@@ -3,10 +3,12 @@ import re
 
 import pytest
 
+from settlement.domain.sales import Origin
 from settlement.entrypoints.api.gate import MAX_BODY_BYTES, WEBHOOKS
 from settlement.entrypoints.workers.catalogue import pump_of
 from tests.support.messages import SALE, reported
 from tests.support.racing import together
+from tests.support.samples import a_sale
 
 CONTRACTS = '[[contract]]\nname = "standard"\ncurrency = "KRW"\nfee_rate = "10%"\n'
 ORDERS = "order_id,seller_id,amount,currency,completed_at\no-1,s-1,10000,KRW,2026-03-10 12:00\n"
@@ -92,6 +94,19 @@ def test_a_repeat_gets_the_first_answer_and_another_body_a_conflict(client):
     assert "4,000 KRW left" in problem(
         client.post("/v1/sales/refunds", json=refund | {"refund_id": "2"}), 409
     )
+
+
+def test_no_door_takes_a_refund_that_our_own_checkout_would_have_to_pay(app, client, postgres_world):
+    postgres_world.record(a_sale(origin=Origin.CHECKOUT))
+    file = "kind,refund_id,order_id,seller_id,amount,currency,completed_at\nrefund,r,o-1,s-1,1,KRW,2026-03-11 9:00\n"
+    app.bus().publish([reported(refund_id="r")])
+    work(app)
+    refusals = (
+        problem(client.post("/v1/sales/refunds", json=SALE | {"refund_id": "r"}), 409),
+        problem(client.post("/v1/sales/file", content=file), 422),
+        postgres_world.letters()[0].parked.reason,
+    )
+    assert all("refund it through its order" in refusal for refusal in refusals)
 
 
 def test_a_batch_is_recorded_whole_or_not_at_all(client):

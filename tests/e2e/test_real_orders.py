@@ -14,7 +14,8 @@ from settlement.application.ports.event_bus import Message
 from settlement.application.transactions import batches
 from settlement.entrypoints.wire.read_options import read_options
 from tests.support.damage import tamper
-from tests.support.racing import eventually, wait_until_blocked
+from tests.support.patience import eventually
+from tests.support.racing import wait_until_blocked
 
 ORDERS = Path(__file__).parents[3] / "shared" / "orders" / "olist_order_items.csv"
 COLUMNS = ["amount=price", "line_id=order_item_id", "completed_at=shipping_limit_date"]

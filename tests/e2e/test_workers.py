@@ -7,7 +7,8 @@ import pytest
 
 from settlement.adapters.postgres.bus import PostgresEventBus
 from tests.support.messages import SALE
-from tests.support.racing import eventually, wait_until_blocked
+from tests.support.patience import eventually
+from tests.support.racing import wait_until_blocked
 from tests.support.samples import a_contract, a_sale
 
 

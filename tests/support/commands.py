@@ -9,7 +9,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from tests.support.racing import PATIENCE_SECONDS, eventually
+from tests.support.patience import PATIENCE_SECONDS, eventually
 
 
 class Process:

@@ -1,10 +1,9 @@
 """Running things at the same moment, on real Postgres."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
-PATIENCE_SECONDS = 90
+from tests.support.patience import eventually
 
 
 def together(*works):
@@ -22,14 +21,6 @@ def together(*works):
         return list(pool.map(run, works))
 
 
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result
-
-
 def wait_until_blocked(database, sessions=1):
     """Until that many sessions of this database are waiting for a lock."""
 
@@ -40,7 +31,7 @@ def wait_until_blocked(database, sessions=1):
                 " where datname = current_database() and wait_event_type = 'Lock'"
             )
 
-    eventually(lambda: blocked() >= sessions)
+    eventually(lambda: blocked() >= sessions, pause=0.02)
 
 
 def overtaken(world, first, second):

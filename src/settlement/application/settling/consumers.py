@@ -11,7 +11,7 @@ from settlement.domain.events import ORDER_COMPLETED, ORDER_REFUNDED, SETTLEMENT
 
 
 def record_reported(uow: SettlingUnitOfWork, events: Sequence[Event]) -> None:
-    record(uow, [event.data for event in events], "consumer:intake")
+    record(uow, [event.data for event in events], "consumer:intake", from_outside=True)
 
 
 def settle_requested(uow: SettlingUnitOfWork, events: Sequence[Event]) -> None:

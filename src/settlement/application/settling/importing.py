@@ -38,7 +38,7 @@ def record_file(
         for batch in batches(row for row in rows if row.fact.kind == kind):
             problems += _without_contract(uow, batch)
             try:
-                new += sum(record(uow, [row.fact for row in batch], actor))
+                new += sum(record(uow, [row.fact for row in batch], actor, from_outside=True))
             except Refused as refused:
                 problems += [
                     Problem(batch[position].line, cause.field, cause.reason)

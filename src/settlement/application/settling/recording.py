@@ -21,14 +21,19 @@ class Refused(Conflict):
         super().__init__(str(next(iter(self.causes.values()))))
 
 
-def record(uow: SettlingUnitOfWork, facts: Sequence[Fact], actor: str) -> list[bool]:
-    """Record what is new, ask for its settlement, and say for each whether it was new."""
+def record(
+    uow: SettlingUnitOfWork, facts: Sequence[Fact], actor: str, *, from_outside: bool = False
+) -> list[bool]:
+    """Record what is new, ask for its settlement, and say for each whether it was new.
+
+    A report `from_outside` cannot refund a sale of our own checkout: the buyer would get nothing.
+    """
     refusals: dict[int, Refusal] = {}
     new: dict[int, Fact] = {}
     if sales := {i: fact for i, fact in enumerate(facts) if isinstance(fact, Sale)}:
         new |= _record_sales(uow, sales, actor, refusals)
     if refunds := {i: fact for i, fact in enumerate(facts) if isinstance(fact, Refund)}:
-        new |= _record_refunds(uow, refunds, actor, refusals)
+        new |= _record_refunds(uow, refunds, actor, refusals, from_outside)
     if refusals:
         raise Refused(refusals)
     announced = uow.outbox.add([settlement_request(fact) for fact in new.values()]) if new else 0
@@ -65,7 +70,11 @@ def _record_sales(
 
 
 def _record_refunds(
-    uow: SettlingUnitOfWork, sent: dict[int, Refund], actor: str, refusals: dict[int, Refusal]
+    uow: SettlingUnitOfWork,
+    sent: dict[int, Refund],
+    actor: str,
+    refusals: dict[int, Refusal],
+    from_outside: bool,
 ) -> dict[int, Refund]:
     unnamed = {refund.key for refund in sent.values() if refund.line_id == UNNAMED_LINE}
     lines = uow.sales.lines_beside(unnamed) if unnamed else {}
@@ -86,6 +95,8 @@ def _record_refunds(
             if len(lines.get(refund.key, [])) > 1:
                 raise Invalid("line_id", f"is needed, since there are several lines in {refund.key}")
             if history := histories.get(refund.key):
+                if from_outside and history.sale.origin in (Origin.CHECKOUT, Origin.SANDBOX):
+                    raise Conflict(f"the sale ({refund.key}) was paid here: refund it through its order")
                 history.check_refundable(refund, taken[refund.key])
                 taken[refund.key] += refund.amount
         except Refusal as refusal:

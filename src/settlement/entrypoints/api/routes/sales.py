@@ -86,7 +86,8 @@ def _record_together(app: Container, sent: Sequence[tuple[Fact, str]]) -> list[E
         by_actor[actor].append(position)
 
     def work(actor: str, positions: Sequence[int]) -> None:
-        transact(app.begin, lambda uow: record(uow, [sent[position][0] for position in positions], actor))
+        facts = [sent[position][0] for position in positions]
+        transact(app.begin, lambda uow: record(uow, facts, actor, from_outside=True))
 
     def fail(position: int, error: Exception) -> None:
         failures[position] = error.causes[0] if isinstance(error, Refused) else error
