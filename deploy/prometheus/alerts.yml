@@ -58,14 +58,14 @@ groups:
         expr: max(payments_oldest_unresolved_age_seconds) > 900
         labels: { severity: page }
         annotations:
-          summary: "A charge or a refund has had no known outcome for {{ $value | humanizeDuration }}."
+          summary: "A payment has had no known outcome for {{ $value | humanizeDuration }}."
           runbook: docs/runbook.md#unresolvedpayments
 
       - alert: PaymentsNeedAPerson
-        expr: max(payments_needing_a_person_count) > 0
+        expr: max(payments_needing_person_count) > 0
         labels: { severity: page }
         annotations:
-          summary: "{{ $value }} charges or refunds need a person."
+          summary: "{{ $value }} payments, refunds or orders need a person."
           runbook: docs/runbook.md#paymentsneedaperson
 
       - alert: PayoutUnanswered

@@ -94,7 +94,7 @@ tests:
   - name: PaymentsNeedAPerson
     interval: 1m
     input_series:
-      - { series: 'payments_needing_a_person_count', values: 0x4 1x5 }
+      - { series: 'payments_needing_person_count', values: 0x4 1x5 }
     alert_rule_test:
       - { alertname: PaymentsNeedAPerson, eval_time: 4m, exp_alerts: [] }
     promql_expr_test:
