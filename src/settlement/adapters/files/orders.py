@@ -53,8 +53,8 @@ ORDERS = Layout(
     refuse_misspellings=True,
     refused_headings=dict.fromkeys(_BARE_DISCOUNTS.split(), _WHOSE_DISCOUNT),
 )
-_SALE_WORDS = frozenset({"sale", "판매", "매출"})
-_REFUND_WORDS = frozenset({"refund", "환불", "취소", "반품"})
+SALE_WORDS = frozenset({"sale", "판매", "매출"})
+REFUND_WORDS = frozenset({"refund", "환불", "취소", "반품"})
 _REFUND_FIELDS = ("order_id", "seller_id", "line_id", "refund_id", "amount", "currency", "completed_at")
 
 
@@ -85,20 +85,20 @@ def _order_row(seen: SeenRows, line: int, values: dict[str, Any]) -> OrderRow | 
 
 
 def _fact(values: dict[str, Any]) -> Sale | Refund:
-    if values.pop("type", "").casefold() in _REFUND_WORDS and "kind" not in values:
+    if values.pop("type", "").casefold() in REFUND_WORDS and "kind" not in values:
         raise Invalid("type", "says that this is a refund; pass --column kind=HEADING to book it as one")
     for name in ("seller_id", "line_id", "refund_id"):
         # Taken as written, it would be a new seller or line, and the sale would be settled twice.
         if (text := values.get(name, "")).endswith(".0") and text[:-2].isdecimal():
             raise Invalid(name, f"{shown(text)} is an id that was saved as a number; write {text[:-2]}")
     kind = values.pop("kind", "sale").casefold()
-    if kind in _SALE_WORDS:
+    if kind in SALE_WORDS:
         if "refund_id" in values:
             raise Invalid(
                 "kind", "the row has a refund_id, so set its kind to refund, or clear the refund_id"
             )
         return Sale(**values)
-    if kind not in _REFUND_WORDS:
+    if kind not in REFUND_WORDS:
         raise Invalid("kind", f"{shown(kind)} is neither sale nor refund")
     if "refund_id" not in values:
         raise Invalid("refund_id", "a refund needs one, so that it is never applied twice")

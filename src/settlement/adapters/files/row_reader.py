@@ -27,6 +27,7 @@ class RowReader:
         currency: str | None,
         texts: Callable[..., Iterable[str]],
         separator: str | None,
+        currency_of: Callable[[dict[str, Any]], str] | None = None,
     ) -> None:
         """`texts(*kinds)` gives the file's other cells, for a value that is ambiguous by itself."""
         times = TimeReader(options.timezone, options.date_order, lambda: texts(Cell.TIME, Cell.DATE))
@@ -42,6 +43,7 @@ class RowReader:
             Cell.BOOLEAN: read_boolean,
         }
         self._currency = currency
+        self._currency_of = currency_of
         self._units = header.units
         self._defaults = {c.name: currency for c in layout.columns if c.cell is Cell.CURRENCY and currency}
         present = [(header.positions[c.name], c) for c in layout.columns if c.name in header.positions]
@@ -72,6 +74,8 @@ class RowReader:
 
     def amount(self, text: str, column: Column, values: dict[str, Any]) -> int:
         currency = values.get(column.currency_column, self._currency)
+        if currency is None and self._currency_of:
+            currency = values[column.currency_column] = self._currency_of(values)
         if currency is None:
             raise BadCell(f"has no currency; fill in {column.currency_column}, or give --currency")
         if self._units and currency not in self._units.get(column.name, (currency,)):

@@ -27,8 +27,17 @@ _CUT_NUMBER = re.compile(r"\D{0,4}[\d.]+,\d{1,3}(?:\.\d+)?\D{0,4}")
 
 
 class Table:
-    def __init__(self, path: Path, layout: Layout, options: ReadOptions) -> None:
-        """Find the header, or raise `BadFile`. No file is left open."""
+    def __init__(
+        self,
+        path: Path,
+        layout: Layout,
+        options: ReadOptions,
+        currency_of: Callable[[dict[str, Any]], str] | None = None,
+    ) -> None:
+        """Find the header, or raise `BadFile`. No file is left open.
+
+        `currency_of` gets the other values of a row that has no currency, not even from the options.
+        """
         try:
             currency = read_currency(options.currency) if options.currency else None
         except BadCell as error:
@@ -38,7 +47,9 @@ class Table:
         positions = self._header.positions
         self._columns = {positions[c.name]: c for c in layout.columns if c.name in positions}
         self._width = max(p for p, heading in enumerate(self._header.headings) if heading.strip()) + 1
-        self._reader = RowReader(layout, self._header, options, currency, self._texts, self._source.separator)
+        self._reader = RowReader(
+            layout, self._header, options, currency, self._texts, self._source.separator, currency_of
+        )
 
     def has(self, column: str) -> bool:
         return column in self._header.positions

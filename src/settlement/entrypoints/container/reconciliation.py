@@ -4,6 +4,7 @@ from datetime import time, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache
+from pathlib import Path
 from typing import Annotated
 
 from dependency_injector import providers
@@ -14,6 +15,7 @@ from settlement.adapters.files.contract_shape import Rate
 from settlement.adapters.files.gateway_reports.mapping import read_mapping
 from settlement.adapters.files.gateway_reports.reader import read_gateway_report
 from settlement.adapters.files.statements.reader import read_statements
+from settlement.adapters.files.their_figures import read_their_figures
 from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.reconciliation.checks import (
     RECONCILIATION_INVARIANTS,
@@ -21,20 +23,24 @@ from settlement.adapters.postgres.reconciliation.checks import (
 )
 from settlement.application.payouts.outcomes import mark_paid, mark_returned
 from settlement.application.ports.clock import Clock
+from settlement.application.ports.files import ReadOptions
 from settlement.application.ports.gateway_records import GatewayRecords
 from settlement.application.ports.monitor import Alarms
 from settlement.application.reconciliation.bank import BankPolicy
 from settlement.application.reconciliation.desk import ReconciliationDesk
 from settlement.application.reconciliation.gateway import GatewayPolicy
 from settlement.application.reconciliation.ports import ReconcilingUnitOfWork
+from settlement.application.reconciliation.shadow import Comparison
 from settlement.application.scheduling import Daily, Every
+from settlement.domain.errors import Conflict
+from settlement.domain.money import decimals_of
 from settlement.domain.reconciliation.reports import GatewayFees
-from settlement.entrypoints.container.core import Core
+from settlement.entrypoints.container.core import Core, PostgresUnitOfWork
 from settlement.entrypoints.container.gateways import Gateways
 from settlement.entrypoints.container.parts import Parts
 from settlement.entrypoints.settings import FromEnvironment, read_settings
 
-__all__ = ["Reconciliation", "read_gateway_report", "read_mapping", "read_statements"]
+__all__ = ["Reconciliation", "compare_file", "read_gateway_report", "read_mapping", "read_statements"]
 
 PULL_AT = time(5)
 RECHECK_EVERY = timedelta(minutes=15)
@@ -64,6 +70,21 @@ def reconciliation_desk(
     names = [name for name in settings.gateway_deposit_names.split(",") if any(map(str.isalnum, name))]
     bank = BankPolicy(names, mark_paid, mark_returned)
     return ReconciliationDesk(begin, GatewayPolicy(settings.completion_days, fees), bank, alarms)
+
+
+def compare_file(uow: PostgresUnitOfWork, path: Path, options: ReadOptions) -> Comparison:
+    figures = uow.shadow_figures
+    if not (currencies := figures.currencies()):
+        raise Conflict("nothing is settled here yet; run `settlement settle` on the same orders first")
+    # A row that is no sale of ours is only listed, so any currency will do that can hold its figures.
+    finest = max(currencies, key=decimals_of)
+
+    def currency_of(order_id: str, seller_id: str) -> str:
+        return (figures.currency_of(order_id, seller_id) if len(currencies) > 1 else None) or finest
+
+    return Comparison(
+        figures, read_their_figures(path, options, currency_of), uow.calendars.of, uow.clock.zone
+    )
 
 
 def _parts(

@@ -2,6 +2,7 @@ from settlement.adapters.postgres.reconciliation.bank import PostgresBankStateme
 from settlement.adapters.postgres.reconciliation.discrepancies import PostgresDiscrepancies
 from settlement.adapters.postgres.reconciliation.orders import PostgresOrderComparison
 from settlement.adapters.postgres.reconciliation.reports import PostgresGatewayReports
+from settlement.adapters.postgres.reconciliation.shadow import PostgresShadowFigures
 from settlement.adapters.postgres.shared_stores import SharedStores, store
 
 
@@ -10,3 +11,4 @@ class ReconciliationStores(SharedStores):
     gateway_reports = store(PostgresGatewayReports)
     order_comparison = store(PostgresOrderComparison)
     bank_statements = store(PostgresBankStatements)
+    shadow_figures = store(PostgresShadowFigures)

@@ -1,7 +1,8 @@
 from fastapi import APIRouter
 
-from settlement.entrypoints.api.routes.reconciliation import discrepancies, files
+from settlement.entrypoints.api.routes.reconciliation import discrepancies, files, shadow
 
 router = APIRouter(tags=["reconciliation"])
 router.include_router(discrepancies.router)
 router.include_router(files.router)
+router.include_router(shadow.router)

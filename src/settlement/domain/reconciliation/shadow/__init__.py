@@ -1,0 +1,1 @@
+"""Our settlements beside a team's own figures, and why they differ."""
