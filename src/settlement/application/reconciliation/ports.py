@@ -64,7 +64,7 @@ class Discrepancies(Protocol):
     def close(self, id: int, status: Status, actor: str, reason: str, corrected: bool = False) -> None: ...
 
     def open_by_seller(self, seller_ids: Collection[str] | None = None) -> dict[tuple[str, str], int]:
-        """How many are open, by seller and currency."""
+        """The absolute sum of the open ones, by seller and currency."""
 
     def open_through(self, day: date) -> int:
         """How many are open whose money moved on or before the day."""

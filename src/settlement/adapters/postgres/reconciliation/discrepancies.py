@@ -119,12 +119,12 @@ class PostgresDiscrepancies(Store):
     def open_by_seller(self, seller_ids: Collection[str] | None = None) -> dict[tuple[str, str], int]:
         rows = self.tx.rows(
             """
-            select seller_id, currency, count(*)
+            select seller_id, currency, sum(abs(difference))
             from discrepancies, jsonb_array_elements_text(seller_ids) seller_id where status = 'open' group by 1, 2
             """
         )
         wanted = None if seller_ids is None else set(seller_ids)
-        return {(s, currency): count for s, currency, count in rows if wanted is None or s in wanted}
+        return {(s, currency): int(amount) for s, currency, amount in rows if wanted is None or s in wanted}
 
     def open_through(self, day: date) -> int:
         sql = "select count(*) from discrepancies where status = 'open' and occurred_on <= %(day)s"

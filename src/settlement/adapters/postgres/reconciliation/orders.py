@@ -83,7 +83,7 @@ _OUR_RECORDS = _records(
     ", bool_or(dated and is_charge), bool_or(checkout), bool_or(sandbox)",
 )
 _UNEQUAL = f"""
-    select order_id, currency, array(select distinct * from ({SELLERS}) s order by 1),
+    select order_id, currency, array({SELLERS} order by 1),
         array(select subject from discrepancies {_OF_THE_ORDER} and {_DISPUTED} and kind = 'missing_there'),
         theirs.*, ours.*
     from examined x, lateral ({_records(f"select * from ({THEIRS}) t {_OF_THE_ORDER}")}) theirs,
@@ -156,7 +156,11 @@ class PostgresOrderComparison(Store):
             zone=self.clock.zone.key,
         ):
             subject = Subject(kind) if kind in ("charge", "adjustment") else Subject.REFUND
-            unknown = "that our books lack" if subject is Subject.ADJUSTMENT else "that names no order"
+            unknown = (
+                "that our books lack"
+                if subject is Subject.ADJUSTMENT
+                else "that names no order (--column order_id=HEADING)"
+            )
             yield Mismatch(
                 key=key,
                 kind=Kind.MISSING_HERE,

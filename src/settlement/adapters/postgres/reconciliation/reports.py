@@ -46,6 +46,29 @@ _FIND_KNOWN = f"""
     ) o using ({_LIKENESS}, nth)
     where n.reference = '' or o.reference = ''
 """
+# A report that was first read without its order ids may be read again with them.
+_LEARN_ORDERS = """
+    update gateway_lines o set order_id = n.order_id from gateway_lines n
+    where o.order_id = '' and o.reference <> '' and n.report_id = %(id)s and n.order_id <> '' and n.reference <> ''
+        and (o.reference, o.kind, o.amount, o.currency) = (n.reference, n.kind, n.amount, n.currency)
+"""
+
+# Toss knows an order by an id of its payment attempt, and a Stripe refund only by its payment.
+_BY_PAYMENT = """
+    from payments named where report_id = %(id)s and stated_order_id is null and named.order_id <> l.order_id
+"""
+_NO_SUCH_ORDER = """
+    not exists (select from orders where order_id = l.order_id) and not exists (select from sales where order_id = l.order_id)
+"""
+_NAMINGS = (
+    f"{_BY_PAYMENT} and named.reference = l.payment_reference and named.reference <> ''",
+    f"{_BY_PAYMENT} and named.reference = l.order_id and named.reference <> '' and {_NO_SUCH_ORDER}",
+    f"{_BY_PAYMENT} and named.attempt_id = l.order_id and {_NO_SUCH_ORDER}",
+    """
+    from gateway_lines named where l.order_id = '' and l.kind not in ('fee', 'payout') and named.order_id <> ''
+        and named.payment_reference = l.payment_reference and named.payment_reference <> '' and l.payment_reference <> ''
+    """,
+)
 
 # A fee is known by its line's contents, so that it is the same in every file that has it.
 _FEE_KEY = "concat_ws('/', 'fee', kind, coalesce(nullif(reference, ''), order_id || '/' || occurred_at), amount, fee)"
@@ -125,6 +148,7 @@ class PostgresGatewayReports(Store):
         if not self.tx.execute(_FIND_KNOWN, id=report_id, start=start, end=end):
             return 0
         self.tx.execute("analyze known")
+        self.tx.execute(_LEARN_ORDERS, id=report_id)
         self.tx.execute(
             f"""
             create temp table restated on commit drop as
@@ -144,15 +168,11 @@ class PostgresGatewayReports(Store):
         return (_fee_mismatch(name, detail, row) for row in self.tx.stream("select * from restated"))
 
     def identify_orders(self, report_id: int) -> None:
-        self.tx.execute(
-            """
-            update gateway_lines l set order_id = named.order_id, stated_order_id = ''
-            from gateway_lines named
-            where l.order_id = '' and l.payment_reference <> '' and l.kind not in ('fee', 'payout')
-                and named.payment_reference = l.payment_reference and named.payment_reference <> ''
-                and named.order_id <> ''
-            """
-        )
+        for naming in _NAMINGS:
+            self.tx.execute(
+                f"update gateway_lines l set order_id = named.order_id, stated_order_id = coalesce(l.stated_order_id, l.order_id) {naming}",
+                id=report_id,
+            )
 
     def unbooked_payouts(self, report_id: int) -> list[GatewayPayout]:
         rows = self.tx.rows(_UNBOOKED_PAYOUTS, id=report_id, now=self.clock.now())

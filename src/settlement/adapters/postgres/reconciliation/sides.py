@@ -18,7 +18,7 @@ THEIRS = f"""
 
 _REPORTED = "origin in ('reported', 'paid_elsewhere') and voided_at is null"
 
-# `dated` says that `at` is when the money moved. `filed_at` and `recorded_at` find recent rows.
+# `dated` says that `at` is when the money moved.
 OURS = f"""
     select order_id, currency, amount - seller_discount - platform_discount as amount, true as is_charge,
         coalesce(paid_at, completed_at) as at, paid_at is not null as dated, false as checkout, false as sandbox,
@@ -29,6 +29,18 @@ OURS = f"""
         occurred_at, true, false, false, kind, 'refund ' || reference
     from settlements r join sales using (order_id, seller_id, line_id)
     where kind in ('refund', 'refund_reversal') and {_REPORTED}
+    union all
+    -- An attempt that took nothing still says that the order is our checkout's.
+    select order_id, currency, case when approved_at is null then 0 else amount end, approved_at is not null,
+        approved_at, true, true, gateway = 'sandbox', 'payment', 'payment ' || attempt_id
+    from payments
+    union all
+    select order_id, currency, -amount, false, succeeded_at, true, true, gateway = 'sandbox', 'refund', 'refund ' || refund_id
+    from payment_refunds where succeeded_at is not null and failed_at is null
+    union all
+    select order_id, currency, -amount, false, opened_at, true, true, gateway = 'sandbox',
+        'chargeback', 'chargeback ' || chargeback_id
+    from chargebacks where opened_at is not null and won_at is null
 """
 
 # Orders of which we have learnt something since `recorded_since`, or whose money moved since `moved_since`.
@@ -38,6 +50,11 @@ OUR_NEWS = """
     select order_id from settlements where recorded_at >= %(recorded_since)s and kind <> 'sale'
     union all
     select order_id from refunds where completed_at >= %(moved_since)s
+    union all
+    select order_id from saga_steps where occurred_at >= least(%(recorded_since)s, %(moved_since)s::timestamptz)
 """
 
-SELLERS = "select seller_id from sales where order_id = x.order_id"
+SELLERS = """
+    select seller_id from sales where order_id = x.order_id
+    union select seller_id from order_lines where order_id = x.order_id
+"""

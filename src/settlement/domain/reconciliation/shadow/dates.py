@@ -78,7 +78,7 @@ class Dates:
             yield DateChange("another lag", setting, self, (("lag_days", lag),), far_fetched=odd)
         yield DateChange("the day taken in UTC", "SETTLEMENT_TIMEZONE=UTC", self, zone=UTC)
         for day in filter(calendar.is_open, days):
-            setting = f'schedule.calendar = "{country}" with {day} closed'
+            setting = f'schedule.calendar = "{country}" with {day} closed (settlement holiday {day})'
             yield DateChange(
                 "a holiday that we lack", setting, self, overrides=((day, False),), far_fetched=True
             )
@@ -93,7 +93,7 @@ class Dates:
             yield DateChange("another cycle", f"schedule.cycle = {setting}", self, changes, far_fetched=True)
 
     def _missed(self, holidays: list[date], country: str) -> DateChange:
-        setting = f'schedule.calendar = "{country}" with {", ".join(map(str, holidays))} open'
+        setting = f'schedule.calendar = "{country}" with {", ".join(map(str, holidays))} open (settlement holiday DAY --open)'
         return DateChange("a missed holiday", setting, self, overrides=tuple((day, True) for day in holidays))
 
     def _due(

@@ -1,0 +1,85 @@
+"""A gateway's file is read, stored and matched, against a bare COPY into an indexed table and one join."""
+
+import json
+from pathlib import Path
+from statistics import median
+
+import psycopg
+
+from benchmarks.harness import Bench, Result, Sales, timed
+
+LINES = 1_000_000
+FAULT_EVERY = 5000
+ROUNDS = 2
+
+_TABLE = """
+create table report (order_id text collate "C", kind text, amount bigint, fee bigint, currency text, occurred_at timestamptz);
+create index on report (order_id)
+"""
+_JOIN = """
+select count(*) from report r full join sales s using (order_id)
+where r.amount is distinct from s.amount - seller_discount - platform_discount
+"""
+
+
+def run(bench: Bench) -> list[Result]:
+    sales = Sales(bench.scaled(LINES, at_least=4 * FAULT_EVERY))
+    quarter = Sales(sales.count // 4)
+    whole_file, quarter_file = _write(bench, sales), _write(bench, quarter)
+    runs, bare = [], []
+    for _ in range(ROUNDS):
+        runs.append(_ours(bench, sales, whole_file))
+        bare.append(_bare(bench, sales, whole_file))
+    seconds = median(usage.seconds for usage in runs)
+    return [
+        Result.at_most(
+            f"Reconcile a gateway file of {sales.count:,} lines", seconds, median(bare), 4, unit="s"
+        ),
+        Result.under("Peak memory for that file", max(usage.peak_mb for usage in runs), 300, "MB"),
+        Result.at_most(
+            "That file against a quarter of it",
+            seconds,
+            _ours(bench, quarter, quarter_file).seconds,
+            5,
+            unit="s",
+        ),
+    ]
+
+
+def _write(bench: Bench, sales: Sales) -> Path:
+    path = bench.folder / f"gateway-{sales.count}.csv"
+    with path.open("w") as file:
+        file.write("order_id,kind,amount,fee,currency,occurred_at\n")
+        for n in range(sales.count):
+            amount, second = sales.amount(n) - (n % FAULT_EVERY == 0), n * 86_400 // sales.count
+            at = f"{sales.first_day}T{second // 3600:02}:{second // 60 % 60:02}:{second % 60:02}+09:00"
+            file.write(f"{sales.order_id(n)},charge,{amount},{amount * 3 // 100},KRW,{at}\n")
+    return path
+
+
+def _ours(bench: Bench, sales: Sales, path: Path):
+    printed = bench.folder / "discrepancies.json"
+    with bench.database(sales) as url:
+        usage = bench.command(url, "reconcile", "gateway", path, "--format", "json", stdout=printed, expect=1)
+    found = {(row["kind"], row["order_id"], row["difference"]) for row in json.loads(printed.read_text())}
+    planted = {("amount_differs", sales.order_id(n), -1) for n in range(0, sales.count, FAULT_EVERY)}
+    if found != planted:
+        raise AssertionError(f"{len(found ^ planted)} discrepancies are not the planted ones")
+    return usage
+
+
+def _bare(bench: Bench, sales: Sales, path: Path) -> float:
+    with bench.database(sales) as url, psycopg.connect(url) as connection:
+        connection.execute(_TABLE)
+        connection.commit()
+
+        def copy_and_join() -> None:
+            statement = "copy report from stdin (format csv, header)"
+            with connection.cursor().copy(statement) as copy, path.open("rb") as file:
+                while chunk := file.read(1 << 20):
+                    copy.write(chunk)
+            if connection.execute(_JOIN).fetchone() != (len(range(0, sales.count, FAULT_EVERY)),):
+                raise AssertionError("the baseline did not find the planted faults")
+            connection.commit()
+
+        return timed(copy_and_join)
