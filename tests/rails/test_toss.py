@@ -112,3 +112,21 @@ def test_a_test_key_does_not_pass_for_moving_money(toss):
         True,
         False,
     ]
+
+
+def test_a_run_is_looked_up_with_one_reading_but_never_missed_by_an_old_one(toss):
+    rail = rail_for(toss)
+    rail.send(THREE[:2])
+    toss.gets = 0
+    assert [states(rail.look_up([transfer], NOON)) for transfer in THREE[:2]] == [["accepted"]] * 2
+    assert toss.gets == 1
+    rail.send(THREE[2:])
+    assert states(rail.look_up(THREE[2:], NOON)) == ["accepted"]
+
+
+def test_a_reference_that_toss_has_twice_is_left_for_a_person(toss):
+    rail = rail_for(toss)
+    rail.send(THREE[:1])
+    toss.payouts.append(toss.payouts[0] | {"id": "again", "status": "FAILED"})
+    (outcome,) = rail.look_up(THREE, NOON).values()
+    assert (outcome.state, "twice" in outcome.reason) == ("accepted", True)

@@ -23,7 +23,7 @@ class TossStandIn(HTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.sellers, self.payouts, self.replies = [], [], {}
-        self.posts = 0
+        self.posts = self.gets = 0
         self.lose_reply_to = set()  # numbers of POSTs, from 1
         self.fail_with = None  # a status and a code, given after the payouts are made
         self.list_lags = False
@@ -74,6 +74,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         if self._let_in():
             url, toss = urlsplit(self.path), self.server
+            toss.gets += 1
             items = {"/v2/sellers": toss.sellers, "/v2/payouts": [] if toss.list_lags else toss.payouts}[
                 url.path
             ]

@@ -19,13 +19,14 @@ log = logging.getLogger(__name__)
 KOREA = ZoneInfo("Asia/Seoul")
 # Toss pays at once from 08:00 to 15:00 on business days. The margin is for a slow call.
 EXPRESS_HOURS = time(8, 1), time(14, 50)
-SELLERS_KEPT_FOR = timedelta(minutes=1)
+LISTS_KEPT_FOR = timedelta(minutes=1)
 _FAILED = ("FAILED", "CANCELED", "REJECTED", "DELETED")
 # A 4xx with one of these in its code is about our keys, a call still running, an earlier success
 # or a fault at Toss. It does not show that the transfer is refused.
 _NO_VERDICT = re.compile(
     "ALREADY|DUPLICATE|IDEMPOTEN|PROCESSING|CONSECUTIVE|PROVIDER|INTERNAL|UNKNOWN|COMMON|KEY|AUTH|CRYPT"
 )
+_ByReference = dict[str, list[dict[str, Any]]]
 
 
 class TossPayouts(ApiRail):
@@ -46,6 +47,7 @@ class TossPayouts(ApiRail):
         self._calendar = BusinessCalendar(holidays)
         self._sellers: dict[str, dict[str, Any]] = {}
         self._sellers_read_at: datetime | None = None
+        self._payouts: tuple[datetime | None, _ByReference] = None, {}
 
     def objection_to(self, transfer: Transfer) -> str | None:
         return None if transfer.currency == "KRW" else f"Toss Payments pays only KRW, not {transfer.currency}"
@@ -66,18 +68,31 @@ class TossPayouts(ApiRail):
         return outcomes
 
     def look_up(self, transfers: Sequence[Transfer], since: datetime) -> Mapping[str, Outcome]:
-        """Toss finds nothing by our reference, so its payouts are read from that day on."""
-        wanted = {transfer.reference: transfer for transfer in transfers}
-        first_day = since.astimezone(KOREA).date() - timedelta(days=1)
-        outcomes: dict[str, Outcome] = {}
+        """Toss finds nothing by our reference, so its payouts are read from that day on.
+
+        One reading serves a run's next batches too, each payout once. Only a fresh one says "not there".
+        """
+        now = self._clock.now()
+        read_at, listed = self._payouts
+        found = {transfer: listed.pop(transfer.reference, None) for transfer in transfers}
+        if read_at is None or now - read_at > LISTS_KEPT_FOR or not all(found.values()):
+            listed = self._payouts_from(since.astimezone(KOREA).date() - timedelta(days=1))
+            found = {transfer: listed.pop(transfer.reference, None) for transfer in transfers}
+            self._payouts = now, listed
+        return {
+            transfer.reference: _for_a_person(transfer, "twice")
+            if items[1:]
+            else _outcome(transfer, items[0])
+            for transfer, items in found.items()
+            if items
+        }
+
+    def _payouts_from(self, first_day: date) -> _ByReference:
+        listed: _ByReference = {}
         with closing(TossClient(self._access)) as client:
             for item in client.listed("/v2/payouts", payoutDateGte=first_day.isoformat()):
-                if transfer := wanted.get(item.get("refPayoutId", "")):
-                    twice = transfer.reference in outcomes
-                    outcomes[transfer.reference] = (
-                        _for_a_person(transfer, "twice") if twice else _outcome(transfer, item)
-                    )
-        return outcomes
+                listed.setdefault(item.get("refPayoutId", ""), []).append(item)
+        return listed
 
     def _send_one(self, client: TossClient, transfer: Transfer) -> Outcome | None:
         seller = self._sellers.get(transfer.seller_id)
@@ -115,7 +130,7 @@ class TossPayouts(ApiRail):
 
     def _refresh_sellers(self, client: TossClient) -> None:
         now = self._clock.now()
-        if self._sellers_read_at is None or now - self._sellers_read_at > SELLERS_KEPT_FOR:
+        if self._sellers_read_at is None or now - self._sellers_read_at > LISTS_KEPT_FOR:
             self._sellers = {seller.get("refSellerId", ""): seller for seller in client.listed("/v2/sellers")}
             self._sellers_read_at = now
 
