@@ -52,6 +52,7 @@ def test_opening_balances_adjustments_and_a_correction_all_reach_the_payout(
     assert "'=1+1" in command("adjustments", "list", "--format", "csv").out
     (payout,) = command("payouts", "draft", "--format", "json").rows
     assert payout["amount"] == 40_000 + 9000 + 91_200 - 5500
+    environment.delenv("SETTLEMENT_API_KEY")
     command("reconcile")
     command("verify")
 
@@ -104,3 +105,27 @@ def test_the_api_does_the_same(app, client, command, key_for, tmp_path):
     assert client.get(corrections).json()["data"][0]["booked"] is True
     assert client.post(f"{corrections}/1/reject", json={"reason": "late"}).status_code == 409
     assert client.get("/v1/sellers/s-1/balance").json()["data"][0]["payable"] == 40_000 + 700 + 91_200
+
+
+def test_bad_requests_are_refused_and_book_nothing(client):
+    body = {"adjustment_id": "a", "seller_id": "s-1", "type": "penalty", "amount": 1}
+    body |= {"currency": "KRW", "vat": "none", "reason": "x"}
+    changes = {"due_on": "0001-01-01", "vat_rate": "999%", "reason": " ", "type": "other", "order_id": "\0"}
+    replies = [client.post("/v1/adjustments", json=body | {name: bad}) for name, bad in changes.items()]
+    replies += [
+        client.post("/v1/adjustments/approve", json={}),
+        client.post("/v1/adjustments/approve", json={"load": 2**63 - 1}),
+        client.get("/v1/adjustments/%00"),
+        client.get("/v1/adjustments?cursor=IiI="),
+        client.get("/v1/opening-balances?cursor=Ilx1MDAwMCI="),
+        client.post("/v1/adjustments/file", content=b"\xff\x00"),
+        client.post("/v1/opening-balances/file?as_of=0001-01-01", content=OPENING),
+        client.post("/v1/contracts/corrections/file?reason=x", content=""),
+        client.post(f"/v1/contracts/corrections/{2**63 - 1}/approve"),
+    ]
+    assert {reply.status_code for reply in replies} <= {400, 404, 422}
+    assert (
+        client.get("/v1/adjustments").json()["data"]
+        == client.get("/v1/opening-balances").json()["data"]
+        == []
+    )
