@@ -177,3 +177,9 @@ def test_commands_can_share_a_new_data_folder(start, arguments, environment, tmp
     balance = start("balance", "s-1", "--format", "json")
     assert balance.exit_code() == 0
     assert json.loads(balance.out.read_text())[0]["payable"] == 300 * 44_522
+
+
+def test_an_old_systems_refund_is_not_taken_from_the_seller_again(command, arguments, counts):
+    refused = command(*arguments(SALE, REFUND), "--paid-elsewhere", expect=2)
+    assert "line 3, column kind" in refused.err
+    assert not any(counts())

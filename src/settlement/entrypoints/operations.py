@@ -2,7 +2,6 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from tempfile import TemporaryFile
 from typing import Self
 
@@ -12,7 +11,6 @@ from settlement.application.settling.waiting import retry_waiting
 from settlement.application.transactions import batches, transact
 from settlement.application.verification import Invariant, Verdict, verify
 from settlement.domain.contracts import Contract
-from settlement.domain.sales import Origin, Sale
 from settlement.entrypoints.container import Container
 
 
@@ -37,15 +35,12 @@ class SpooledRows:
     """An orders file's rows, checked whole and kept on disk, to be read any number of times in turn."""
 
     def __init__(
-        self,
-        rows: Iterable[OrderRow],
-        origin: Origin = Origin.REPORTED,
-        advance: Callable[[int], object] = lambda count: None,
+        self, rows: Iterable[OrderRow], advance: Callable[[int], object] = lambda count: None
     ) -> None:
         self._file = TemporaryFile()  # noqa: SIM115
         self._batches = self.count = 0
         try:
-            for batch in batches(rows if origin is Origin.REPORTED else _with_origin(rows, origin)):
+            for batch in batches(rows):
                 pickle.dump(batch, self._file)
                 self._batches += 1
                 self.count += len(batch)
@@ -64,8 +59,3 @@ class SpooledRows:
         self._file.seek(0)
         for _ in range(self._batches):
             yield from pickle.load(self._file)
-
-
-def _with_origin(rows: Iterable[OrderRow], origin: Origin) -> Iterator[OrderRow]:
-    for line, fact in rows:
-        yield OrderRow(line, replace(fact, origin=origin) if isinstance(fact, Sale) else fact)

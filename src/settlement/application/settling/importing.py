@@ -1,6 +1,7 @@
 """Orders files: recorded whole or not at all, and then followed until they are settled."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from settlement.application.errors import MAX_PROBLEMS_SHOWN, BadFile, Problem
@@ -11,7 +12,7 @@ from settlement.application.settling.settle import no_contract
 from settlement.application.transactions import batches
 from settlement.domain.contracts import ContractBook
 from settlement.domain.errors import Invalid
-from settlement.domain.sales import Refund, Sale
+from settlement.domain.sales import Origin, Refund, Sale
 from settlement.domain.settlements import Kind, Settlement
 
 
@@ -54,6 +55,18 @@ def record_file(
     if new:
         uow.audit.write(actor, "orders_file.recorded", f"file/{name}", details={"new_rows": new})
     return new
+
+
+def as_paid_elsewhere(name: str, rows: Iterable[OrderRow]) -> Iterator[OrderRow]:
+    """Refuses a refund: if the old system has deducted it, the seller would lose it twice."""
+    for line, fact in rows:
+        if isinstance(fact, Refund):
+            reason = (
+                "a refund would be taken from the seller here. If the old system has deducted it, leave it "
+                "out and give what is left as the sale's amount; if not, load it without --paid-elsewhere"
+            )
+            raise BadFile(name, [Problem(line, "kind", reason)])
+        yield OrderRow(line, replace(fact, origin=Origin.PAID_ELSEWHERE))
 
 
 def _without_contract(uow: SettlingUnitOfWork, rows: Sequence[OrderRow]) -> list[Problem]:

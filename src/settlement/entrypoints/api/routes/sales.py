@@ -7,12 +7,11 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from settlement.application.errors import MAX_PROBLEMS_SHOWN
-from settlement.application.settling.importing import record_file
+from settlement.application.settling.importing import as_paid_elsewhere, record_file
 from settlement.application.settling.recording import Fact, Refused, record
 from settlement.application.transactions import BATCH_SIZE, isolating_failures, transact
 from settlement.domain.access import Permission
 from settlement.domain.errors import Conflict
-from settlement.domain.sales import Origin
 from settlement.entrypoints.api.coalescer import Coalescer
 from settlement.entrypoints.api.dependencies import App, Recorder, permitted
 from settlement.entrypoints.api.uploads import FILE_BODY, Upload, UploadOptions
@@ -66,10 +65,11 @@ def record_orders_file(
     who: Recorder, options: UploadOptions, file: Upload, app: App, paid_elsewhere: bool = False
 ) -> Accepted:
     """An orders file, in major units. All of it is recorded, or none."""
+    read = read_orders(file, options)
     if paid_elsewhere:
         permitted(who, Permission.ACCOUNT)
-    origin = Origin.PAID_ELSEWHERE if paid_elsewhere else Origin.REPORTED
-    with SpooledRows(read_orders(file, options), origin) as rows:
+        read = as_paid_elsewhere(file.name, read)
+    with SpooledRows(read) as rows:
         transact(app.begin, lambda uow: record_file(uow, file.name, rows, who.name))
         return Accepted(count=rows.count)
 

@@ -8,12 +8,18 @@ import typer
 from settlement.application.errors import MAX_PROBLEMS_SHOWN, Unavailable
 from settlement.application.ports.files import OrderRow
 from settlement.application.settling.contracts import load_contracts
-from settlement.application.settling.importing import Outcome, Stuck, as_recorded, outcomes, record_file
+from settlement.application.settling.importing import (
+    Outcome,
+    Stuck,
+    as_paid_elsewhere,
+    as_recorded,
+    outcomes,
+    record_file,
+)
 from settlement.application.settling.settle import settle as settle_now
 from settlement.application.settling.waiting import retry_waiting
 from settlement.application.transactions import batches, transact
 from settlement.domain.access import Permission
-from settlement.domain.sales import Origin
 from settlement.domain.settlements import Settlement
 from settlement.domain.split import Split
 from settlement.entrypoints.cli import options
@@ -57,8 +63,8 @@ def settle(
         reading = read_options(column or [], currency, zone, encoding, date_order, decimal_mark, sheet)
         terms = read_contracts(contracts) if contracts else []
         with progress("Checking") as advance:
-            origin = Origin.PAID_ELSEWHERE if paid_elsewhere else Origin.REPORTED
-            rows = SpooledRows(read_orders(file, reading), origin, advance)
+            read = read_orders(file, reading)
+            rows = SpooledRows(as_paid_elsewhere(file.name, read) if paid_elsewhere else read, advance)
         with rows:
             who = actor(app, Permission.ACCOUNT if terms or paid_elsewhere else Permission.RECORD)
 
