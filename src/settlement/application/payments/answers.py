@@ -52,7 +52,7 @@ def _apply(outcomes: Outcomes, desk: PaymentDesk, gateway: Gateway, before: Erra
     for dispute in disputes or ():
         _report(outcomes, errand, dispute)
     if errand.claim != claimed.claim:
-        if errand is not before and before.claim != claimed.claim and before.due_at and errand.sends:
+        if errand is not before and before.claim != claimed.claim and errand.sends:
             # A notice may have come meanwhile, of something later than this answer.
             return outcomes.put(replace(errand, due_at=now))
         return errand

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.saga.invariants import SAGA_INVARIANTS, saga_gauges
+from settlement.adapters.postgres.saga.reports import Unresolved
 from settlement.application.inventory.stock import INVENTORY, repair_stock, reserve
 from settlement.application.orders.background import orders_consumer, repair_orders, run_timers
 from settlement.application.orders.ports import OrderDesk
@@ -31,6 +32,8 @@ from settlement.entrypoints.container.core import Core
 from settlement.entrypoints.container.gateways import Gateways
 from settlement.entrypoints.container.parts import Parts
 from settlement.entrypoints.settings import FromEnvironment, read_settings
+
+__all__ = ["Saga", "SagaSettings", "Unresolved", "order_desk", "parts_of_saga", "payment_desk"]
 
 
 class SagaSettings(FromEnvironment):

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field, StrictInt, model_validator
+from pydantic import AfterValidator, BaseModel, Field, StrictInt, model_validator
 
 from settlement.domain.buyer_money import cash_left, spoken_for
 from settlement.domain.errors import Invalid
@@ -21,6 +21,15 @@ from settlement.domain.orders import (
 from settlement.entrypoints.wire.fields import Amount, AmountOrZero, Body, Currency, Id, Instant, Text
 
 _LINES = Field(min_length=1, max_length=MAX_LINES, fail_fast=True)
+
+
+def _fits_a_path(id: str) -> str:
+    if "/" in id or id in (".", ".."):
+        raise Invalid("", "goes into URLs, so it cannot hold a slash or be only dots")
+    return id
+
+
+PathId = Annotated[Id, AfterValidator(_fits_a_path)]
 
 
 class LineBody(Body):
@@ -41,7 +50,7 @@ class LineBody(Body):
 
 
 class OrderBody(Body):
-    order_id: Id
+    order_id: PathId
     currency: Currency
     lines: Annotated[list[LineBody], _LINES]
 
@@ -72,7 +81,7 @@ class RefundedLine(Body):
 class OrderRefundBody(Body):
     """Amounts are before discounts: the buyer gets them less the discounts returned."""
 
-    refund_id: Id
+    refund_id: PathId
     lines: Annotated[list[RefundedLine], _LINES]
     borne_by: Bearer = Bearer.SELLER
     reason: Text = ""
@@ -90,7 +99,7 @@ class OrderRefundBody(Body):
 class ChargebackBody(Body):
     """`amount` is what the gateway took."""
 
-    chargeback_id: Id
+    chargeback_id: PathId
     amount: Amount
     borne_by: Bearer | None = None
     reason: Text = ""

@@ -18,6 +18,7 @@ from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page
 from settlement.entrypoints.api.routes.saga.waiting import Prefer, seconds_to_wait, wait_for
 from settlement.entrypoints.container import Container
 from settlement.entrypoints.wire.fields import Body, Id, Text
+from settlement.entrypoints.wire.orders import PathId
 
 router = APIRouter(tags=["payments"])
 
@@ -34,7 +35,7 @@ class Method(Body):
 class PaymentBody(Body):
     """The amount is always the order's."""
 
-    payment_attempt_id: Id
+    payment_attempt_id: PathId
     order_id: Id
     method: Method
 

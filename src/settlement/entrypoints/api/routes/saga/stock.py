@@ -36,7 +36,7 @@ def list_stock(_: Reader, app: App, cursor: Cursor = None, limit: Limit = DEFAUL
     return page(levels, limit, _show, lambda level: level.sku)
 
 
-@router.get("/{sku}")
+@router.get("/{sku:path}")
 def get_stock(_: Reader, sku: Id, app: App) -> LevelView:
     levels = transact(app.begin, lambda uow: uow.saga_reports.levels(sku, 1))
     if not levels or levels[0].sku != sku:
@@ -44,7 +44,7 @@ def get_stock(_: Reader, sku: Id, app: App) -> LevelView:
     return _show(levels[0])
 
 
-@router.put("/{sku}")
+@router.put("/{sku:path}")
 def put_stock(who: Recorder, sku: Id, body: Count, app: App) -> LevelView:
     counted = sku, body.on_hand, who.name, body.reason, body.count_id
     return _show(transact(app.begin, lambda uow: set_stock(uow, *counted)))

@@ -1,0 +1,42 @@
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from settlement.application.inventory.stock import set_stock
+from settlement.application.transactions import transact
+from settlement.domain.access import Permission
+from settlement.entrypoints.cli import options
+from settlement.entrypoints.cli.output import Format, FormatOption, Row, note, print_rows
+from settlement.entrypoints.cli.session import actor, session
+
+commands = options.group("Stock levels, for order lines that have a SKU.")
+
+_COLUMNS = ["sku", "on_hand", "reserved", "available"]
+
+
+@commands.command("list")
+def list_levels(format: FormatOption = Format.TABLE) -> None:
+    """List every SKU's level."""
+    with session() as app, app.snapshot() as uow:
+
+        def rows() -> Iterator[Row]:
+            last = ""
+            while levels := uow.saga_reports.levels(last, skip_first=True):
+                yield from ({name: getattr(level, name) for name in _COLUMNS} for level in levels)
+                last = levels[-1].sku
+
+        print_rows(_COLUMNS, rows(), format)
+
+
+@commands.command("set")
+def set_level(
+    sku: options.IdArgument,
+    on_hand: Annotated[int, typer.Argument(help="Units not yet paid for, reserved ones included.")],
+    reason: options.Reason = "",
+) -> None:
+    """Record a count."""
+    with session() as app:
+        who = actor(app, Permission.RECORD)
+        level = transact(app.begin, lambda uow: set_stock(uow, sku, on_hand, who, reason))
+    note(f"{sku}: {level.on_hand:,} on hand, {level.available:,} available.")
