@@ -110,6 +110,11 @@ def test_a_correction_is_booked_once_and_the_recorded_sale_stands(world, office,
         office.discard(contradiction, GIVING_UP, WRITE_OFF._replace(money=Money(501, "KRW")))
 
 
+def test_a_fee_that_a_correction_gives_back_comes_off_that_sellers_fees(world, office, contradiction):
+    office.discard(contradiction, GIVING_UP, WRITE_OFF._replace(debit=Account.FEE_REVENUE))
+    assert world.balance(Account.FEE_REVENUE, "s-1") == -500
+
+
 def test_a_correction_that_comes_after_the_discard_is_refused_and_not_ignored(world, office, contradiction):
     office.discard(contradiction, GIVING_UP)
     with pytest.raises(Conflict, match="no correction"):
@@ -125,6 +130,7 @@ def test_a_bad_discard_leaves_the_letter_open(world, office, contradiction):
         {"seller_id": ""},
         {"debit": Account.SELLER_PAYABLE},
         {"credit": Account.SELLER_RESERVE},
+        {"credit": Account.PAYOUTS_IN_TRANSIT},
     ):
         with pytest.raises(Invalid):
             office.discard(contradiction, GIVING_UP, WRITE_OFF._replace(**change))

@@ -14,6 +14,14 @@ from settlement.domain.fields import check_amount, check_id, check_reason
 from settlement.domain.ledger import NO_SELLER, SELLER_ACCOUNTS, Account, Entry, Posting
 from settlement.domain.money import Money, decimals_of
 
+# A seller's invoice and statement are made from the postings on these that name the seller.
+_KEPT_BY_SELLER = {
+    Account.FEE_REVENUE,
+    Account.VAT_PAYABLE,
+    Account.WITHHOLDING_PAYABLE,
+    Account.DISCOUNT_EXPENSE,
+}
+
 
 class Correction(NamedTuple):
     """An entry for money that moved although its message is given up."""
@@ -101,12 +109,14 @@ def _entry_for(uow: UnitOfWork, id: int, correction: Correction) -> Entry:
         raise Invalid("credit", "must be another account than the debit")
     if Account.SELLER_RESERVE in (debit, credit):
         raise Invalid("account", "a reserve follows from its sale; use seller_payable")
+    if Account.PAYOUTS_IN_TRANSIT in (debit, credit):
+        raise Invalid("account", "money in transit follows from its payout; use seller_payable")
     if seller_id or SELLER_ACCOUNTS & {debit, credit}:
         check_id("seller_id", seller_id)
     postings = tuple(
         Posting(account, signed, seller_id, uow.clock.today())
         if account in SELLER_ACCOUNTS
-        else Posting(account, signed)
+        else Posting(account, signed, seller_id if account in _KEPT_BY_SELLER else NO_SELLER)
         for account, signed in ((debit, amount), (credit, -amount))
     )
     return Entry(f"dead_letter/{id}", "manual_correction", currency, uow.clock.now(), postings)
