@@ -46,6 +46,17 @@ def test_the_digest_comes_once_a_day_while_something_is_open(app):
     app.dead_letters().discard(1, Discarding("tester", "sent by mistake"))
     assert over_a_day() == []
 
+    with app.begin() as uow:
+        uow.tx.execute(
+            """
+            insert into discrepancies (source, raised_by, key, kind, subject, currency, ours, theirs, difference,
+                occurred_on, detail, seller_ids, our_evidence, their_evidence, opened_at)
+            values ('bank', 'bank', 'k', 'amount', 's', 'KRW', 1, 2, 1, now(), '', '[]', '[]', '[]', now())
+            """
+        )
+        uow.commit()
+    assert over_a_day() == ["Still open on 2026-03-15:\nDiscrepancies: 1 (`settlement discrepancies list`)"]
+
 
 def test_a_log_line_about_an_event_carries_its_order_and_its_id(memory_world, json_logs):
     memory_world.agree(a_contract())

@@ -7,6 +7,10 @@ from settlement.application.oversight.digest import OpenItems
 
 _KINDS = [
     ("Dead letters", "dead_letters where status = 'open'", "dead-letters list"),
+    ("Discrepancies", "discrepancies where status = 'open'", "discrepancies list"),
+    ("Payments that need a person", "payments where needs_person", "payments unresolved"),
+    ("Refunds that need a person", "payment_refunds where needs_person", "payments unresolved"),
+    ("Orders whose buyer is owed money", "orders where owed_back > 0", "payments unresolved"),
     ("Sales and refunds that wait", "waiting", "waiting list"),
 ]
 
