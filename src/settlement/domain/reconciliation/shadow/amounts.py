@@ -59,9 +59,8 @@ def terms_changes(pair: Pair) -> Iterator[TermsChange]:
     singles = [
         _change(cause, name, value) for name, value, cause in _CHOICES if getattr(terms, name) != value
     ]
-    fitting = [change for change in singles if change.fits(pair)]
-    yield from fitting
-    for first, second in combinations([change for change in singles if change not in fitting], 2):
+    yield from (change for change in singles if change.fits(pair))
+    for first, second in combinations(singles, 2):
         cause, setting = f"{first.cause}, and {second.cause}", f"{first.setting}, {second.setting}"
         both = TermsChange(cause, setting, first.changes + second.changes)
         if first.changes[0][0] != second.changes[0][0] and both.fits(pair):

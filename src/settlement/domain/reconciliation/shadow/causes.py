@@ -12,7 +12,8 @@ from settlement.domain.contracts import Terms
 from settlement.domain.reconciliation.shadow.figures import Pair
 
 SAMPLE_SIZE = 300
-CANDIDATES_WEIGHED = 30
+CANDIDATES_WEIGHED = 40
+MAX_SEARCHES = 5000  # for rows that no cause from the sample fits
 
 
 class Change(Protocol):
@@ -35,6 +36,7 @@ class Causes:
         self._samples: dict[tuple[Terms, bool], list[Pair]] = defaultdict(list)
         self._seen: Counter[tuple[Terms, bool]] = Counter()
         self._ranked: dict[Terms, list[Change]] = {}
+        self._searches = 0
 
     def observe(self, pair: Pair, agrees: bool) -> None:
         group = pair.sales[0].terms, agrees
@@ -52,6 +54,9 @@ class Causes:
         for change in self._ranked[terms]:
             if change.fits(pair):
                 return change
+        self._searches += 1
+        if self._searches > MAX_SEARCHES:
+            return None
         return next((change for change in self._changes_for(pair) if not change.far_fetched), None)
 
     def _rank(self, terms: Terms) -> list[Change]:

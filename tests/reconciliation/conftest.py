@@ -1,0 +1,11 @@
+import pytest
+
+from tests.reconciliation.support import Books
+
+
+@pytest.fixture
+def books(postgres_world, tmp_path):
+    """Whatever the test has done, the invariants hold after it."""
+    books = Books(postgres_world, tmp_path)
+    yield books
+    assert books.broken() == []
