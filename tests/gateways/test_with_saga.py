@@ -158,7 +158,6 @@ def test_a_dispute_first_heard_of_when_it_is_won_costs_nothing(shop):
 
 
 @pytest.mark.parametrize("shop", ["toss"], indirect=True)
-@pytest.mark.xfail(reason="the look-up that follows a mismatch has no token to compare, and approves")
 def test_a_payment_under_our_id_with_another_key_stays_with_a_person(shop):
     shop.vendor.authenticate(ATTEMPT, 50_000)
     shop.vendor.deposit(ATTEMPT)

@@ -170,3 +170,22 @@ def test_the_nightly_check_mends_what_lost_events_left_undone(shop, world):
     lose_events()
     assert sorted(shop.reconcile()) == ["order_behind", "stock_behind"]
     assert (shop.order().status, shop.level("mug"), shop.reconcile()) == ("PAID", (0, 0), [])
+
+
+def test_a_lost_charge_is_not_sent_again_for_a_cancelled_order(shop):
+    shop.gateway.before["charge"] = no_answer
+    shop.buy()
+    shop.cancel()
+    shop.wait(4, minutes=10)
+    assert (shop.charges(), shop.payment().needs_person) == ([], True)
+
+
+def test_only_a_person_resolves_a_mismatch(shop, world):
+    shop.gateway.after["charge"] = lambda: Answer(Outcome.MISMATCH, "another amount")
+    shop.buy()
+    shop.notify(Topic.CHARGE)
+    shop.wait(2, minutes=10)
+    assert (shop.order().status, shop.payment().needs_person) == ("PLACED", True)
+    world.do(resolve_payment, "a-1", False, "kim", "it is another shop's")
+    shop.wait(2, minutes=10)
+    assert (shop.order().status, shop.charges(), shop.held()) == ("CANCELLED", [(10_000, 0)], 0)

@@ -147,3 +147,18 @@ def test_the_platform_bears_a_chargeback_beyond_what_is_left(shop, world):
     assert (world.owed(), world.balance(Account.WRITE_OFFS), shop.held()) == (0, 4_000, 0)
     with pytest.raises(Conflict, match="more than the 0 KRW left"):
         shop.refund(1, "r-2")
+
+
+def test_a_mismatch_after_success_goes_to_a_person_who_can_clear_it(shop, world):
+    def flagged():
+        return world.do(lambda uow: uow.payment_refunds.of_orders(["o-1"]))[0].needs_person
+
+    shop.sell()
+    shop.refund(4_000)
+    shop.run()
+    shop.gateway.before["find_refund"] = lambda: Answer(Outcome.MISMATCH, "there are two")
+    shop.notify(Topic.REFUND)
+    shop.run()
+    assert (flagged(), len(world.alarms.sounded)) == (True, 1)
+    world.do(resolve_refund, "o-1", "r-1", True, "kim", "the other one was cancelled")
+    assert (flagged(), world.owed()) == (False, 5_400)

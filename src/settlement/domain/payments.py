@@ -41,6 +41,7 @@ class Errand:
     failed_at: datetime | None = None
     failed_by: str | None = None  # the person, if it was not the gateway's word
     needs_person: bool = False
+    mismatched: bool = False  # the gateway's record is not ours, so only a person can resolve it
 
     action: Action  # what the next claim does
     due_at: datetime | None = None  # when it can be claimed; while it is, the end of the lease

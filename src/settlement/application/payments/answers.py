@@ -10,7 +10,7 @@ from settlement.application.payments.ports import PaymentDesk, PaymentsUnitOfWor
 from settlement.application.ports.gateway import Dispute, DisputeState, Gateway, Outcome
 from settlement.domain.events import new_event
 from settlement.domain.keys import key_of
-from settlement.domain.payments import Action, Errand, Payment
+from settlement.domain.payments import Action, Errand, Payment, Status
 from settlement.domain.saga_events import DISPUTE_REPORTED, ChargebackNews
 
 FIRST_PAUSE = timedelta(milliseconds=500)
@@ -42,6 +42,11 @@ def _apply(outcomes: Outcomes, desk: PaymentDesk, gateway: Gateway, before: Erra
     (action, claimed), answer, disputes = reply
     outcome, now = answer.outcome, outcomes.now
     errand = before
+    if outcome is Outcome.MISMATCH:
+        halted = replace(errand, mismatched=True, due_at=None, claim=errand.claim + 1)
+        return outcomes.ask_person(halted, answer.reason or "the gateway has other figures")
+    if errand.mismatched and errand.status not in (Status.APPROVED, Status.SUCCEEDED):
+        return outcomes.put(replace(errand, due_at=None))
     # What the gateway has decided is true whoever hears it, and however late.
     if outcome is Outcome.APPROVED:
         errand = outcomes.succeed(errand)
@@ -72,7 +77,7 @@ def _apply(outcomes: Outcomes, desk: PaymentDesk, gateway: Gateway, before: Erra
     errand = _paused(outcomes, errand)
     why = answer.reason or f"the gateway's answer is {outcome.replace('_', ' ')}"
     patience = PENDING_PATIENCE if outcome is Outcome.PENDING else desk.ask_person_after
-    if outcome is Outcome.MISMATCH or now - errand.requested_at >= patience:
+    if now - errand.requested_at >= patience:
         if not errand.sends:
             return outcomes.fail(errand, f"the charge could not be sent: {why}")
         return outcomes.ask_person(errand, why)

@@ -47,19 +47,21 @@ def claim(
     # Refunds are few, and go first so that a rush of payments cannot starve them.
     due: list[Errand] = [*uow.payment_refunds.lock_due(gateway.name, recovering, now, limit)]
     due += uow.payments.lock_due(gateway.name, recovering, now, limit - len(due))
-    unsent = {e.order_id for e in due if isinstance(e, Payment) and e.unresolved and not e.sends}
-    orders = desk.read_orders(uow, unsent) if unsent else {}
+    paying = {e.order_id for e in due if isinstance(e, Payment) and e.unresolved}
+    orders = desk.read_orders(uow, paying) if paying else {}
+    cancelled = {id for id, order in orders.items() if order.status is OrderStatus.CANCELLED}
     calls = []
     for errand in due:
+        called_off = isinstance(errand, Payment) and errand.order_id in cancelled
         if errand.unresolved and not errand.sends:
-            if isinstance(errand, Payment) and orders[errand.order_id].status is OrderStatus.CANCELLED:
+            if called_off:
                 outcomes.fail(errand, "the order was cancelled before the charge was sent")
                 continue
             if not errand.amount:  # discounts cover all of it
                 outcomes.succeed(errand)
                 continue
         action = errand.action
-        if action is Action.SEND and not may_send(errand, gateway, now):
+        if action is Action.SEND and (called_off or not may_send(errand, gateway, now)):
             action = Action.LOOK_UP
         sending = action is Action.SEND
         claimed = replace(

@@ -18,6 +18,7 @@ def resolve_payment(uow: PaymentsUnitOfWork, attempt_id: str, charged: bool, act
     if payment is None:
         raise NotFound(f"there is no payment attempt {attempt_id}")
     if charged == bool(payment.approved_at) and not payment.unresolved:
+        _confirm(uow, payment, actor, reason)
         return
     if payment.approved_at:
         raise Conflict(f"payment attempt {attempt_id} was charged: refund it instead")
@@ -34,6 +35,8 @@ def resolve_refund(
     if refund is None:
         raise NotFound(f"order {order_id} has no refund {refund_id}")
     if refund.status is (Status.SUCCEEDED if refunded else Status.FAILED):
+        if refunded or not refund.unwanted:  # a buyer who is still charged stays on the list
+            _confirm(uow, refund, actor, reason)
         return
     if refund.status is Status.FAILED:
         raise Conflict(f"refund {refund_id} has failed: make a new one")
@@ -55,6 +58,16 @@ def refund_again(uow: PaymentsUnitOfWork, attempt_id: str, actor: str, reason: s
         send_refunds(uow, [returning(payment, len(tried) + 1)])
         details = {"payment_attempt_id": attempt_id}
         uow.audit.write(actor, "payment.refunded_again", key_of("order", payment.order_id), reason, details)
+
+
+def _confirm(uow: PaymentsUnitOfWork, errand: Errand, actor: str, reason: str) -> None:
+    """The outcome stands, although the gateway has since cast doubt on it."""
+    if errand.needs_person:
+        outcomes = Outcomes(uow)
+        outcomes.put(replace(errand, needs_person=False))
+        outcomes.save()
+        details = {"subject": errand.key, "status": errand.status}
+        uow.audit.write(actor, "outcome.confirmed", key_of("order", errand.order_id), reason, details)
 
 
 def _resolve(

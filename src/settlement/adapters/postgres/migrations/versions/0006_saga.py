@@ -111,6 +111,7 @@ _ERRAND = """
     failed_at timestamptz,
     failed_by text,
     needs_person boolean not null,
+    mismatched boolean not null default false,
     action text not null,
     due_at timestamptz,
     recovering boolean not null,
