@@ -175,6 +175,21 @@ def test_a_dead_letter_of_the_month_or_of_no_known_date_stops_the_close(ready, v
     assert set(ready.obstacles()) == {"no_dead_letters"}
 
 
+def test_an_open_discrepancy_stops_the_close_of_its_own_month_only(ready):
+    def move_to(day):
+        ready.sql("set local session_replication_role = replica; delete from discrepancies")
+        ready.sql(
+            f"""insert into discrepancies (source, raised_by, key, kind, subject, currency, ours, theirs, difference,
+                occurred_on, detail, seller_ids, our_evidence, their_evidence, opened_at)
+            values ('bank', 'bank', 'k', 'amount_differs', 'a deposit', 'KRW', 1, 2, 1, '{day}', '', '[]', '[]', '[]', now())"""
+        )
+
+    move_to(MARCH_31)
+    assert set(ready.obstacles()) == {"no_discrepancies"}
+    move_to(APRIL)
+    assert ready.close().closed
+
+
 def test_next_months_troubles_do_not_stop_the_close(ready, client):
     park(ready, json.dumps({"data": {"completed_at": "2026-03-31T15:00:00Z"}}).encode())
     ready.settle(a_refund(order="unknown", at=at(4, 1, 0)))

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from settlement.adapters.postgres.sealer import seal
 from settlement.domain.ledger import Account
 from settlement.domain.schedule import Schedule
 from tests.support.samples import a_contract, a_refund, a_sale
@@ -53,6 +54,8 @@ def test_each_sellers_statements_add_up_to_the_transfers_to_the_centavo(books, c
         if arrived:
             books.settle(*arrived)
         books.pay()
+        while seal(books.database):
+            pass
 
     assert facts == []
     transferred, earned, carried = Counter(), Counter(), 0

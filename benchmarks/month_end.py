@@ -1,0 +1,50 @@
+"""Closing a large month, and the cover report over it."""
+
+from benchmarks.harness import Bench, Result, Sales, interleaved, timed
+from settlement.application.accounting.closing import close_month
+from settlement.application.ports.operations import Days, Tally
+from settlement.application.transactions import transact
+
+# It adds up fees and VAT, knows nothing of their rates, checks nothing and stores nothing.
+_FEES = """
+select seller_id, currency, -sum(amount) as total from postings join ledger_entries using (batch_id, entry_no)
+where account in ('fee_revenue', 'vat_payable') and period = %(month)s group by 1, 2
+"""
+_OWED = "select -sum(amount) from postings where account = 'seller_payable'"
+
+
+def run(bench: Bench) -> list[Result]:
+    sales = Sales(bench.scaled(500_000))
+    month = sales.first_day.replace(day=1)
+    with bench.container(sales) as app:
+
+        def mark_reconciled(uow):
+            run_id = uow.reconciliations.start(Days(None, uow.clock.today()), "bench")
+            uow.reconciliations.finish(run_id, Tally())
+
+        def read(query):
+            with app.snapshot() as uow:
+                return query(uow)
+
+        def cover():
+            return read(lambda uow: uow.cover.now()[0].sellers)
+
+        def owed():
+            return read(lambda uow: uow.tx.value(_OWED))
+
+        def fees():
+            return read(lambda uow: {row.seller_id: row.total for row in uow.tx.rows(_FEES, month=month)})
+
+        transact(app.begin, mark_reconciled)
+        covering, summing = interleaved(lambda: timed(cover), lambda: timed(owed), rounds=3)
+        grouping = timed(fees)
+        closing = timed(lambda: close_month(app.begin, month, "bench"))
+        invoiced = read(lambda uow: {i.seller_id: i.figures.total for i in uow.invoices.issued(month, None)})
+        if invoiced != fees() or cover() != owed():
+            raise AssertionError("the invoices or the cover differ from the postings")
+    return [
+        Result.reported(
+            f"closing {sales.count:,} sales: beside one GROUP BY of fees", closing, grouping, "s"
+        ),
+        Result.reported("the cover report: beside summing the postings", covering, summing, "s"),
+    ]
