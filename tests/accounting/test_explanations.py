@@ -15,6 +15,7 @@ from settlement.domain.schedule import Schedule
 from settlement.domain.split import NOTHING
 from tests.accounting.support import MARCH, picked
 from tests.support.samples import NOON, a_contract, a_refund, a_sale
+from tests.support.shop import Shop
 
 KOREA = BusinessCalendar(holidays_of("KR"))
 
@@ -54,6 +55,17 @@ def test_a_payout_shows_its_items_and_its_withholding_in_korean_too(march, comma
     assert client.get(f"/v1/explanations/payouts/{id}").json() == found
     assert "52,800 × 3%, 10원 미만 절사" in command("explain", id, "--language", "ko").out
     assert "100,000 × 10%, 절사" in command("explain", "o-1", "--language", "ko").out
+
+
+def test_an_order_of_our_own_checkout_is_explained_from_its_payment_on(books, client):
+    Shop(books).sell()
+
+    found = client.get("/v1/explanations/orders/o-1?language=ko").json()
+
+    assert picked(found["entries"], "kind") == [("payment",), ("sale",)]
+    types = [event["type"] for event in found["events"]]
+    assert types.index("order.placed") < types.index("payment.approved") < types.index("sale.settled")
+    assert [event["type"] for event in found["events"] if event["label"].isascii()] == []
 
 
 def test_a_waiting_sale_says_why_and_an_unknown_id_is_refused(books, command, client):

@@ -110,3 +110,18 @@ def test_one_sellers_debt_does_not_cover_another_and_the_daily_job_sounds_the_al
     assert picked(kept, "day", "sellers", "sellers_in_debt", "surplus") == [
         ("2026-03-12", 180_000, 90_000, -70_000)
     ]
+
+
+def test_no_odd_day_month_or_id_is_a_server_error(march, client):
+    days = ["to=0001-01-01", "from=9999-12-31", "from=0001-01-01&to=9999-12-31"]
+    months = ["2026-3", "1990-01", "2097-12", "9999-12", "2026-00", "2026-03%0A"]
+    paths = [
+        *(f"sellers/s-1/statement?{d}&format={f}" for d in days for f in ("json", "xlsx", "html")),
+        *(f"reports/cover?{d}&format=xlsx" for d in days),
+        *(f"periods/{m}" for m in months),
+        *(f"reports/{r}/{m}?format=csv" for r in ("journal", "trial-balance", "withholding") for m in months),
+        *("reports/sales/0000-Q1", "reports/sales/2097q4", "invoices?cursor=Ilx1MDAwMCI=", "invoices?month="),
+        *("explanations/orders/%00", "explanations/orders/%25s'", "explanations/payouts/%25"),
+    ]
+
+    assert {client.get(f"/v1/{path}").status_code for path in paths} == {200, 404, 422}

@@ -20,6 +20,10 @@ PAYOUT_EVENTS = f"{_PAYOUT_STEPS} where payout_id = %(id)s and at is not null or
 
 # Each selects a time, a type, a subject, an actor and a detail. At one instant they stay in this order.
 _OF_AN_ORDER = [
+    """
+    select occurred_at, type, coalesce(data ->> 'refund_id', data ->> 'payment_attempt_id', ''), null, data ->> 'reason'
+    from saga_steps where order_id = %(id)s order by id
+    """,
     f"select recorded_at, 'sale.recorded', {_LINE}, recorded_by, product from sales where order_id = %(id)s",
     f"select recorded_at, 'refund.recorded', {_REFUND}, recorded_by, null from refunds where order_id = %(id)s",
     f"select voided_at, 'sale.voided', {_LINE}, null, null from sales where order_id = %(id)s",
