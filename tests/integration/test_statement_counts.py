@@ -60,5 +60,5 @@ def test_each_stage_sends_the_same_statements_whatever_the_batch_size(postgres_w
         "record refunds": 6,
         "relay again": 3,
         "settle refunds": 12,
-        "reconcile": 2,
+        "reconcile": 3,
     }

@@ -115,6 +115,7 @@ class Transaction:
                 batch = driver.execute(f"fetch {STREAM_BATCH_SIZE} from {name}", binary=True).fetchall()
             yield from batch
             if len(batch) < STREAM_BATCH_SIZE:
+                self.execute(f"close {name}")
                 return
 
     def copy(self, table: str, columns: dict[str, str], rows: Iterable[Sequence[object]]) -> None:

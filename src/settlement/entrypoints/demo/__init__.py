@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from settlement.entrypoints.demo import proving, settling
+from settlement.entrypoints.demo import charging, matching, paying, proving, settling
 from settlement.entrypoints.demo.stage import Stage, scratch_stage
 
 # Each chapter finds the books as the ones before it left them.
@@ -12,7 +12,10 @@ CHAPTERS: Sequence[tuple[str, Callable[[Stage], None]]] = (
     ("One order, up close", settling.show_one_order),
     ("Seller totals", settling.show_totals),
     ("An event is lost, and reconciliation finds it", proving.lose_an_event),
+    ("A payment is retried, and the buyer is charged once", charging.retry_a_payment),
+    ("The gateway's report disagrees about one order", matching.match_a_report),
     ("The proof", proving.verify),
+    ("A payout run", paying.pay_sellers),
 )
 
 

@@ -21,6 +21,7 @@ def lose_an_event(stage: Stage) -> None:
         completed_at=app.clock().start_of(stage.first_day),
     )
     transact(app.begin, lambda uow: uow.sales.add_new([sale], ACTOR))
+    stage.facts.append(sale)
     run = app.safety_net().catch_up(ACTOR)
     stage.say(_summary(run))
     with app.snapshot() as uow:

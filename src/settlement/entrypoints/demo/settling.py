@@ -33,6 +33,7 @@ def agree_terms(stage: Stage) -> None:
 
 def settle_orders(stage: Stage) -> None:
     facts = list(example_orders(stage.orders, stage.app.clock().start_of(stage.first_day), stage.random))
+    stage.facts += facts
     reports = facts + stage.random.sample(facts, len(facts) // 10 + 1)
     stage.random.shuffle(reports)
     new = 0

@@ -15,6 +15,7 @@ from rich.console import Console
 from rich.table import Table
 
 from settlement.domain.money import Money
+from settlement.domain.sales import Refund, Sale
 from settlement.entrypoints.container import Container, open_container
 from settlement.entrypoints.workers.catalogue import pump_of
 
@@ -28,6 +29,7 @@ class Stage:
     app: Container
     orders: int
     random: Random
+    facts: list[Sale | Refund] = field(default_factory=list)  # what has been reported so far
     console: Console = field(default_factory=lambda: Console(markup=False, highlight=False))
 
     @property

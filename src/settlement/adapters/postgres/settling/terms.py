@@ -16,7 +16,8 @@ _loaded: dict[int, Terms] = {}
 
 @lru_cache(maxsize=100_000)
 def terms_id(terms: Terms) -> int:
-    return int.from_bytes(sha256(_TERMS.dump_json(terms)).digest()[:8], signed=True)
+    """Without the defaults, so that a new optional term leaves stored ids as they are."""
+    return int.from_bytes(sha256(_TERMS.dump_json(terms, exclude_defaults=True)).digest()[:8], signed=True)
 
 
 def store_terms(tx: Transaction, all_terms: Collection[Terms]) -> None:
