@@ -1,14 +1,18 @@
 """Turning one row's cells into typed values."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import repeat
 from typing import Any
 
 from settlement.adapters.files.amounts import AmountReader
+from settlement.adapters.files.blocks import read_tidy
 from settlement.adapters.files.cells import BadCell, read_boolean, read_currency, read_id, read_text
 from settlement.adapters.files.columns import Cell, Column, Layout
 from settlement.adapters.files.headers import Header
 from settlement.adapters.files.times import TimeReader
 from settlement.application.ports.files import ReadOptions
+from settlement.domain.currencies import DECIMALS
 
 _ACCOUNTING_ZEROS = frozenset("-–—")
 
@@ -44,6 +48,7 @@ class RowReader:
         }
         self._currency = currency
         self._currency_of = currency_of
+        self._decimal_comma = options.decimal_mark == ","
         self._units = header.units
         self._defaults = {c.name: currency for c in layout.columns if c.cell is Cell.CURRENCY and currency}
         present = [(header.positions[c.name], c) for c in layout.columns if c.name in header.positions]
@@ -71,6 +76,38 @@ class RowReader:
         if reasons:
             raise BadRow(reasons)
         return values
+
+    def read_block(self, rows: Sequence[list[str]]) -> Iterator[dict[str, Any]] | None:
+        """What `read` gives for each of these rows of text, or None if any of them needs a closer look."""
+        by_position = list(zip(*rows, strict=True))
+        columns: dict[str, Sequence[Any]] = {
+            name: [code] * len(rows) for name, code in self._defaults.items()
+        }
+        gaps = False
+        for position, name, read, column in self._steps:
+            texts, decimals = by_position[position], None
+            if read is None:
+                currencies = set(columns.get(column.currency_column, [self._currency]))
+                currency = currencies.pop()
+                if currencies or currency is None:
+                    return None
+                read = partial(self.amount, column=column, values={column.currency_column: currency})
+                decimals = None if self._units or self._decimal_comma else DECIMALS[currency]
+            if (values := read_tidy(column.cell, texts, decimals)) is None:
+                try:
+                    meanings = {
+                        t: read(t.strip()) if t.strip() else self._defaults.get(name) for t in set(texts)
+                    }
+                except BadCell:
+                    return None
+                if None in meanings.values():
+                    if column.required and not column.may_be_empty:
+                        return None
+                    gaps = True
+                values = list(map(meanings.__getitem__, texts))
+            columns[name] = values
+        pairs = map(zip, repeat(list(columns)), zip(*columns.values(), strict=True))
+        return ({k: v for k, v in row if v is not None} for row in pairs) if gaps else map(dict, pairs)
 
     def amount(self, text: str, column: Column, values: dict[str, Any]) -> int:
         currency = values.get(column.currency_column, self._currency)

@@ -6,12 +6,13 @@ sellers = Table(path, LAYOUT, options).read(lambda line, values: Seller(**values
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 
+from settlement.adapters.files.blocks import blocks_of
 from settlement.adapters.files.cells import BadCell, read_currency
 from settlement.adapters.files.columns import Cell, Layout
 from settlement.adapters.files.locating import locate
@@ -83,10 +84,23 @@ class Table:
             raise refusal(self._path, "has a header but no rows")
 
     def _values(self, problems: list[Problem]) -> Iterator[tuple[int, dict[str, Any]]]:
-        read_row, width, headings = self._reader.read, self._width, self._header.headings
         # With a date in each row a totals row cannot pass for data, so only failures need a look.
         dated = any(c.required and c.cell in (Cell.TIME, Cell.DATE) for c in self._columns.values())
-        for line, cells in self._rows():
+        for block in blocks_of(self._rows()):
+            if len(problems) >= MAX_PROBLEMS_SHOWN:
+                return
+            rows = [cells for _, cells in block]
+            tidy = dated and self._source.separator and set(map(len, rows)) == {self._width}
+            if tidy and (values := self._reader.read_block(rows)):
+                yield from zip([line for line, _ in block], values, strict=True)
+            else:
+                yield from self._row_by_row(block, dated, problems)
+
+    def _row_by_row(
+        self, rows: Iterable[tuple[int, list[str]]], dated: bool, problems: list[Problem]
+    ) -> Iterator[tuple[int, dict[str, Any]]]:
+        read_row, width, headings = self._reader.read, self._width, self._header.headings
+        for line, cells in rows:
             if len(problems) >= MAX_PROBLEMS_SHOWN:
                 return
             if cells == headings:  # files joined end to end

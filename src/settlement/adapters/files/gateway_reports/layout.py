@@ -45,6 +45,8 @@ def columns(order_id_required: bool) -> list[Column]:
     ]
 
 
+EXTRA_COLUMNS = [column.name for column in columns(True) if not column.spelling_matters]
+
 _WORDS: dict[KindName, str] = {
     "charge": """charge charged charges sale sales payment paid pay purchase capture captured approval approve
         approved settled done 결제 승인 매출 판매 매입 결제완료 승인완료 정상 정상승인""",

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from settlement.adapters.files.cells import shown
 from settlement.adapters.files.columns import Layout
-from settlement.adapters.files.gateway_reports.layout import KIND_WORDS, columns
+from settlement.adapters.files.gateway_reports.layout import EXTRA_COLUMNS, KIND_WORDS, columns
 from settlement.adapters.files.gateway_reports.mapping import LAYOUT_NAMES, Mapping, shipped_mapping
 from settlement.adapters.files.headers import plain
 from settlement.adapters.files.locating import top_rows
@@ -46,7 +46,8 @@ def read_gateway_report(
     )
     options = replace(options, columns=named, timezone=zone, currency=options.currency or mapping.currency)
     table = Table(path, layout, options)
-    return table.read(_Lines(table, mapping).build)
+    lines = _Lines(table, mapping)
+    return table.read(lines.build if any(map(table.has, EXTRA_COLUMNS)) else lines.build_from_own_columns)
 
 
 class _Lines:
@@ -59,20 +60,24 @@ class _Lines:
             for kind, words in kinds.items()
             for word in words
         }
-        self._charge_words = {word for word in ("charge", "sale") if self._words.get(word) == "charge"}
-        self._plain = not any(
-            map(table.has, ("net", "amount_debit", "net_debit", "fee_vat", "amount_currency"))
-        )
+        self._charge_words: set[str | None] = set()
+
+    def build_from_own_columns(self, line: int, values: dict[str, Any]) -> tuple[int, GatewayLine]:
+        """A shortcut for the plain charge, which is nearly every line of a large file."""
+        get = values.get
+        amount, fee, at, word = get("amount", 0), get("fee", 0), values["occurred_at"], get("kind")
+        if amount > 0 and fee >= 0 and word in self._charge_words and FIRST_YEAR <= at.year <= LAST_YEAR:
+            fields = _CHARGE, amount, fee, values["currency"], at, get("order_id", ""), "", "", "", None
+            return line, tuple.__new__(GatewayLine, fields)
+        built = self.build(line, values)
+        if built[1].kind is _CHARGE:
+            self._charge_words.add(word)
+        return built
 
     def build(self, line: int, values: dict[str, Any]) -> tuple[int, GatewayLine]:
-        get = values.get
-        amount, fee, at = get("amount", 0), get("fee", 0), values["occurred_at"]
-        if self._plain and amount > 0 and fee >= 0 and get("kind") in self._charge_words:
-            kind = _CHARGE  # nearly every line of a large file
-        else:
-            kind, amount, fee = self._figures(values)
-        if not FIRST_YEAR <= at.year <= LAST_YEAR:
-            check_time("occurred_at", at)
+        get, at = values.get, values["occurred_at"]
+        kind, amount, fee = self._figures(values)
+        check_time("occurred_at", at)
         if "zone" in values:
             at = at.astimezone(UTC) - self._offset(values["zone"])
         if reference := get("transaction_key", ""):

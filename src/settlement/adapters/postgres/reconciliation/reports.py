@@ -60,15 +60,15 @@ _BY_PAYMENT = """
 _NO_SUCH_ORDER = """
     not exists (select from orders where order_id = l.order_id) and not exists (select from sales where order_id = l.order_id)
 """
-_NAMINGS = (
+_BY_OUR_PAYMENTS = (
     f"{_BY_PAYMENT} and named.reference = l.payment_reference and named.reference <> ''",
     f"{_BY_PAYMENT} and named.reference = l.order_id and named.reference <> '' and {_NO_SUCH_ORDER}",
     f"{_BY_PAYMENT} and named.attempt_id = l.order_id and {_NO_SUCH_ORDER}",
-    """
+)
+_BY_OTHER_LINES = """
     from gateway_lines named where l.order_id = '' and l.kind not in ('fee', 'payout') and named.order_id <> ''
         and named.payment_reference = l.payment_reference and named.payment_reference <> '' and l.payment_reference <> ''
-    """,
-)
+"""
 
 # A fee is known by its line's contents, so that it is the same in every file that has it.
 _FEE_KEY = "concat_ws('/', 'fee', kind, coalesce(nullif(reference, ''), order_id || '/' || occurred_at), amount, fee)"
@@ -115,7 +115,7 @@ _UNBOOKED_PAYOUTS = f"""
 class PostgresGatewayReports(Store):
     def add_lines(self, lines: Iterable[tuple[int, GatewayLine]]) -> int:
         report_id = int(self.tx.value("select nextval('gateway_report_ids')"))
-        self.tx.copy("gateway_lines", _COLUMNS, ((report_id, number, *line) for number, line in lines))
+        self.tx.copy("gateway_lines", _COLUMNS, ((report_id, number) + line for number, line in lines))  # noqa: RUF005
         self.tx.execute("analyze gateway_lines (report_id, kind, currency, order_id, reference, occurred_at)")
         return report_id
 
@@ -168,7 +168,8 @@ class PostgresGatewayReports(Store):
         return (_fee_mismatch(name, detail, row) for row in self.tx.stream("select * from restated"))
 
     def identify_orders(self, report_id: int) -> None:
-        for naming in _NAMINGS:
+        checkout = self.tx.value("select exists (select from payments)")
+        for naming in (*(_BY_OUR_PAYMENTS if checkout else ()), _BY_OTHER_LINES):
             self.tx.execute(
                 f"update gateway_lines l set order_id = named.order_id, stated_order_id = coalesce(l.stated_order_id, l.order_id) {naming}",
                 id=report_id,
