@@ -2,11 +2,14 @@
 
 import json
 from pathlib import Path
-from statistics import median
 
 import psycopg
 
-from benchmarks.harness import Bench, Result, Sales, timed
+from benchmarks.harness import Bench, Result, Sales, interleaved, timed
+from settlement.application.ports.files import ReadOptions
+from settlement.application.reconciliation.gateway import Report
+from settlement.application.reconciliation.ports import Selection
+from settlement.entrypoints.container.reconciliation import read_gateway_report
 
 LINES = 1_000_000
 FAULT_EVERY = 5000
@@ -26,22 +29,16 @@ def run(bench: Bench) -> list[Result]:
     sales = Sales(bench.scaled(LINES, at_least=4 * FAULT_EVERY))
     quarter = Sales(sales.count // 4)
     whole_file, quarter_file = _write(bench, sales), _write(bench, quarter)
-    runs, bare = [], []
-    for _ in range(ROUNDS):
-        runs.append(_ours(bench, sales, whole_file))
-        bare.append(_bare(bench, sales, whole_file))
-    seconds = median(usage.seconds for usage in runs)
+    seconds, bare = interleaved(
+        lambda: _ours(bench, sales, whole_file), lambda: _bare(bench, sales, whole_file), rounds=ROUNDS
+    )
+    command = _command(bench, sales, whole_file)
     return [
+        Result.at_most(f"Reconcile a gateway file of {sales.count:,} lines", seconds, bare, 4, unit="s"),
+        Result.reported("The same as a command, with its start and its output", command.seconds, bare, "s"),
+        Result.under("Peak memory of that command", command.peak_mb, 300, "MB"),
         Result.at_most(
-            f"Reconcile a gateway file of {sales.count:,} lines", seconds, median(bare), 4, unit="s"
-        ),
-        Result.under("Peak memory for that file", max(usage.peak_mb for usage in runs), 300, "MB"),
-        Result.at_most(
-            "That file against a quarter of it",
-            seconds,
-            _ours(bench, quarter, quarter_file).seconds,
-            5,
-            unit="s",
+            "That file against a quarter of it", seconds, _ours(bench, quarter, quarter_file), 5, unit="s"
         ),
     ]
 
@@ -57,15 +54,32 @@ def _write(bench: Bench, sales: Sales) -> Path:
     return path
 
 
-def _ours(bench: Bench, sales: Sales, path: Path):
+def _ours(bench: Bench, sales: Sales, path: Path) -> float:
+    with bench.container(sales) as app:
+        desk, options = app.reconciliation_desk(), ReadOptions(timezone=app.clock().zone)
+        seconds = timed(
+            lambda: desk.take_report(lambda: Report(path.name, read_gateway_report(path, options)), "bench")
+        )
+        with app.snapshot() as uow:
+            _check(sales, [(d.kind, d.order_id, d.difference) for d in uow.discrepancies.each(Selection())])
+    return seconds
+
+
+def _command(bench: Bench, sales: Sales, path: Path):
     printed = bench.folder / "discrepancies.json"
     with bench.database(sales) as url:
         usage = bench.command(url, "reconcile", "gateway", path, "--format", "json", stdout=printed, expect=1)
-    found = {(row["kind"], row["order_id"], row["difference"]) for row in json.loads(printed.read_text())}
-    planted = {("amount_differs", sales.order_id(n), -1) for n in range(0, sales.count, FAULT_EVERY)}
-    if found != planted:
-        raise AssertionError(f"{len(found ^ planted)} discrepancies are not the planted ones")
+    _check(
+        sales, [(row["kind"], row["order_id"], row["difference"]) for row in json.loads(printed.read_text())]
+    )
     return usage
+
+
+def _check(sales: Sales, found: list[tuple[str, str, int]]) -> None:
+    if sorted(found) != [
+        ("amount_differs", sales.order_id(n), -1) for n in range(0, sales.count, FAULT_EVERY)
+    ]:
+        raise AssertionError(f"the {len(found)} discrepancies are not the planted ones")
 
 
 def _bare(bench: Bench, sales: Sales, path: Path) -> float:

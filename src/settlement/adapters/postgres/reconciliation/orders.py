@@ -100,7 +100,9 @@ class PostgresOrderComparison(Store):
     def examine(
         self, report_id: int | None, awaited_since: date, also: Sequence[str] | None
     ) -> list[Completions]:
-        self.tx.execute("drop table if exists pg_temp.scope, pg_temp.examined; set local work_mem = '256MB'")
+        self.tx.execute("drop table if exists pg_temp.scope, pg_temp.examined")
+        # Nearly every order is a group of its own, so workers' partial sums would only be added up again.
+        self.tx.execute("set local work_mem = '128MB'; set local max_parallel_workers_per_gather = 0")
         scoped = also is not None and self._choose_scope(report_id, awaited_since, also)
         self.tx.execute(
             _EXAMINE.format(scope="where order_id in (select order_id from scope)" * scoped),

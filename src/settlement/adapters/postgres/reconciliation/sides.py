@@ -26,9 +26,11 @@ OURS = f"""
     from sales where {_REPORTED}
     union all
     select order_id, r.currency, r.gross - r.seller_discount - r.platform_discount, false,
-        occurred_at, true, false, false, kind, 'refund ' || reference
-    from settlements r join sales using (order_id, seller_id, line_id)
-    where kind in ('refund', 'refund_reversal') and {_REPORTED}
+        occurred_at, true, false, false, 'refund', 'refund ' || refund_id
+    from (select * from refunds where voided_at is null) standing
+        join settlements r using (order_id, seller_id, line_id)
+        join (select * from sales where {_REPORTED}) sold using (order_id, seller_id, line_id)
+    where kind = 'refund' and reference = refund_id
     union all
     -- An attempt that took nothing still says that the order is our checkout's.
     select order_id, currency, case when approved_at is null then 0 else amount end, approved_at is not null,
