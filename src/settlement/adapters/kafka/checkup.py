@@ -13,6 +13,7 @@ def topics(cluster: KafkaCluster, names: Collection[str]) -> Iterator[Diagnosis]
         missing = wanted - {partition.topic for partition in admin.partitions(wanted)}
     yield Diagnosis("kafka", f"{cluster.bootstrap_servers} answers")
     if missing:
-        yield Diagnosis("topics", f"missing: {', '.join(sorted(missing))}", "Run `settlement migrate`.")
+        found = f"{len(missing)} of {len(wanted)} are missing, such as {min(missing)}"
+        yield Diagnosis("topics", found, "Run `settlement migrate`.")
     else:
         yield Diagnosis("topics", f"all {len(wanted)} exist")

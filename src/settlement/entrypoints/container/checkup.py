@@ -21,10 +21,10 @@ CORRECT_IT = "Correct that setting."
 
 def checkup(app: Container) -> Iterator[Diagnosis]:
     yield from _misspelt_settings()
-    if refused := list(examine("settings", partial(_read_settings, app), CORRECT_IT)):
-        yield from refused
+    (settings,) = examine("settings", partial(_settings, app), CORRECT_IT)
+    yield settings
+    if settings.fix:
         return
-    yield Diagnosis("settings", "every value is valid")
     reach = "Check SETTLEMENT_DATABASE_URL, and that Postgres is running and lets this role in."
     yield from examine("database", partial(_database, app), reach)
     if cluster := app.kafka():
@@ -47,15 +47,14 @@ def _misspelt_settings() -> Iterator[Diagnosis]:
                 yield Diagnosis("settings", f"{variable} is ignored", f"Did you mean {PREFIX}{meant}?")
 
 
-def _read_settings(app: Container) -> list[Diagnosis]:
-    """Raises for the first that is wrong."""
+def _settings(app: Container) -> Iterator[Diagnosis]:
     for kind in FromEnvironment.__subclasses__():
         if not any(field.is_required() for field in kind.model_fields.values()):
             read_settings(kind)
     cluster = app.kafka()
     if app.outbox_settings().debezium:
         kafka_for_debezium(cluster)
-    return []
+    yield Diagnosis("settings", "every value is valid")
 
 
 def _database(app: Container) -> Iterator[Diagnosis]:
