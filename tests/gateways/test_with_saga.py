@@ -165,3 +165,27 @@ def test_a_payment_under_our_id_with_another_key_stays_with_a_person(shop):
     shop.ask(50_000)
     shop.wait(3, seconds=5)
     assert (shop.order().status, shop.payment(ATTEMPT).needs_person) == ("PLACED", True)
+
+
+@pytest.mark.parametrize(
+    ("shop", "in_window", "cancelled"),
+    [
+        ("toss-billing", None, [3_000, 0, 6_000]),
+        ("toss", 9_000, [3_000, 0, 6_000]),
+        ("toss", 0, [0, 0, 0]),
+        ("toss", 29_000, [3_000, 20_000, 6_000]),
+    ],
+    indirect=["shop"],
+)
+def test_toss_is_told_the_tax_free_part_as_far_as_it_fits(shop, in_window, cancelled):
+    shop.place(a_line(10_000, tax_free_amount=10_000, seller_discount=1_000), a_line(20_000, "2"))
+    method = shop.rig.method(ATTEMPT, 29_000)
+    if in_window is not None:
+        shop.vendor.payment_of(ATTEMPT)["taxFreeAmount"] = in_window
+    shop.world.do(request_payment, shop.payments, ATTEMPT, "o-1", method)
+    for id, line, amount in ("r-1", "1", 3_333), ("r-2", "2", 20_000), ("r-3", "1", 6_667):
+        shop.run()
+        shop.refund(amount, id, line)
+    shop.run()
+    assert [cancel["taxFreeAmount"] for cancel in shop.vendor.payment_of(ATTEMPT)["cancels"]] == cancelled
+    assert shop.rig.charged() == [(29_000, 29_000)]

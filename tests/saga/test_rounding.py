@@ -18,7 +18,8 @@ def discounted_lines(draw):
     amount = draw(st.integers(2, 60) | st.integers(2, 10**6))
     sellers = draw(st.integers(0, amount - 1))
     platforms = draw(st.integers(0, amount - sellers - 1))
-    return a_line(amount, seller_discount=sellers, platform_discount=platforms)
+    tax_free = draw(st.integers(0, amount))
+    return a_line(amount, seller_discount=sellers, platform_discount=platforms, tax_free_amount=tax_free)
 
 
 MOVES = ["refund", "refund", "refund", "succeed", "succeed", "fail", "complete", "platform", "chargeback"]
@@ -74,5 +75,8 @@ def test_a_full_refund_returns_exactly_what_was_paid_whatever_came_before(line, 
 
     assert (shop.charges(), cash_left(shop.order())) == ([(line.paid, line.paid)], 0)
     assert (shop.held(), world.balance(Account.GATEWAY_RECEIVABLE)) == (0, 0)
+    sent = world.do(lambda uow: uow.payment_refunds.of_orders(["o-1"]))
+    assert all(0 <= refund.tax_free <= refund.amount for refund in sent)
+    assert sum(r.tax_free for r in sent if r.status == "SUCCEEDED") == shop.payment().tax_free
     if all(r.borne_by is Bearer.SELLER for r in shop.order().repayments):
         assert [world.balance(account) for account in Account] == [0] * len(Account)

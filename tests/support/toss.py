@@ -105,7 +105,7 @@ class TossStandIn(StandIn):
             return Reply(200, payment)
         return self._approve(payment)
 
-    def _bill(self, billing_key, customerKey, amount, orderId, orderName):
+    def _bill(self, billing_key, customerKey, amount, orderId, orderName, taxFreeAmount=0):
         if not re.fullmatch(r"[A-Za-z0-9_-]{6,64}", orderId) or len(orderName) > 100:
             return error("INVALID_REQUEST")
         if billing_key not in (GOOD_BILLING_KEY, REJECTED_BILLING_KEY):
@@ -116,9 +116,11 @@ class TossStandIn(StandIn):
             return error("DUPLICATED_ORDER_ID")
         if billing_key == REJECTED_BILLING_KEY:
             return error("REJECT_CARD_PAYMENT", 403)
-        return self._approve(self._open(orderId, amount, "BILLING"))
+        payment = self._open(orderId, amount, "BILLING")
+        payment["taxFreeAmount"] = taxFreeAmount
+        return self._approve(payment)
 
-    def _cancel(self, payment, cancelReason, cancelAmount=None):
+    def _cancel(self, payment, cancelReason, cancelAmount=None, taxFreeAmount=0):
         amount = payment["balanceAmount"] if cancelAmount is None else cancelAmount
         if len(cancelReason) > 200:
             return error("INVALID_REQUEST")
@@ -126,7 +128,11 @@ class TossStandIn(StandIn):
             return error("ALREADY_CANCELED_PAYMENT")
         if amount > payment["balanceAmount"]:
             return error("NOT_CANCELABLE_AMOUNT", 403)
+        if not 0 <= payment["taxFreeAmount"] - taxFreeAmount <= payment["balanceAmount"] - amount:
+            return error("INVALID_REQUEST")
+        payment["taxFreeAmount"] -= taxFreeAmount
         cancel = {
+            "taxFreeAmount": taxFreeAmount,
             "transactionKey": self.new_id("TX"),
             "cancelReason": cancelReason,
             "cancelAmount": amount,
@@ -155,6 +161,7 @@ class TossStandIn(StandIn):
             "currency": "KRW",
             "totalAmount": amount,
             "balanceAmount": amount,
+            "taxFreeAmount": 0,
             "requestedAt": self._now(),
         } | dict.fromkeys(["approvedAt", "cancels", "failure", "virtualAccount"])
         return self.payments[key]

@@ -8,6 +8,7 @@ positions: a rounding unit that this leaves over rests in write-offs, and a full
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from operator import add
 from typing import NamedTuple
 
 from settlement.domain.errors import Conflict, Invalid
@@ -25,6 +26,7 @@ class Taken(NamedTuple):
     cash: int = 0
     unsold: int = 0
     sold: int = 0
+    tax_free: int = 0
 
 
 class Position(NamedTuple):
@@ -37,8 +39,8 @@ def taken_by(repayments: Iterable[Repayment]) -> dict[str, Taken]:
     taken: dict[str, Taken] = defaultdict(Taken)
     for repayment in repayments:
         for s in repayment.shares:
-            amount, cash, unsold, sold = taken[s.line_id]
-            taken[s.line_id] = Taken(amount + s.amount, cash + s.cash, unsold + s.unsold, sold + s.sold)
+            more = s.amount, s.cash, s.unsold, s.sold, s.tax_free
+            taken[s.line_id] = Taken._make(map(add, taken[s.line_id], more))
     return taken
 
 
@@ -93,8 +95,8 @@ def refund_shares(order: Order, amounts: Mapping[str, int], borne_by: Bearer) ->
             asked, left = Money(amount, order.currency), Money(line.amount - gone.amount, order.currency)
             raise Conflict(f"a refund of {asked} is more than the {left} left of line {line_id}")
         unsold, sold = _sources(line, gone, amount, borne_by, RepaymentKind.REFUND)
-        due = _cash_due(line, gone.amount + amount, gone.sold + sold)
-        shares.append(Share(line_id, amount, max(due - gone.cash, 0), unsold, sold))
+        cash = max(_cash_due(line, gone.amount + amount, gone.sold + sold) - gone.cash, 0)
+        shares.append(Share(line_id, amount, cash, unsold, sold, _tax_free(line, gone, cash)))
     if (cash := sum(share.cash for share in shares)) > cash_left(order):
         asked, left = Money(cash, order.currency), Money(cash_left(order), order.currency)
         raise Conflict(f"a refund of {asked} is more than the {left} left of the payment after chargebacks")
@@ -113,7 +115,7 @@ def chargeback_shares(order: Order, cash: int, borne_by: Bearer) -> tuple[Share,
             gone = taken[line.line_id]
             amount = divide(part * (line.amount - gone.amount), left, Rounding.DOWN)
             sources = _sources(line, gone, amount, borne_by, RepaymentKind.CHARGEBACK)
-            shares.append(Share(line.line_id, amount, part, *sources))
+            shares.append(Share(line.line_id, amount, part, *sources, _tax_free(line, gone, part)))
     return tuple(shares)
 
 
@@ -165,6 +167,11 @@ def _sources(line: Line, gone: Taken, amount: int, borne_by: Bearer, kind: Repay
         # A chargeback comes out of the sale to be, so that the seller gets it back if it is won.
         unsold = amount if borne_by is Bearer.SELLER and kind is RepaymentKind.REFUND else 0
     return unsold, amount - unsold if borne_by is Bearer.SELLER else 0
+
+
+def _tax_free(line: Line, gone: Taken, cash: int) -> int:
+    """In proportion to what is left, so that the last refund takes exactly the rest."""
+    return (line.paid_tax_free - gone.tax_free) * cash // (line.paid - gone.cash) if cash else 0
 
 
 def _cash_due(line: Line, amount: int, sold: int) -> int:

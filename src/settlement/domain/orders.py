@@ -50,6 +50,11 @@ class Line:
     def paid(self) -> int:
         return self.amount - self.seller_discount - self.platform_discount
 
+    @property
+    def paid_tax_free(self) -> int:
+        """Discounts fall on the taxed and the tax-free part alike."""
+        return self.tax_free_amount * self.paid // self.amount
+
     def check(self) -> None:
         check_id("line_id", self.line_id)
         check_id("seller_id", self.seller_id)
@@ -77,6 +82,7 @@ class Share:
     cash: int  # what the buyer gets
     unsold: int  # of the amount: what never becomes a sale
     sold: int  # of the amount: what is taken out of the seller's sale
+    tax_free: int  # of the cash
 
 
 class RepaymentKind(StrEnum):
@@ -142,6 +148,10 @@ class Order:
     def total(self) -> int:
         """What the buyer pays."""
         return sum([line.paid for line in self.lines])
+
+    @property
+    def tax_free(self) -> int:
+        return sum([line.paid_tax_free for line in self.lines])
 
     @property
     def quantities(self) -> dict[str, int]:

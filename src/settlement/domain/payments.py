@@ -32,6 +32,7 @@ class Errand:
     order_id: str
     attempt_id: str
     amount: int
+    tax_free: int = 0  # of the amount
     currency: str
     gateway: str
     reference: str = ""  # the gateway's name for the charge
@@ -91,9 +92,11 @@ class RefundRequest:
     payment: Payment
     refund_id: str
     amount: int
+    tax_free: int
     unwanted: bool = False
 
 
 def returning(payment: Payment, number: int = 1) -> RefundRequest:
     """All of a payment that its order did not take."""
-    return RefundRequest(payment, f"{UNWANTED_PREFIX}{number}:{payment.attempt_id}", payment.amount, True)
+    refund_id = f"{UNWANTED_PREFIX}{number}:{payment.attempt_id}"
+    return RefundRequest(payment, refund_id, payment.amount, payment.tax_free, unwanted=True)

@@ -56,7 +56,8 @@ def start_refund(
         reason=reason,
         requested_at=changes.now,
     )
-    changes.refund_requests.append(RefundRequest(payment, refund_id, refund.cash))
+    tax_free = sum(share.tax_free for share in shares)
+    changes.refund_requests.append(RefundRequest(payment, refund_id, refund.cash, tax_free))
     return changes.put_repayment(order, refund)
 
 

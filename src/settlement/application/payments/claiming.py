@@ -95,8 +95,8 @@ def make_call(gateway: Gateway, call: Call, now: datetime) -> Reply:
     if isinstance(it, GatewayRefund):
         charge = Charge(it.attempt_id, it.order_id, Money(it.charged, it.currency), it.reference)
         ask = gateway.refund if action is Action.SEND else gateway.find_refund
-        return Reply(call, ask(Refund(it.refund_id, charge, money)))
-    charge = Charge(it.attempt_id, it.order_id, money, it.reference)
+        return Reply(call, ask(Refund(it.refund_id, charge, money, it.tax_free)))
+    charge = Charge(it.attempt_id, it.order_id, money, it.reference, it.tax_free)
     if action is Action.FIND_DISPUTES:
         return Reply(call, Answer(Outcome.UNKNOWN), gateway.find_disputes(charge))
     if isinstance(it, Payment) and action is not Action.LOOK_UP:

@@ -40,12 +40,14 @@ class Charge(NamedTuple):
     order_id: str
     amount: Money
     reference: str = ""  # from `prepare`, and needed by every later call; it is no secret
+    tax_free: int = 0  # of the amount; read only by `charge`
 
 
 class Refund(NamedTuple):
     refund_id: str  # unique within its charge
     charge: Charge
     amount: Money
+    tax_free: int = 0  # of the amount
 
 
 class Outcome(StrEnum):

@@ -150,6 +150,7 @@ class OrderView(BaseModel):
     status: OrderStatus
     currency: str
     total: int = Field(description="What the buyer pays.")
+    tax_free: int = Field(description="The part of the total that bears no VAT.")
     refundable: int = Field(description="What the buyer could still get back.")
     placed_at: datetime
     paid_at: datetime | None
@@ -171,6 +172,7 @@ def show_order(order: Order) -> dict[str, object]:
     taken = spoken_for(order)
     return vars(order) | {
         "total": order.total,
+        "tax_free": order.tax_free,
         "refundable": cash_left(order),
         "lines": [
             vars(line) | {"refundable": line.amount - taken[line.line_id].amount if order.paid_at else 0}

@@ -54,10 +54,12 @@ class TossGateway:
         return Answer(Outcome.PREPARED, reference=charge.attempt_id)
 
     def charge(self, charge: Charge, method: PaymentMethod) -> Answer:
+        body: dict[str, str | int]
         if method.customer:
             path = f"/v1/billing/{quote(method.token, safe='')}"
             body = {"customerKey": method.customer, "orderName": charge.order_id[:MAX_ORDER_NAME_LENGTH]}
-        else:
+            body["taxFreeAmount"] = charge.tax_free
+        else:  # the payment window has fixed the tax-free part
             path, body = "/v1/payments/confirm", {"paymentKey": method.token}
         key = idempotency_key(charge.attempt_id, "charge")
         try:
@@ -95,6 +97,7 @@ class TossGateway:
                 idempotency_key(refund.charge.attempt_id, "refund", refund.refund_id),
                 cancelReason=answers.reason_for(refund),
                 cancelAmount=refund.amount.amount,
+                taxFreeAmount=_tax_free_part(refund, payment),
             )
         except Rejected as error:
             if error.code in codes.BUSY:
@@ -136,6 +139,12 @@ class TossGateway:
             if error.code == codes.NOT_FOUND:
                 return None
             raise
+
+
+def _tax_free_part(refund: Refund, payment: Payment) -> int:
+    """Ours, as far as it fits Toss's figures, which the payment window may have set otherwise."""
+    amount, taxed_left = refund.amount.amount, payment.balance_amount - payment.tax_free_amount
+    return min(max(refund.tax_free, amount - taxed_left), payment.tax_free_amount)
 
 
 def _after_error(code: str, found: Answer, declines: set[str]) -> Answer:

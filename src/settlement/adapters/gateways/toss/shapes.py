@@ -30,6 +30,8 @@ class Payment(Shape):
     status: str
     currency: str
     total_amount: int
+    balance_amount: int  # this and the next are what cancels have left
+    tax_free_amount: int = 0
     approved_at: AwareDatetime | None = None
     cancels: list[Cancel] | None = None
     failure: Failure | None = None

@@ -102,6 +102,7 @@ _ERRAND = """
     order_id text collate "C" not null,
     attempt_id text collate "C" not null,
     amount bigint not null check (amount >= 0),
+    tax_free bigint not null default 0 check (tax_free between 0 and amount),
     currency text collate "C" not null,
     gateway text not null,
     reference text collate "C" not null,
