@@ -170,6 +170,9 @@ create unique index posting_claimed_once on payout_items (batch_id, entry_no, po
     where batch_id is not null and not released;
 create index on payout_items (payout_id);
 
+-- A draft sums new batches from this index alone. It grows at its end, so it is cheap to keep.
+create index payables_by_batch on postings (batch_id) include (entry_no, due_on, amount, seller_id, currency)
+    where account = 'seller_payable';
 create index payouts_own_entries on ledger_entries (batch_id, entry_no) where kind in ('payout', 'payout_return');
 create index sandbox_sellers on sales (seller_id) where origin = 'sandbox';
 
