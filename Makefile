@@ -1,15 +1,17 @@
 PYTHON ?= python3
 VENV ?= .venv
+SEEDS ?= 1000
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: help demo test lint bench
+.PHONY: help demo test lint simulate bench
 
 help:
-	@echo "make demo    settle example orders on a scratch database"
-	@echo "make test    run the linters and every test that this machine can"
-	@echo "make lint    run the linters alone"
-	@echo "make bench   measure speed and memory"
+	@echo "make demo      tour example orders on a scratch database"
+	@echo "make test      run the linters and every test that this machine can"
+	@echo "make lint      run the linters alone"
+	@echo "make simulate  run the seeded simulation; SEEDS=N says how many"
+	@echo "make bench     measure speed and memory"
 
 demo: $(VENV)/.installed
 	$(BIN)/settlement demo
@@ -22,6 +24,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+simulate: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.simulation --seeds $(SEEDS)
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks
