@@ -144,3 +144,32 @@ def test_a_rail_returns_a_transfer_to_an_unknown_bank(office, world):
     world.settle(a_sale())
     (payout,) = office.pay()
     assert (payout.status, payout.reason, world.owed()) == (Status.RETURNED, "there is no bank 999", 9_000)
+
+
+@pytest.mark.parametrize("meanwhile", ["the lease ends", "a person returns it"])
+def test_a_sender_that_was_paused_does_not_act_on_its_old_claim(office, world, run_id, meanwhile):
+    office.bank.send = time_out
+    with pytest.raises(Unavailable):
+        office.send(run_id)
+    del office.bank.send
+
+    def pause(transfers, since):
+        if meanwhile == "the lease ends":
+            world.clock.advance(LEASE)
+        else:
+            world.do(mark_returned, [FIRST], "ann", "the provider is down")
+        return {}
+
+    office.bank.look_up = pause
+    follow(office)
+    assert office.transferred() == []
+
+
+def test_an_old_answer_about_a_transfer_that_was_paid_and_came_back_changes_nothing(office, world, run_id):
+    office.bank.send = lambda transfers: {FIRST: ACCEPTED}
+    office.send(run_id)
+    world.do(mark_paid, [FIRST], "ann")
+    world.do(mark_returned, [FIRST], "ann", "the account is closed")
+    office.bank.look_up = lambda transfers, since: {FIRST: PAID}
+    follow(office)
+    assert (office.amounts(), world.alarms.sounded) == ({"s-1": 9_000}, [])

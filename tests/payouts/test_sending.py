@@ -106,7 +106,7 @@ def test_a_run_that_is_sent_late_leaves_room_for_a_debt_that_fell_due_since(offi
 @pytest.mark.usefixtures("two_sellers")
 def test_a_changed_account_needs_a_new_approval_by_somebody_else(office):
     run_id = office.approved()
-    office.save(a_seller(account=OTHER_ACCOUNT), by="bob")
+    office.save(a_seller(account=OTHER_ACCOUNT), by="Bob")
     with pytest.raises(Forbidden, match="bob changed the account of seller s-1"):
         office.desk.approve(run_id, "bob")
     assert [payout.seller_id for payout in office.desk.approve(run_id, "cat")] == ["s-1"]

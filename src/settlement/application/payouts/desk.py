@@ -85,7 +85,10 @@ class PayoutDesk:
                 self._follow(rail)
 
     def _follow(self, rail: ApiRail) -> None:
-        follower, started = Follower(self.begin, rail, self.neighbours, self.alarms), self.clock.now()
+        follower, started = (
+            Follower(self.begin, self.clock, rail, self.neighbours, self.alarms),
+            self.clock.now(),
+        )
         while follower.step(started):
             pass
 

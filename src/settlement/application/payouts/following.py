@@ -7,8 +7,9 @@ from settlement.application.payouts.freezing import transfer_of
 from settlement.application.payouts.holds import place_hold
 from settlement.application.payouts.outcomes import lock_payouts, record_outcomes
 from settlement.application.payouts.ports import BeginPayouts, Neighbours, PayoutsUnitOfWork, Pending
+from settlement.application.ports.clock import Clock
 from settlement.application.ports.monitor import Alarms
-from settlement.application.ports.rail import ApiRail, Outcome, TransferState
+from settlement.application.ports.rail import ApiRail, Outcome, Transfer, TransferState
 from settlement.application.transactions import transact
 from settlement.domain.payouts import Payout, Status
 from settlement.domain.sellers import HoldTarget
@@ -18,15 +19,19 @@ LEASE = timedelta(minutes=5)
 
 
 class Follower:
-    def __init__(self, begin: BeginPayouts, rail: ApiRail, neighbours: Neighbours, alarms: Alarms) -> None:
+    def __init__(
+        self, begin: BeginPayouts, clock: Clock, rail: ApiRail, neighbours: Neighbours, alarms: Alarms
+    ) -> None:
         self._begin = begin
+        self._clock = clock
         self._rail = rail
         self._neighbours = neighbours
         self._alarms = alarms
 
     def step(self, due_by: datetime) -> bool:
         """Take one batch as far as it goes, and say whether there was one."""
-        claimed, payouts, may_send = transact(self._begin, lambda uow: self._claim(uow, due_by))
+        until = self._clock.now() + LEASE
+        claimed, payouts = transact(self._begin, lambda uow: self._claim(uow, due_by, until))
         known: Mapping[str, Outcome] = {}
         if tried := [payouts[pending.payout_id] for pending in claimed if pending.tried]:
             since = min(payout.sent_at for payout in tried if payout.sent_at)
@@ -35,17 +40,24 @@ class Follower:
         # A person has said what became of these, and the rail has never heard of them.
         decided = [payout.payout_id for payout in unknown if payout.status is not Status.SENT]
         self._record(known, payouts, decided)
-        if may_send and (unsent := [transfer_of(p) for p in unknown if p.status is Status.SENT]):
-            self._record(self._rail.send(unsent), payouts)
+        if unsent := [payout.payout_id for payout in unknown if payout.status is Status.SENT]:
+            transfers = transact(self._begin, lambda uow: self._still_to_send(uow, unsent))
+            # Once the lease is over another process may have sent them, and the rail may have forgotten.
+            if transfers and self._clock.now() < until:
+                self._record(self._rail.send(transfers), payouts)
         return bool(claimed)
 
     def _claim(
-        self, uow: PayoutsUnitOfWork, due_by: datetime
-    ) -> tuple[list[Pending], dict[str, Payout], bool]:
-        rail = self._rail
-        claimed = uow.pending_transfers.claim(rail.name, due_by, uow.clock.now() + LEASE, rail.batch_size)
-        payouts = uow.payouts.get([pending.payout_id for pending in claimed])
-        return claimed, payouts, not self._neighbours.failed_invariants(uow)
+        self, uow: PayoutsUnitOfWork, due_by: datetime, until: datetime
+    ) -> tuple[list[Pending], dict[str, Payout]]:
+        claimed = uow.pending_transfers.claim(self._rail.name, due_by, until, self._rail.batch_size)
+        return claimed, uow.payouts.get([pending.payout_id for pending in claimed])
+
+    def _still_to_send(self, uow: PayoutsUnitOfWork, payout_ids: Sequence[str]) -> list[Transfer]:
+        """Read again, since a person may have decided during the look-up."""
+        if self._neighbours.failed_invariants(uow):
+            return []
+        return [transfer_of(p) for p in uow.payouts.get(payout_ids).values() if p.status is Status.SENT]
 
     def _record(
         self, told: Mapping[str, Outcome], asked: Mapping[str, Payout], dropped: Sequence[str] = ()
@@ -56,13 +68,15 @@ class Follower:
         }
 
         def record(uow: PayoutsUnitOfWork) -> list[str]:
-            disputed = {
-                id: HoldTarget(payout.seller_id)
+            outdated = {
+                id: payout
                 for id, payout in lock_payouts(uow, final).items()
                 if final[id].state is TransferState.PAID and payout.status is Status.RETURNED
             }
+            # If it was paid and then came back, the rail only tells us what we knew.
+            disputed = {id: HoldTarget(p.seller_id) for id, p in outdated.items() if not p.paid_at}
             actor = f"rail:{self._rail.name}"
-            record_outcomes(uow, {id: outcome for id, outcome in final.items() if id not in disputed}, actor)
+            record_outcomes(uow, {id: outcome for id, outcome in final.items() if id not in outdated}, actor)
             for id, seller in disputed.items():  # or the next run would pay it a second time
                 if seller not in uow.holds.active():
                     place_hold(

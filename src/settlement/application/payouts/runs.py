@@ -46,7 +46,11 @@ def approve_run(uow: PayoutsUnitOfWork, run_id: str, actor: str, rule: ApprovalR
         return []
     details = dict(rule.check(f"run {run_id}", run.drafted_by, actor))
     moved = [sellers[p.seller_id] for p in approved if sellers[p.seller_id].account_changed_by]
-    if own := [seller.seller_id for seller in moved if seller.account_changed_by == actor]:
+    if own := [
+        seller.seller_id
+        for seller in moved
+        if (seller.account_changed_by or "").casefold() == actor.casefold()
+    ]:
         if not rule.one_person_allowed:
             raise Forbidden(f"{actor} changed the account of seller {own[0]}, so somebody else must approve")
         details["approved_own_account_changes"] = own
