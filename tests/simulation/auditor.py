@@ -1,0 +1,154 @@
+"""Works out what everybody should have, from its tally and the gateway's and the bank's books.
+
+Of the product's records it takes on trust only what a race decides: when a line completed,
+whether a refund came before that, and how a seller's total was divided into payouts.
+"""
+
+from collections import Counter, defaultdict
+from datetime import timedelta
+
+from tests.simulation import rules
+
+TAKEN_BACK = ("approved", "open", "lost")
+ROUNDING_GAIN = 3  # the most by which rounding lets a refund raise a seller's amount
+
+
+def audit(tally, gateway_books, bank_books, records):
+    """Everything that is wrong, in words."""
+    auditor = _Auditor(tally, records)
+    for purchase in tally.purchases.values():
+        if purchase.reported_at:
+            auditor.reported(purchase)
+        else:
+            auditor.checked_out(purchase, gateway_books.get(purchase.order_id, []))
+    auditor.paid_out(bank_books)
+    auditor.close()
+    return auditor.problems
+
+
+class _Auditor:
+    def __init__(self, tally, records):
+        self.problems = []
+        self._tally = tally
+        self._records = records
+        self._ledger = Counter()  # what it should hold, by account and seller
+        self._earned = Counter()
+        self._falls_due = defaultdict(list)
+        self._stock = dict(tally.stock)
+        self._unexplained = dict(records.rows)
+
+    def expect(self, what, found, expected):
+        if found != expected:
+            self.problems.append(f"{what}: {found}, but should be {expected}")
+
+    def reported(self, purchase):
+        for item in purchase.items:
+            refunded = sum(amounts.get(item.line_id, 0) for amounts in purchase.refunds.values())
+            self._sale(purchase, item, purchase.reported_at, refunded)
+            self._ledger["gateway_receivable", ""] += rules.price(rules.shrunk(item, refunded))
+
+    def checked_out(self, purchase, movements):
+        name, order = f"order {purchase.order_id}", self._records.orders.get(purchase.order_id)
+        charges = [m for m in movements if m.topic == "charge" and m.state == "approved"]
+        back = [m for m in movements if m.topic != "charge" and m.state in TAKEN_BACK]
+        spent = sum(m.amount for m in charges) - sum(m.amount for m in back)
+        self._ledger["gateway_receivable", ""] += spent
+        self.expect(f"{name} exists", order is not None, purchase.placed)
+        if order is None:
+            return
+        # A charge that a person gave up on may still arrive. It must then go back, as `spent` shows.
+        wanted = [m for m in charges if m.id not in purchase.given_up]
+        if len(wanted) > 1 or len({m.id for m in charges}) < len(charges):
+            self.problems.append(f"{name} was charged twice")
+        if len({m.id for m in back}) < len(back):
+            self.problems.append(f"{name} was refunded twice")
+        for charge in charges:
+            self.expect(f"the charge for {name}", charge.amount, sum(map(rules.price, purchase.items)))
+        refunds = {r.id: r for r in order.repayments if r.kind == "refund"}
+        for id in purchase.refunds_accepted:
+            self.expect(f"refund {id} of {name} exists", id in refunds, True)
+        for id, refund in refunds.items():
+            paid = sum(m.amount for m in back if m.id == id)
+            self.expect(f"refund {id} of {name} paid", paid, refund.cash * (refund.status == "SUCCEEDED"))
+
+        if purchase.cancel_accepted or not wanted:
+            self.expect(name, order.status, "CANCELLED")
+            self.expect(f"what the buyer of cancelled {name} spent", spent, 0)
+        else:
+            self.expect(name, order.status, "COMPLETED")
+            if order.status == "COMPLETED":
+                disputed = any(m.topic == "dispute" for m in back)
+                self._completed(purchase, order, refunds.values(), disputed, spent)
+
+    def _completed(self, purchase, order, refunds, disputed, spent):
+        kept = leeway = 0
+        for item, line in zip(purchase.items, order.lines, strict=True):
+            at, before, total = line.completed_at, 0, item.amount * disputed
+            for refund in refunds:
+                amount = purchase.refunds[refund.id].get(item.line_id, 0)
+                total += amount * (refund.status == "SUCCEEDED")
+                before += amount * (
+                    refund.requested_at < at and not (refund.undone_at and refund.undone_at <= at)
+                )
+                # Each refund's share of a discount is rounded when it is asked for.
+                leeway += bool(amount and rules.price(item) < item.amount)
+            kept += rules.price(rules.shrunk(item, total))
+            if purchase.platform_bears_refunds:
+                self._sale(purchase, item, at, 0)
+            elif before < item.amount:
+                self._sale(purchase, rules.shrunk(item, before), at, total - before)
+            if item.sku:
+                self._stock[item.sku] -= item.quantity
+        if abs(spent - kept) > (leeway if kept else 0):
+            self.expect(f"what the buyer of order {purchase.order_id} spent", spent, kept)
+
+    def _sale(self, purchase, item, at, refunded):
+        seller, day = item.seller_id, rules.day_of(at)
+        deal, key = self._tally.deals[seller], (purchase.order_id, seller, item.line_id)
+        parts, due = rules.parts_of(item, deal, day, refunded), rules.due_date(day, deal.cycle, deal.lag_days)
+        rows = self._unexplained.pop(key, [])
+        booked = tuple(map(sum, zip(*(row.split for row in rows), strict=True)))
+        if booked != parts or rows[0].settlement_date != due:
+            found = booked, rows and str(rows[0].settlement_date)
+            self.expect(f"the settlement of {'/'.join(key)}", found, (tuple(parts), str(due)))
+        self._ledger["fee_revenue", seller] -= parts.fee
+        self._ledger["vat_payable", seller] -= parts.tax
+        self._ledger["discount_expense", seller] += parts.platform_discount
+        self._earned[seller] += parts.seller + parts.reserve
+        whole = rules.parts_of(item, deal, day, 0) if refunded else parts
+        self._falls_due[seller] += [
+            (due, max(whole.seller, 0) + ROUNDING_GAIN * bool(purchase.refunds)),
+            (due + timedelta(deal.reserve_days), whole.reserve),
+        ]
+
+    def paid_out(self, bank_books):
+        paid, seen = Counter(), set()
+        for line in bank_books:
+            name, seller = f"payout {line.reference}", line.seller_id
+            deal, payout = self._tally.deals[seller], self._records.payouts[line.reference]
+            if line.reference in seen:
+                self.problems.append(f"{name} was transferred twice")
+            seen.add(line.reference)
+            self.expect(name, payout.status, line.state)
+            self.expect(f"the account of {name}", line.account_number, deal.account_number)
+            tax = rules.withheld(payout.gross) if deal.withholding else 0
+            self.expect(f"the amount of {name}", line.amount, payout.gross - tax)
+            if line.state == "paid":
+                paid[seller] += line.amount + tax
+                self._ledger["bank", ""] -= line.amount
+                self._ledger["withholding_payable", seller] -= tax
+                if paid[seller] > sum(amount for day, amount in self._falls_due[seller] if day <= line.day):
+                    self.problems.append(f"{name} paid seller {seller} more than was due by {line.day}")
+        for seller in self._tally.deals:
+            self.expect(f"what seller {seller} was paid", paid[seller], self._earned[seller])
+
+    def close(self):
+        self.problems += [f"{'/'.join(key)} is settled, but was never sold" for key in self._unexplained]
+        for sku, on_hand in self._stock.items():
+            self.expect(f"{sku} on hand and reserved", self._records.stock[sku], (max(on_hand, 0), 0))
+            self.expect(f"{sku} is oversold", on_hand < 0, False)
+        # Every other account is fixed above, or must be empty, so the platform bears the rest.
+        self._ledger["write_offs", ""] = -sum(self._ledger.values())
+        for place in sorted({*self._ledger, *self._records.balances}):
+            account = " of ".join(filter(None, place))
+            self.expect(f"account {account}", self._records.balances.get(place, 0), self._ledger[place])

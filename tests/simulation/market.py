@@ -1,0 +1,74 @@
+"""A seed's sellers, their terms and their goods."""
+
+from datetime import timedelta
+from fractions import Fraction
+
+from settlement.domain.contracts import THE_BEGINNING, Contract, Terms
+from settlement.domain.money import Rounding
+from settlement.domain.schedule import Schedule
+from settlement.domain.sellers import BankAccount, Seller
+from tests.simulation.tally import Deal, Item, Tally
+
+SELLERS = "s-1", "s-2", "s-3"
+LATE_SIGNER = SELLERS[-1]  # sells before its contract is loaded
+CYCLES = {"daily": {}, "weekly": {"weekday": "fri"}, "monthly": {"days": (15, 31)}}
+
+
+def new_tally(random, today, orders):
+    deals = {
+        seller: Deal(
+            fee=random.choice((0, 35, 100, 127)),
+            later_fee=random.choice((33, 150)),
+            later_from=today + timedelta(random.randint(1, 10)),
+            fixed_fee=random.choice((0, 0, 300)),
+            on_discounted=random.random() < 0.5,
+            rounding=random.choice(("down", "nearest", "up")),
+            vat=random.choice(("on_top", "included", "none")),
+            reserve=random.choice((0, 0, 100, 305)),
+            reserve_days=random.choice((0, 2, 30)),
+            cycle=random.choice(("daily", "daily", "daily", "weekly", "monthly")),
+            lag_days=random.choice((0, 0, 1, 2)),
+            withholding=random.random() < 0.3,
+            account_number=f"11000000{number}",
+        )
+        for number, seller in enumerate(SELLERS)
+    }
+    return Tally(deals, {"plenty": 3 * orders, "scarce": orders // 8})
+
+
+def some_items(random, *, stocked):
+    items = []
+    for line in range(random.choice((1, 1, 1, 1, 2, 3))):
+        amount = random.randrange(200, random.choice((1_000, 200_000)))
+        discounts = [random.randrange(amount // 5) for _ in range(2)] if random.random() < 0.3 else (0, 0)
+        sku = random.choice(("plenty", "scarce")) if stocked and random.random() < 0.25 else None
+        quantity = random.randint(1, 2) if sku else 1
+        items.append(Item(str(line + 1), random.choice(SELLERS), amount, *discounts, sku, quantity))
+    return items
+
+
+def seller_of(seller_id, deal):
+    account = BankAccount("004", deal.account_number, seller_id)
+    return Seller(seller_id=seller_id, name=seller_id, account=account, withholding=deal.withholding)
+
+
+def contracts_of(seller_id, deal):
+    return [
+        Contract(
+            name=seller_id,
+            currency="KRW",
+            seller_id=seller_id,
+            effective_from=since,
+            terms=Terms(
+                fee_rate=Fraction(fee, 1000),
+                fee_fixed=deal.fixed_fee,
+                fee_base="discounted" if deal.on_discounted else "gross",
+                fee_rounding=Rounding(deal.rounding),
+                vat=deal.vat,
+                reserve_rate=Fraction(deal.reserve, 1000),
+                reserve_days=deal.reserve_days,
+                schedule=Schedule(cycle=deal.cycle, lag_days=deal.lag_days, **CYCLES[deal.cycle]),
+            ),
+        )
+        for since, fee in ((THE_BEGINNING, deal.fee), (deal.later_from, deal.later_fee))
+    ]

@@ -1,0 +1,94 @@
+"""The auditor's arithmetic and calendar, written from the contract's wording. No product code."""
+
+from datetime import timedelta, timezone
+from functools import cache
+from typing import NamedTuple
+
+import holidays
+
+KOREA = timezone(timedelta(hours=9))
+DAY = timedelta(days=1)
+_HOLIDAYS = holidays.country_holidays("KR", categories=(holidays.PUBLIC, holidays.BANK))
+
+
+class Parts(NamedTuple):
+    gross: int
+    seller_discount: int
+    platform_discount: int
+    fee: int
+    tax: int
+    reserve: int
+    seller: int
+
+
+def day_of(instant):
+    return instant.astimezone(KOREA).date()
+
+
+def shrunk(item, by):
+    """The item, once `by` of its amount has gone back with its share of the discounts."""
+    if not by:
+        return item
+    both = item.seller_discount + item.platform_discount
+    back = both * by // item.amount
+    platforms = back * item.platform_discount // both if both else 0
+    return item._replace(
+        amount=item.amount - by,
+        seller_discount=item.seller_discount - (back - platforms),
+        platform_discount=item.platform_discount - platforms,
+    )
+
+
+def price(item):
+    return item.amount - item.seller_discount - item.platform_discount
+
+
+def parts_of(item, deal, day, refunded):
+    rate = deal.later_fee if day >= deal.later_from else deal.fee
+    base = item.amount - item.seller_discount * deal.on_discounted
+    charged = _rounded(base * rate, 1000, deal.rounding) + deal.fixed_fee
+    fee, tax = _with_vat(charged, deal.vat)
+    reserve = max(item.amount - item.seller_discount - fee - tax, 0) * deal.reserve // 1000
+    if refunded:
+        fee_back, tax_back = _with_vat(_rounded(charged * refunded, item.amount, deal.rounding), deal.vat)
+        fee, tax, reserve = fee - fee_back, tax - tax_back, reserve - reserve * refunded // item.amount
+        item = shrunk(item, refunded)
+    seller = item.amount - item.seller_discount - fee - tax - reserve
+    return Parts(item.amount, item.seller_discount, item.platform_discount, fee, tax, reserve, seller)
+
+
+def withheld(gross):
+    income_tax = gross * 3 // 100 // 10 * 10
+    return income_tax + income_tax // 10 // 10 * 10
+
+
+@cache
+def due_date(day, cycle, lag_days):
+    for _ in range(lag_days):
+        day = _open_day(day + DAY)
+    while cycle == "weekly" and day.weekday() != 4:
+        day += DAY
+    while cycle == "monthly" and day.day != 15 and (day + DAY).day != 1:
+        day += DAY
+    return _open_day(day)
+
+
+def is_holiday(day):
+    return day in _HOLIDAYS
+
+
+def _open_day(day):
+    while day.weekday() >= 5 or is_holiday(day):
+        day += DAY
+    return day
+
+
+def _rounded(numerator, denominator, how):
+    whole, rest = divmod(numerator, denominator)
+    return whole + {"down": False, "up": rest > 0, "nearest": 2 * rest >= denominator}[how]
+
+
+def _with_vat(charged, vat):
+    if vat == "included":
+        return charged - charged // 11, charged // 11
+    return charged, charged // 10 if vat == "on_top" else 0

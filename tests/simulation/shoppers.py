@@ -1,0 +1,177 @@
+"""The workload. Each order is a story: a generator that yields whenever it has to wait."""
+
+import orjson
+
+from settlement.application.errors import Unavailable
+from settlement.application.orders.ordering import cancel_order, complete_order, place_order, refund_order
+from settlement.application.payments.requesting import request_payment
+from settlement.application.ports.event_bus import Message
+from settlement.application.ports.gateway import PaymentMethod
+from settlement.application.settling.recording import record
+from settlement.domain.errors import Conflict
+from settlement.domain.events import ORDER_COMPLETED, ORDER_REFUNDED
+from settlement.domain.orders import Bearer, Line
+from settlement.domain.sales import Refund, Sale
+from tests.simulation.faults import Crash
+from tests.simulation.gateway import open_dispute
+from tests.simulation.market import some_items
+from tests.simulation.tally import Purchase
+
+SHOP = "shop"
+REPORTED_SHARE = 0.25
+METHODS = [PaymentMethod(token) for token in ["approve"] * 14 + ["decline", "think"]]
+
+
+class Shoppers:
+    def __init__(self, system, tally):
+        self.stories = []
+        self._system = system
+        self._tally = tally
+        self._faults, self._random = system.faults, system.faults.random
+        self._echoes = []
+        self._paying = {}  # the orders whose stories await a payment, as last seen
+
+    def start(self, order_id):
+        reported = self._faults.chance(REPORTED_SHARE)
+        purchase = Purchase(order_id, some_items(self._random, stocked=not reported))
+        self.stories.append(self._report(purchase) if reported else self._check_out(purchase))
+
+    def sell(self, order_id, item):
+        self.stories.append(self._report(Purchase(order_id, [item]), most_refunds=0))
+
+    def step(self):
+        if self._paying:
+            with self._system.world.begin() as uow:
+                self._paying.update(uow.orders.read(self._paying))
+        if self._echoes and self._faults.chance(0.3):
+            self.stories.append(self._echo(self._echoes.pop(0)))
+        busy = len(self.stories)
+        self.stories = [story for story in self.stories if next(story, "over") != "over"]
+        return busy - len(self.stories)
+
+    def _report(self, purchase, most_refunds=2):
+        """A team with its own checkout tells of its sales and refunds, in any order and by either door."""
+        random, now = self._random, self._system.clock.now()
+        purchase.reported_at, self._tally.purchases[purchase.order_id] = now, purchase
+        facts = []
+        for item in purchase.items:
+            shared = {"order_id": purchase.order_id, "seller_id": item.seller_id, "currency": "KRW"}
+            shared |= {"completed_at": now, "line_id": item.line_id}
+            discounts = {"seller_discount": item.seller_discount, "platform_discount": item.platform_discount}
+            facts.append((Sale, ORDER_COMPLETED, shared | discounts | {"amount": item.amount}))
+            while len(purchase.refunds) < most_refunds and random.random() < 0.2:
+                id, amount = f"r-{len(purchase.refunds)}", random.randint(1, item.amount // 2)
+                purchase.refunds[id] = {item.line_id: amount}
+                fields = shared | {"refund_id": id, "amount": amount}
+                if len(purchase.items) == 1 and random.random() < 0.5:
+                    del fields["line_id"]
+                facts.append((Refund, ORDER_REFUNDED, fields))
+        random.shuffle(facts)
+        for kind, topic, fields in facts:
+            if random.random() < 0.5:
+                self._system.bus.real.publish(
+                    [Message(topic, purchase.order_id, orjson.dumps({"data": fields}))]
+                )
+            elif not (yield from self._ask(_record_outside, kind(**fields))):
+                self._faults.problems.append(f"a true report about order {purchase.order_id} was refused")
+            if len(facts) > 1:
+                yield from self._linger(5)
+
+    def _check_out(self, purchase):
+        id, chance, desk = purchase.order_id, self._faults.chance, self._system.orders
+        self._tally.purchases[id] = purchase
+        lines = [Line(**item._asdict()) for item in purchase.items]
+        purchase.placed = yield from self._ask(place_order, desk, id, "KRW", lines)
+        if not purchase.placed or chance(0.03) or not (yield from self._pay(purchase)):
+            return
+        if chance(0.06):
+            if chance(0.5):
+                yield from self._ask(complete_order, desk, id, SHOP)
+                yield from self._linger(6)
+            open_dispute(self._system.gateway, id)
+            return
+        purchase.platform_bears_refunds = chance(0.15)
+        if chance(0.12):
+            yield from self._refund(purchase)
+            yield from self._linger(4)
+        if chance(0.05):
+            yield from self._cancel(purchase)
+        if len(lines) > 1 and chance(0.3):
+            yield from self._ask(complete_order, desk, id, SHOP, ["1"])
+            yield from self._linger(3)
+        if chance(0.9):  # or else it completes by itself
+            yield from self._ask(complete_order, desk, id, SHOP)
+        while chance(0.15):
+            yield from self._linger(12)
+            yield from self._refund(purchase)
+
+    def _pay(self, purchase):
+        """Says whether the order was paid."""
+        id, desk, attempts = purchase.order_id, self._system.payments, 0
+
+        impatient = self._faults.chance(0.1)
+
+        def attempt():
+            nonlocal attempts, impatient
+            attempts, method = attempts + 1, self._random.choice(METHODS)
+            impatient |= method.token == "decline"
+            return self._ask(request_payment, desk, f"{id}-a{attempts}", id, method)
+
+        yield from attempt()
+        if self._faults.chance(0.06):
+            yield from self._linger(5)
+            yield from self._cancel(purchase)
+        self._paying[id] = None
+        yield
+        while self._paying[id].status == "PLACED":
+            if impatient and attempts < 4 and self._faults.chance(0.15):
+                accepted = yield from attempt()
+                self._faults.hits["second attempt " + ("accepted" if accepted else "refused")] += 1
+            yield
+        return self._paying.pop(id).status != "CANCELLED"
+
+    def _cancel(self, purchase):
+        purchase.cancel_accepted = yield from self._ask(
+            cancel_order, self._system.orders, purchase.order_id, SHOP
+        )
+
+    def _refund(self, purchase):
+        item, id = self._random.choice(purchase.items), f"r-{len(purchase.refunds)}"
+        amount = item.amount if self._faults.chance(0.3) else self._random.randint(1, item.amount)
+        purchase.refunds[id] = amounts = {item.line_id: amount}
+        bearer = Bearer.PLATFORM if purchase.platform_bears_refunds else Bearer.SELLER
+        if (
+            yield from self._ask(
+                refund_order, self._system.orders, purchase.order_id, id, amounts, SHOP, bearer
+            )
+        ):
+            purchase.refunds_accepted.append(id)
+        else:
+            self._faults.hits["refund refused"] += 1
+
+    def _ask(self, *request, echo=True):
+        """Repeat a request until it is answered, and say whether it was accepted."""
+        while True:
+            try:
+                self._system.do(*request)
+            except (Crash, Unavailable):
+                yield
+            except Conflict:
+                return False
+            else:
+                if echo and self._faults.strikes("request repeated later", 0.04):
+                    self._echoes.append(request)
+                return True
+
+    def _echo(self, request):
+        if not (yield from self._ask(*request, echo=False)):
+            self._faults.problems.append(f"{request[0].__name__} was accepted, and refused when repeated")
+
+    def _linger(self, most_rounds):
+        for _ in range(self._random.randint(0, most_rounds)):
+            if self._faults.on:
+                yield
+
+
+def _record_outside(uow, fact):
+    record(uow, [fact], SHOP, from_outside=True)

@@ -1,0 +1,53 @@
+"""What was agreed, asked for and acknowledged, noted as it happens. Plain values, and no product code."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import NamedTuple
+
+
+class Deal(NamedTuple):
+    """A seller's terms. Rates are in thousandths."""
+
+    fee: int
+    later_fee: int
+    later_from: date
+    fixed_fee: int
+    on_discounted: bool
+    rounding: str
+    vat: str
+    reserve: int
+    reserve_days: int
+    cycle: str  # daily, weekly (on Fridays) or monthly (on the 15th and the last day)
+    lag_days: int
+    withholding: bool
+    account_number: str
+
+
+class Item(NamedTuple):
+    line_id: str
+    seller_id: str
+    amount: int
+    seller_discount: int = 0
+    platform_discount: int = 0
+    sku: str | None = None
+    quantity: int = 1
+
+
+@dataclass
+class Purchase:
+    order_id: str
+    items: list[Item]
+    reported_at: datetime | None = None  # set if it went through somebody else's checkout
+    placed: bool = False
+    platform_bears_refunds: bool = False
+    refunds: dict[str, dict[str, int]] = field(default_factory=dict)  # asked for: amounts by line, by id
+    refunds_accepted: list[str] = field(default_factory=list)
+    cancel_accepted: bool = False
+    given_up: list[str] = field(default_factory=list)  # attempts that a person declared failed
+
+
+@dataclass
+class Tally:
+    deals: dict[str, Deal]
+    stock: dict[str, int]
+    purchases: dict[str, Purchase] = field(default_factory=dict)
