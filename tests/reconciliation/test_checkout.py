@@ -2,6 +2,8 @@ from datetime import date
 
 import pytest
 
+from settlement.application.errors import Unavailable
+from settlement.application.reconciliation.desk import PullFailed
 from tests.reconciliation.support import row
 from tests.support.samples import a_sale
 from tests.support.shop import Shop, a_line
@@ -39,3 +41,17 @@ def test_a_payment_is_found_by_its_attempt_and_differs_at_once(books, shop):
         ("missing_there", "o-3", -10_000),
     ]
     assert books.held() == {("s-1", "KRW"): 20_100}
+
+
+def test_a_pull_that_breaks_off_records_nothing_and_fails_the_daily_job(books, shop):
+    class Flaky:
+        name = "toss"
+
+        def lines(self, first, last):
+            yield from shop.sandbox.lines(first, last)
+            raise Unavailable("page 2 timed out")
+
+    shop.buy()
+    with pytest.raises(PullFailed, match="page 2"):
+        books.desk.pull_daily(Flaky(), None, date(2026, 3, 11))
+    assert books.desk.pull(shop.sandbox, DAY, DAY, "ann").added == 1

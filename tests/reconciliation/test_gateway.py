@@ -160,3 +160,28 @@ def test_the_database_keeps_a_finished_reports_lines(books, change):
     books.report(row())
     with pytest.raises(Exception, match=r"stay|append-only"):
         books.world.do(lambda uow: uow.tx.execute(change))
+
+
+@pytest.mark.parametrize(
+    ("days", "stated", "missed"),
+    [
+        ([30], {}, 1),
+        ([27], {}, 1),
+        ([30, 30, 31], {}, 0),
+        ([32], {}, 0),
+        ([30], {"last": date(2026, 3, 29)}, 0),
+    ],
+)
+def test_a_lone_old_sale_just_outside_a_files_days_may_have_been_its_last_line(books, days, stated, missed):
+    books.world.settle(
+        a_sale(at=march(29)), *(a_sale(order=f"x-{n}", at=march(day)) for n, day in enumerate(days))
+    )
+    books.on(100)
+    books.report(row(day=29), **stated)
+    assert books.found() == [("missing_there", "x-0", -10_000)] * missed
+
+
+def test_a_refund_is_missed_however_long_before_the_reports_its_order_was_paid(books):
+    books.world.settle(a_sale(at=march(-60)), a_refund(3000), a_sale(order="far", at=march(-60)))
+    assert books.report(row("other")).matching.uncovered == 1
+    assert books.found() == [("missing_there", "o-1", -3000)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import TypeVar
 
+from settlement.application.errors import Unavailable
 from settlement.application.ports.gateway_records import GatewayRecords
 from settlement.application.ports.monitor import Alarms
 from settlement.application.reconciliation import bank, resolving
@@ -27,6 +28,10 @@ T = TypeVar("T")
 # A gateway may list a payment some days after it was made, so each pull reads recent days again.
 PULL_OVERLAP = timedelta(days=3)
 MAX_PULL_DAYS = 366
+
+
+class PullFailed(Exception):
+    """Unlike an outage of our own, this fails the daily job, and so is alarmed."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,10 @@ class ReconciliationDesk:
         if records:
             yesterday = today - timedelta(1)
             first = max((previous or yesterday) - PULL_OVERLAP, today - timedelta(MAX_PULL_DAYS))
-            self.pull(records, first, yesterday, "scheduler")
+            try:
+                self.pull(records, first, yesterday, "scheduler")
+            except Unavailable as outage:
+                raise PullFailed(outage) from outage
 
     def take_statements(self, name: str, statements: Sequence[Statement], actor: str) -> ImportedStatements:
         def work(uow: ReconcilingUnitOfWork) -> tuple[ImportedStatements, Changes]:

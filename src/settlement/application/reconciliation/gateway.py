@@ -111,7 +111,7 @@ def match_orders(
     comparison = uow.order_comparison
     awaited_since = uow.clock.today() - timedelta(policy.completion_days)
     completions = comparison.examine(report_id, awaited_since, also)
-    coverage = Coverage(uow.gateway_reports.spans(), completions, policy.completion_days)
+    coverage = Coverage(uow.gateway_reports.spans(), completions, uow.clock.today(), policy.completion_days)
     passed_over = 0
 
     def mismatches() -> Iterator[Mismatch]:
@@ -123,7 +123,8 @@ def match_orders(
         yield from comparison.loose_lines()
 
     changes = uow.discrepancies.update(Check.ORDERS, mismatches(), complete=True)
-    return Matching(changes, comparison.awaiting(), passed_over)
+    awaiting, far_outside = comparison.set_aside()
+    return Matching(changes, awaiting, passed_over + far_outside)
 
 
 def _entries(uow: ReconcilingUnitOfWork, report_id: int, sums: Sequence[LineSums]) -> Iterator[Entry]:

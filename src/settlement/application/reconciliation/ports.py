@@ -123,10 +123,10 @@ class OrderComparison(Protocol):
         """
 
     def unequal(self) -> Iterator[OrderSides]:
-        """The examined orders whose sums differ, but for those that plainly await their sales."""
+        """The examined orders whose sums differ, but for those set aside."""
 
-    def awaiting(self) -> int:
-        """How many examined orders have a recent charge and no sale yet."""
+    def set_aside(self) -> tuple[int, int]:
+        """How many have a recent charge and no sale yet, and how many lie far from every report's days."""
 
     def loose_lines(self) -> Iterator[Mismatch]:
         """Adjustments, and charges and refunds that name no order."""

@@ -66,7 +66,10 @@ def spans_of(sums: Sequence[LineSums], first: date | None, last: date | None) ->
     of_orders = [part for part in sums if part.kind not in _NOT_OF_AN_ORDER]
     days = [part.day for part in of_orders]
     currencies = sorted({part.currency for part in of_orders})
-    return [Span(currency, first or min(days), last or max(days)) for currency in currencies]
+    return [
+        Span(currency, first or min(days), last or max(days), inferred=not (first or last))
+        for currency in currencies
+    ]
 
 
 def payout_balances(name: str, sums: Sequence[LineSums]) -> Iterator[Mismatch]:

@@ -63,7 +63,8 @@ def balance_check(name: str, statement: Statement) -> Mismatch | None:
         subject=Subject.STATEMENT,
         currency=opening.currency,
         ours=reached.amount,
-        theirs=closing.amount if closing.currency == opening.currency else 0,
+        # A balance in another currency counts for nothing, but must never seem to agree.
+        theirs=closing.amount if closing.currency == opening.currency else int(not reached.amount),
         occurred_on=last_day,
         detail=f"{name} does not balance: its lines lead from {opening} to {reached}, but it closes at {closing}.",
         their_evidence=[

@@ -30,7 +30,8 @@ create table gateway_spans (
     currency text collate "C",
     first_day date not null,
     last_day date not null,
-    sandbox boolean not null
+    sandbox boolean not null,
+    inferred boolean not null
 );
 
 -- A line counts towards one order, so it matches at most once. Where that is not the order that
