@@ -1,5 +1,6 @@
 """SWIFT MT940, through the mt-940 library."""
 
+import logging
 import re
 from datetime import date, datetime, time
 from pathlib import Path
@@ -22,6 +23,7 @@ _WORDS_AS_WRITTEN = ("transaction_details", "extra_details")
 def read_mt940(path: Path, options: ReadOptions) -> list[Statement]:
     import mt940
 
+    logging.getLogger("mt940").setLevel(logging.CRITICAL)  # it would log fields, account numbers included
     text = "\n".join(line.rstrip("\r\n") for line in text_lines(path, options.encoding))
     statements: list[Statement] = []
     entries, expected = 0, len(_ENTRY.findall(text))
