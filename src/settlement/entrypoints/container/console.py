@@ -1,5 +1,29 @@
+from dependency_injector import providers
+
+from settlement.adapters.postgres.console.overview import DayFigures, Standing
+from settlement.adapters.postgres.payouts.sandbox_rail import SandboxRail
+from settlement.adapters.postgres.saga.reports import Step as SagaStep
+from settlement.application.console.ports import Passwords
 from settlement.entrypoints.container.core import Core
+from settlement.entrypoints.container.rails import RAIL_NAMES, RailSettings
+from settlement.entrypoints.settings import read_settings
+
+__all__ = ["Console", "DayFigures", "SagaStep", "Standing", "rail_names"]
+
+
+def rail_names(sandbox_sales: bool, rehearsal: bool) -> list[str]:
+    """The rails to offer for a run."""
+    if sandbox_sales:
+        return [SandboxRail.name]
+    own_sheets = [f"bank-{name}" for name in read_settings(RailSettings).bank_sheets]
+    return list(dict.fromkeys([*own_sheets, *RAIL_NAMES, *[SandboxRail.name] * rehearsal]))
+
+
+def _passwords() -> Passwords:
+    from settlement.adapters.passwords import Argon2Passwords
+
+    return Argon2Passwords()
 
 
 class Console(Core):
-    pass
+    passwords = providers.ThreadSafeSingleton(_passwords)

@@ -6,6 +6,7 @@ import typer
 from settlement.entrypoints.cli.output import note
 from settlement.entrypoints.cli.session import session
 from settlement.entrypoints.container import Container
+from settlement.entrypoints.logs import configure_logging
 from settlement.entrypoints.workers.catalogue import workers_named
 from settlement.entrypoints.workers.probes import serving_probes
 from settlement.entrypoints.workers.runner import running, stop_on_signals
@@ -18,15 +19,24 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one, a
 
 
 @commands.command(rich_help_panel="Running")
-def serve(host: Host = LOOPBACK, port: Port = 8000) -> None:
-    """Run the API and every worker in one process."""
+def serve(
+    host: Host = LOOPBACK,
+    port: Port = 8000,
+    demo: Annotated[
+        bool, typer.Option("--demo", help="On a scratch database with an example month, not on your data.")
+    ] = False,
+) -> None:
+    """Run the API, the console and every worker in one process."""
+    if demo:
+        _serve_example(host, port)
+        return
     with session(server=True) as app:
         serve_http(app, host, port, ["all"])
 
 
 @commands.command(rich_help_panel="Running")
 def api(host: Host = LOOPBACK, port: Port = 8000) -> None:
-    """Run the API alone."""
+    """Run the API and the console, with no workers."""
     with session(server=True) as app:
         serve_http(app, host, port, [])
 
@@ -59,9 +69,28 @@ def migrate() -> None:
 def serve_http(app: Container, host: str, port: int, workers: Sequence[str]) -> None:
     stop = stop_on_signals()
     # FastAPI is slow to import, and no other command needs it.
-    from settlement.entrypoints.api.app import create_app
     from settlement.entrypoints.api.server import listen, serve_until
+    from settlement.entrypoints.site import create_site
 
-    http = create_app(app)
+    http = create_site(app)
     with listen(host, port) as listener, running(workers_named(app, workers), stop):
         serve_until(stop, http, listener)
+
+
+def _serve_example(host: str, port: int) -> None:
+    stop = stop_on_signals()
+    from settlement.entrypoints.api.server import listen, serve_until
+    from settlement.entrypoints.console.example import example_marketplace
+    from settlement.entrypoints.site import create_site
+
+    with listen(host, port) as listener:
+        note("Playing through an example month on a scratch database, which is deleted when you stop.")
+        with example_marketplace() as (app, passwords):
+            configure_logging("WARNING", as_json=False)
+            address = f"[{host}]" if ":" in host else host
+            accounts = "".join(f"\n  {name:<10} {password}" for name, password in passwords.items())
+            print(
+                f"Sign in at http://{address}:{listener.getsockname()[1]}/console as:{accounts}", flush=True
+            )
+            with running(workers_named(app, ["all"]), stop):
+                serve_until(stop, create_site(app), listener)

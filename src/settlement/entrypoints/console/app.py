@@ -1,0 +1,80 @@
+"""The console as an application of its own, so that its errors are pages."""
+
+import asyncio
+import logging
+from pathlib import Path
+from urllib.parse import urlencode
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
+from starlette.exceptions import HTTPException
+
+from settlement.application.errors import Unavailable
+from settlement.domain.errors import Refusal
+from settlement.entrypoints.api.problems import status_of
+from settlement.entrypoints.console.links import ROOT
+from settlement.entrypoints.console.routes import (
+    adjustments,
+    audit,
+    dead_letters,
+    discrepancies,
+    entrance,
+    home,
+    keys,
+    orders,
+    payments,
+    payout_runs,
+    payouts,
+    reconciliations,
+    sellers,
+    uploads,
+)
+from settlement.entrypoints.console.visit import HEADERS, SignedOut, Visit
+from settlement.entrypoints.container import Container
+from settlement.entrypoints.wire.fields import explain
+
+log = logging.getLogger(__name__)
+
+# Each check of a password takes 64 MB, and must not take the API's threads.
+PASSWORD_CHECKS_AT_ONCE = 2
+STYLES = (Path(__file__).parent / "static" / "console.css").read_bytes()
+
+
+def create_console(container: Container) -> FastAPI:
+    console = FastAPI(openapi_url=None, redirect_slashes=False)
+    console.state.container = container
+    console.state.password_checks = asyncio.Semaphore(PASSWORD_CHECKS_AT_ONCE)
+    for module in (
+        *(entrance, home, orders, sellers, payout_runs, payouts, adjustments, uploads),
+        *(discrepancies, dead_letters, payments, reconciliations, audit, keys),
+    ):
+        console.include_router(module.router)
+    console.add_api_route("/console.css", _styles)
+    for kind in (SignedOut, RequestValidationError, Refusal, HTTPException, Unavailable, Exception):
+        console.add_exception_handler(kind, _error_page)
+    return console
+
+
+async def _styles() -> Response:
+    return Response(STYLES, media_type="text/css", headers=HEADERS | {"Cache-Control": "max-age=300"})
+
+
+async def _error_page(request: Request, error: Exception) -> Response:
+    visit = getattr(request.state, "visit", None) or Visit(request)
+    status, detail = 500, ""
+    match error:
+        case SignedOut():
+            query = f"?{urlencode({'next': visit.here})}" if request.method == "GET" else ""
+            return RedirectResponse(f"{ROOT}/sign-in{query}", 303, HEADERS)
+        case RequestValidationError():
+            field, reason = explain(error.errors()[0])
+            status, detail = 422, f"{field.partition('.')[2]}: {reason}"
+        case Refusal():
+            status, detail = status_of(error), str(error)
+        case HTTPException():
+            status, detail = error.status_code, "" if error.status_code == 404 else error.detail
+        case Unavailable():
+            log.warning("request met an outage", extra={"reason": str(error)})
+            status = 503
+    return visit.page("error", status, status=status, detail=detail)

@@ -1,0 +1,168 @@
+"""Each day of the example month, played through the real use cases."""
+
+from collections import defaultdict
+from datetime import UTC, date, datetime, timedelta
+from functools import partial
+
+from settlement.application.keys import create_key
+from settlement.application.payouts.sellers import save_sellers
+from settlement.application.ports.clock import Clock
+from settlement.application.reconciliation.gateway import Report
+from settlement.application.settling.recording import record
+from settlement.application.transactions import transact
+from settlement.domain.access import Principal, Role
+from settlement.domain.gateway_lines import GatewayLine, LineKind
+from settlement.domain.payouts import Payout
+from settlement.domain.reconciliation.statements import BankLine, Statement
+from settlement.domain.sales import Refund, Sale
+from settlement.domain.sellers import BankAccount, Seller
+from settlement.entrypoints.demo.examples import CONTRACTS, SELLERS
+from settlement.entrypoints.demo.stage import ACTOR, CURRENCY, Stage
+from settlement.entrypoints.operations import load_contracts_and_settle
+
+DAYS = 30
+SHOP, DRAFTER, APPROVER = "shop", "finance-1", "finance-2"
+RAIL = "bank-xlsx"
+GATEWAY_FEE_PER_MILLE = 22
+_SHOPS = dict(
+    zip(
+        SELLERS,
+        [
+            ("부산책방", "소설 세트"),
+            ("한옥찻집", "우전 녹차"),
+            ("제주감귤농원", "한라봉 3kg"),
+            ("마포오디오", "헤드폰"),
+            ("서울수제화", "로퍼"),
+        ],
+        strict=True,
+    )
+)
+_BUSY_BY_WEEKDAY = 120, 110, 100, 100, 90, 65, 80  # percent
+
+
+class TravellingClock(Clock):
+    """Stands at a moment of the past while one is set, and otherwise tells the true time."""
+
+    moment: datetime | None = None
+
+    def now(self) -> datetime:
+        return (self.moment or datetime.now(UTC)).astimezone(UTC)
+
+
+class ExampleMonth:
+    def __init__(self, stage: Stage, clock: TravellingClock, days: int) -> None:
+        self.stage, self.app, self.clock = stage, stage.app, clock
+        self.days = [clock.today() - timedelta(back) for back in range(days, 0, -1)]
+        self.sales: list[Sale] = []
+        self._refunds: dict[date, list[Refund]] = defaultdict(list)
+        self._at_the_bank: list[Payout] = []
+
+    def go_to(self, day: date, hour: int, minute: int = 0) -> None:
+        self.clock.moment = self.clock.start_of(day) + timedelta(hours=hour, minutes=minute)
+
+    def open_shop(self) -> None:
+        self.go_to(self.days[0], 0)
+        sellers = [
+            Seller(
+                seller_id=id,
+                name=name,
+                account=BankAccount("004", f"00000000{n}{n * 1237 + 2041}", name),
+                withholding=id == "jeju-citrus",
+            )
+            for n, (id, (name, _)) in enumerate(_SHOPS.items())
+        ]
+        load_contracts_and_settle(self.app, CONTRACTS, DRAFTER)
+        transact(self.app.begin, lambda uow: save_sellers(uow, sellers, DRAFTER))
+        for holder in Principal(SHOP, Role.SERVICE), Principal("hanok-portal", Role.VIEWER, "hanok-tea"):
+            transact(self.app.begin, partial(create_key, holder=holder, actor=ACTOR))
+
+    def live_through(self) -> None:
+        """The last three runs are left sent, approved and drafted."""
+        paydays = [day for day in self.days if day.weekday() < 5]
+        for day in self.days:
+            self.go_to(day, 4)
+            self.app.nightly_reconciliation().run_if_due()
+            if day in paydays:
+                self._pay(day, steps=min(len(paydays) - paydays.index(day), 4))
+            facts = self._trade(day)
+            self._reconcile(day, facts)
+
+    def _pay(self, day: date, steps: int) -> None:
+        desk = self.app.payout_desk()
+        self.go_to(day, 9, 30)
+        for run in desk.draft(day, DRAFTER).runs:
+            if steps > 1:
+                self.go_to(day, 10, 5)
+                desk.approve(run.run_id, APPROVER)
+            if steps > 2:
+                self.go_to(day, 10, 20)
+                sent = desk.send(run.run_id, RAIL, DRAFTER).payouts
+                self._at_the_bank += sent if steps > 3 else []
+
+    def _trade(self, day: date) -> list[Sale | Refund]:
+        random, usual = self.stage.random, self.stage.orders // len(self.days)
+        count = max(usual * _BUSY_BY_WEEKDAY[day.weekday()] * random.randint(85, 115) // 10_000, 1)
+        sales = [self._sale(day, number) for number in range(1, count + 1)]
+        for sale in random.sample(sales, count // 15):
+            later = sale.completed_at + timedelta(days=random.randint(1, 3))
+            self._refunds[self.clock.day_of(later)].append(
+                Refund(
+                    **sale.key._asdict(),
+                    refund_id=f"rf-{sale.order_id}",
+                    amount=sale.amount // random.choice((1, 2)),
+                    currency=CURRENCY,
+                    completed_at=later,
+                )
+            )
+        facts: list[Sale | Refund] = [*sales, *self._refunds.pop(day, ())]
+        self.sales += sales
+        self.go_to(day, 22)
+        transact(self.app.begin, lambda uow: record(uow, facts, SHOP))
+        self.stage.run_workers()
+        return facts
+
+    def _sale(self, day: date, number: int) -> Sale:
+        random = self.stage.random
+        seller = random.choice(SELLERS)
+        return Sale(
+            order_id=f"{day:%y%m%d}-{number:04}",
+            seller_id=seller,
+            line_id="1",
+            amount=random.randrange(9_000, 140_000, 100),
+            currency=CURRENCY,
+            completed_at=self.clock.start_of(day) + timedelta(hours=8, minutes=random.randrange(13 * 60)),
+            product=_SHOPS[seller][1],
+        )
+
+    def _reconcile(self, day: date, facts: list[Sale | Refund]) -> None:
+        """The gateway's report and the bank's statement. On the last day, one charge is 3,000 won short."""
+        self.go_to(day, 23)
+        now, deposit_id = self.clock.now(), f"PG{day:%y%m%d}"
+        lines = []
+        for fact in facts:
+            kind, amount = (
+                (LineKind.CHARGE, fact.amount) if fact.kind == "sale" else (LineKind.REFUND, -fact.amount)
+            )
+            amount -= 3000 * (day == self.days[-1] and not lines)
+            fee = max(amount, 0) * GATEWAY_FEE_PER_MILLE // 1000
+            reference = f"tx-{kind}-{fact.order_id}"
+            lines.append(
+                GatewayLine(
+                    kind, amount, fee, CURRENCY, fact.completed_at, fact.order_id, reference, "", deposit_id
+                )
+            )
+        deposit = sum(line.amount - line.fee for line in lines)
+        lines.append(GatewayLine(LineKind.PAYOUT, -deposit, 0, CURRENCY, now, "", deposit_id, "", deposit_id))
+        moves = [(deposit, deposit_id), *((-p.amount, p.payout_id) for p in self._at_the_bank)]
+        statement = Statement(
+            account="",
+            currency=CURRENCY,
+            first_day=day,
+            last_day=day,
+            opening=None,
+            closing=None,
+            lines=[BankLine(n, amount, now, day, text) for n, (amount, text) in enumerate(moves, 1)],
+        )
+        desk, self._at_the_bank = self.app.reconciliation_desk(), []
+        desk.take_report(lambda: Report(f"gateway-{day}.csv", enumerate(lines, 2)), DRAFTER)
+        desk.take_statements(f"bank-{day}.csv", [statement], DRAFTER)

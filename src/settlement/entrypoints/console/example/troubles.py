@@ -1,0 +1,95 @@
+"""How the example month ends: with a few checkouts, and one of each thing that needs a person."""
+
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from settlement.application.adjustments.proposing import propose_adjustment
+from settlement.application.orders.ordering import complete_order, place_order, refund_order
+from settlement.application.payments.requesting import request_payment
+from settlement.application.payouts.outcomes import mark_returned
+from settlement.application.ports.dead_letters import Parked
+from settlement.application.ports.event_bus import Message
+from settlement.application.ports.gateway import Charge, PaymentMethod
+from settlement.application.settling.recording import settlement_request
+from settlement.application.transactions import transact
+from settlement.domain.adjustments import Adjustment, AdjustmentType, Direction, Vat
+from settlement.domain.money import Money
+from settlement.domain.orders import Line
+from settlement.domain.payouts import Status
+from settlement.entrypoints.console.example.month import DRAFTER, SHOP, ExampleMonth
+from settlement.entrypoints.container import Container
+from settlement.entrypoints.demo.stage import CURRENCY
+from settlement.entrypoints.workers.catalogue import pump_of
+
+BASKET = (
+    Line(line_id="1", seller_id="hanok-tea", amount=48_000, seller_discount=3000, product="우전 녹차"),
+    Line(line_id="2", seller_id="mapo-audio", amount=129_000, platform_discount=5000, product="헤드폰"),
+)
+
+
+def leave_work_to_do(month: ExampleMonth) -> None:
+    app = month.app
+    month.go_to(month.days[-1], 23, 10)
+    _check_out(month)
+    _return_a_payout(app)
+    adjustment = Adjustment(
+        adjustment_id="ad-banner-1",
+        seller_id="seoul-shoes",
+        type=AdjustmentType.ADVERTISING,
+        direction=Direction.CHARGE,
+        amount=150_000,
+        currency=CURRENCY,
+        vat=Vat.ON_TOP,
+        reason="Home page banner, one week",
+    )
+    transact(app.begin, lambda uow: propose_adjustment(uow, adjustment, DRAFTER))
+    _park_a_message(month)
+    month.clock.moment = None
+    with pump_of(app, "scheduler") as pump:
+        pump.drain()
+    month.stage.run_workers()
+
+
+def _check_out(month: ExampleMonth) -> None:
+    """Orders through our own checkout: completed and partly refunded, paid, declined, and in doubt."""
+    app, desk = month.app, month.app.order_desk()
+    # The gateway will answer that it has another amount for this attempt.
+    app.sandbox().charge(Charge("pay-web-4", "web-4", Money(16_900, CURRENCY)), PaymentMethod("approve"))
+    for number, token in enumerate(("approve", "approve", "decline", "approve"), 1):
+        order_id = f"web-{number}"
+        transact(
+            app.begin, partial(place_order, desk=desk, order_id=order_id, currency=CURRENCY, lines=BASKET)
+        )
+        attempt = app.payment_desk(), f"pay-{order_id}", order_id, PaymentMethod(token)
+        transact(app.begin, lambda uow: request_payment(uow, *attempt))  # noqa: B023
+    _let_time_pass(month)
+    transact(app.begin, lambda uow: complete_order(uow, desk, "web-1", SHOP))
+    _let_time_pass(month)
+    transact(app.begin, lambda uow: refund_order(uow, desk, "web-1", "rf-web-1", {"1": 16_000}, SHOP))
+    _let_time_pass(month)
+
+
+def _let_time_pass(month: ExampleMonth) -> None:
+    for _ in ("prepare", "send"):
+        month.stage.run_workers()
+        with pump_of(month.app, "payment-calls") as pump:  # closing it waits for the gateway's answers
+            pump.turn()
+    month.stage.run_workers()
+    month.clock.moment = month.clock.now() + timedelta(minutes=10)
+
+
+def _return_a_payout(app: Container) -> None:
+    with app.begin() as uow:
+        paid = uow.payouts.page(seller_id="busan-books", status=Status.PAID, limit=100)
+    ids = [payout.payout_id for payout in paid[-1:]]
+    transact(app.begin, lambda uow: mark_returned(uow, ids, DRAFTER, "The account is dormant"))
+
+
+def _park_a_message(month: ExampleMonth) -> None:
+    """As if a release, since rolled back, had failed on it. A retry settles the sale."""
+    sale = replace(month.sales[-1], order_id=f"{month.days[-1]:%y%m%d}-9001", completed_at=month.clock.now())
+    event = settlement_request(sale)
+    message = Message(event.type, event.aggregate_id, month.app.codec().encode(event))
+    letter = Parked("settling", message, "KeyError: 'category'")
+    transact(month.app.begin, lambda uow: uow.dead_letters.park([letter]))

@@ -1,0 +1,142 @@
+"""A form acts once however often it is sent, and comes back as it was typed if it is refused."""
+
+import hmac
+import json
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from datetime import date
+from hashlib import file_digest, sha256
+from typing import Annotated, NamedTuple, TypeVar
+
+from fastapi import Depends, Response
+from fastapi.responses import RedirectResponse
+from starlette.datastructures import FormData, UploadFile
+
+from settlement.application.errors import BadFile, Unavailable
+from settlement.domain.access import Permission
+from settlement.domain.errors import Forbidden, Invalid, Refusal
+from settlement.domain.fields import check_text
+from settlement.entrypoints.api.problems import status_of
+from settlement.entrypoints.console.visit import HEADERS, Failure, Visit, admitted_with
+
+MAX_FIELDS = 20
+
+C = TypeVar("C", bound=str)
+Note = tuple[str, Mapping[str, object]]
+
+
+def note(text: str, /, **values: object) -> Note:
+    """It is put into the reader's language when it is shown."""
+    return text, values
+
+
+class Done(NamedTuple):
+    location: str
+    notes: Sequence[Note]
+    worrying: bool = False
+
+
+class Form:
+    def __init__(self, visit: Visit, data: FormData) -> None:
+        self.visit, self.app = visit, visit.app
+        self.typed = {name: value for name, value in data.items() if isinstance(value, str)}
+        self.upload = file if isinstance(file := data.get("file"), UploadFile) else None
+
+    @property
+    def actor(self) -> str:
+        return self.visit.actor
+
+    def is_genuine(self) -> bool:
+        from_here = self.visit.request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
+        given = self.typed.get("token", "").encode(errors="replace")
+        return from_here and bool(self.visit.secret) and hmac.compare_digest(given, self.visit.token.encode())
+
+    def optional(self, field: str) -> str:
+        value = self.typed.get(field, "").strip()
+        check_text(field, value)
+        return value
+
+    def text(self, field: str) -> str:
+        if value := self.optional(field):
+            return value
+        raise Invalid(field, "must not be empty")
+
+    def ticked(self, field: str) -> bool:
+        return field in self.typed
+
+    def choice(self, field: str, choices: Iterable[C]) -> C:
+        for choice in choices:
+            if choice == self.optional(field):
+                return choice
+        raise Invalid(field, "choose one from the list")
+
+    def day(self, field: str) -> date:
+        text = self.text(field)
+        try:
+            return date.fromisoformat(text)
+        except ValueError:
+            raise Invalid(field, "must be a date, such as 2026-03-31") from None
+
+    def act(
+        self,
+        work: Callable[[], Done],
+        again: Callable[[], Response],
+        then: Callable[[], Response] | None = None,
+    ) -> Response:
+        """Do `work` once, and go where it says, or answer with `then`. `again` draws the form's own page."""
+        try:
+            location = self._once(work)
+        except Refusal as refusal:
+            return self.refused(refusal, again, status_of(refusal))
+        except Unavailable as outage:
+            return self.refused(outage, again, 503)
+        return then() if then else RedirectResponse(location, 303, HEADERS)
+
+    def refused(self, error: Exception, again: Callable[[], Response], status: int) -> Response:
+        failure = Failure(self.typed.get("action", ""), self.typed, None, str(error))
+        if isinstance(error, Invalid):
+            failure = failure._replace(field=error.field, message=error.reason)
+        elif isinstance(error, BadFile):
+            message = "it was refused, and nothing from it is recorded"
+            failure = failure._replace(field="file", message=message, problems=error.problems)
+        self.visit.failure = failure
+        response = again()
+        response.status_code = status
+        return response
+
+    def _once(self, work: Callable[[], Done]) -> str:
+        """If the process dies after the work, a repeat does it again, which every use case can bear."""
+        digest = self._digest()
+        with self.app.begin() as uow:
+            if uow.submissions.claim(digest, self.actor):
+                uow.submissions.finish(digest, work()._asdict())
+            location: str = uow.submissions.outcome_of(digest, self.actor)["location"]
+            uow.commit()
+        return f"{location}{'&' if '?' in location else '?'}done={digest.hex()}"
+
+    def _digest(self) -> bytes:
+        """Of all that was sent, which includes a random number that is new each time a form is drawn."""
+        sent = [str(self.visit.request.url), self.typed]
+        if self.upload:
+            sent.append(file_digest(self.upload.file, "sha256").hexdigest())  # type: ignore[arg-type]
+            self.upload.file.seek(0)
+        return sha256(json.dumps(sent).encode()).digest()
+
+
+def _sent_with(permission: Permission, files: int = 0) -> Callable[[Visit], AsyncIterator[Form]]:
+    async def read(visit: Annotated[Visit, Depends(admitted_with(permission))]) -> AsyncIterator[Form]:
+        """The body is read only now, so nothing is spooled for a stranger or for the wrong role."""
+        async with visit.request.form(max_files=files, max_fields=MAX_FIELDS) as data:
+            form = Form(visit, data)
+            if not form.is_genuine():
+                raise Forbidden("this form is out of date, or came from another site; open the page again")
+            yield form
+
+    return read
+
+
+# Every action takes one of these.
+ReadersForm = Annotated[Form, Depends(_sent_with(Permission.READ))]
+OperatorsForm = Annotated[Form, Depends(_sent_with(Permission.OPERATE))]
+AccountantsForm = Annotated[Form, Depends(_sent_with(Permission.ACCOUNT))]
+AccountantsUpload = Annotated[Form, Depends(_sent_with(Permission.ACCOUNT, files=1))]
+AdministratorsForm = Annotated[Form, Depends(_sent_with(Permission.ADMINISTER))]

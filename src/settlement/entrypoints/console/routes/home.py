@@ -1,0 +1,75 @@
+"""Whether the money is right, and finding anything by its id."""
+
+from datetime import timedelta
+
+from fastapi import APIRouter, Response
+from fastapi.responses import RedirectResponse
+
+from settlement.application.errors import Unavailable
+from settlement.application.settling.waiting import discard_waiting
+from settlement.application.transactions import transact
+from settlement.domain.sales import SaleKey
+from settlement.entrypoints.console.chart import charts_of
+from settlement.entrypoints.console.forms import Done, OperatorsForm, note
+from settlement.entrypoints.console.health import checks_of
+from settlement.entrypoints.console.links import page_of, url
+from settlement.entrypoints.console.paging import PAGE_SIZE
+from settlement.entrypoints.console.visit import HEADERS, Reader
+from settlement.entrypoints.container import Container
+from settlement.entrypoints.wire.fields import Id, Text
+
+router = APIRouter()
+
+CHART_DAYS = 30
+
+
+@router.get("/")
+def home(visit: Reader) -> Response:
+    now, today = visit.app.clock().now(), visit.app.clock().today()
+    first, lags = today - timedelta(CHART_DAYS - 1), _lags(visit.app)
+    with visit.app.snapshot() as uow:
+        standing, cover, days = uow.overview.standing(), uow.cover.now(), uow.overview.days(first, today)
+        last_run = next(iter(uow.overview.reconciliations(1, finished=True)), None)
+    lag = None if lags is None else sum(lags.values())
+    return visit.page(
+        "home",
+        now=now,
+        checks=checks_of(standing, last_run, cover, lag, now, visit.words),
+        standing=standing,
+        cover=cover,
+        charts=charts_of(days, first, today, visit.words.language),
+    )
+
+
+@router.get("/search")
+def search(visit: Reader, q: Text = "") -> Response:
+    with visit.app.snapshot() as uow:
+        hits = uow.lookups.search(q.strip()) if q.strip() else []
+    if len(hits) == 1:
+        return RedirectResponse(page_of(hits[0].page, hits[0].id), 303, HEADERS)
+    return visit.page("search", q=q.strip(), hits=hits)
+
+
+@router.get("/backlog")
+def backlog(visit: Reader) -> Response:
+    lags = _lags(visit.app)
+    with visit.app.snapshot() as uow:
+        standing, waiting = uow.overview.standing(), uow.overview.waiting(PAGE_SIZE)
+    return visit.page("backlog", standing=standing, lags=lags, waiting=waiting)
+
+
+@router.post("/backlog/discard")
+def discard(form: OperatorsForm, order: Id, seller: Id, line: Text = "", refund: Text = "") -> Response:
+    def work() -> Done:
+        key, reason = SaleKey(order, seller, line), form.text("reason")
+        transact(form.app.begin, lambda uow: discard_waiting(uow, key, refund, form.actor, reason))
+        return Done(url("backlog"), [note("Discarded.")])
+
+    return form.act(work, lambda: backlog(form.visit))
+
+
+def _lags(app: Container) -> dict[str, int] | None:
+    try:
+        return dict(app.bus().lag())
+    except Unavailable:
+        return None

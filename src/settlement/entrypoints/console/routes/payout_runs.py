@@ -1,0 +1,146 @@
+"""Drafting, reviewing, approving and sending a run."""
+
+from urllib.parse import quote
+
+from fastapi import APIRouter, Response
+
+from settlement.application.payouts.outcomes import mark_run_paid
+from settlement.application.payouts.runs import approve_run, find_run, lock_run
+from settlement.application.transactions import transact
+from settlement.domain.errors import Conflict
+from settlement.domain.payouts import Status
+from settlement.entrypoints.console.forms import AccountantsForm, Done, note
+from settlement.entrypoints.console.links import page_of, url
+from settlement.entrypoints.console.paging import FETCH, Number, paged
+from settlement.entrypoints.console.visit import HEADERS, Reader
+from settlement.entrypoints.container.console import rail_names
+from settlement.entrypoints.container.core import PostgresUnitOfWork
+from settlement.entrypoints.wire.fields import Id, Text
+
+router = APIRouter(prefix="/payout-runs")
+
+
+@router.get("")
+def runs(visit: Reader, before: Id | None = None, left_after: Number = 0) -> Response:
+    with visit.app.snapshot() as uow:
+        summaries = uow.payout_runs.summaries(before=before, limit=FETCH)
+        left_out = uow.payout_runs.left_out(left_after, FETCH)
+    return visit.page(
+        "payout_runs",
+        runs=paged(summaries, lambda summary: url("payout-runs", before=summary.run.run_id)),
+        left_out=paged(left_out, lambda row: url("payout-runs", left_after=row[0])),
+        today=visit.app.clock().today(),
+    )
+
+
+@router.post("")
+def draft(form: AccountantsForm) -> Response:
+    def work() -> Done:
+        drafted, payouts, left_out = form.app.payout_desk().draft(form.day("date"), form.actor)
+        notes = [
+            note("Payouts drafted: {count}.", count=len(payouts))
+            if payouts
+            else note("Nothing new can be paid by that day.")
+        ]
+        if left_out:
+            notes.append(note("Sellers left out: {count}.", count=len({each.seller_id for each in left_out})))
+        return Done(
+            page_of("payout_run", drafted[0].run_id) if len(drafted) == 1 else url("payout-runs"), notes
+        )
+
+    return form.act(work, lambda: runs(form.visit))
+
+
+@router.get("/{run_id}")
+def run(visit: Reader, run_id: Id, after: Text = "") -> Response:
+    desk = visit.app.payout_desk()
+    with visit.app.snapshot() as uow:
+        drafter = find_run(uow, run_id).drafted_by
+        payouts = uow.payouts.page(run_id=run_id, after=after, limit=FETCH)
+        (summary,) = uow.payout_runs.summaries(run_id=run_id, limit=1)
+        reviewing = Status.DRAFT in summary.counts and visit.may("account")
+        return visit.page(
+            "payout_run",
+            summary=summary,
+            payouts=paged(payouts, lambda payout: url(f"payout-runs/{run_id}", after=payout.payout_id)),
+            sellers=uow.sellers.get([payout.seller_id for payout in payouts]),
+            history=uow.audit_trail.latest(subject=f"payout_run/{run_id}", limit=FETCH),
+            changed_accounts=uow.lookups.changed_accounts(run_id) if reviewing else [],
+            fingerprint=uow.lookups.run_fingerprint(run_id) if reviewing else "",
+            has_file=uow.lookups.has_bank_file(run_id),
+            is_own=drafter.casefold() == visit.actor.casefold()
+            and not desk.policy.approval.one_person_allowed,
+            rails=rail_names(summary.run.sandbox, desk.policy.rehearsal),
+            usual_rail=desk.usual_rail or "",
+        )
+
+
+@router.post("/{run_id}/approve")
+def approve(form: AccountantsForm, run_id: Id) -> Response:
+    def approve_as_reviewed(uow: PostgresUnitOfWork) -> None:
+        lock_run(uow, run_id)
+        if uow.lookups.run_fingerprint(run_id) != form.optional("reviewed"):
+            raise Conflict("the run has changed since you opened it; review it again")
+        approve_run(uow, run_id, form.actor, form.app.payout_desk().policy.approval)
+
+    def work() -> Done:
+        transact(form.app.begin, approve_as_reviewed)
+        return Done(page_of("payout_run", run_id), [note("Approved. It can now be sent.")])
+
+    return form.act(work, lambda: run(form.visit, run_id))
+
+
+@router.post("/{run_id}/send")
+def send(form: AccountantsForm, run_id: Id) -> Response:
+    def work() -> Done:
+        _, payouts, file, repeated = form.app.payout_desk().send(run_id, form.text("rail"), form.actor)
+        sent = sum(payout.sent_at is not None for payout in payouts)
+        notes = [
+            note("It had been sent already.") if repeated else note("Payouts sent: {count}.", count=sent)
+        ]
+        if unsent := len(payouts) - sent:
+            notes.append(note("Not sent: {count}. The reasons are below.", count=unsent))
+        if file and not repeated:
+            notes.append(note("Now download the file, and give it to the bank once."))
+        return Done(page_of("payout_run", run_id), notes, worrying=repeated or bool(unsent))
+
+    return form.act(work, lambda: run(form.visit, run_id))
+
+
+@router.post("/{run_id}/download")
+def download(form: AccountantsForm, run_id: Id) -> Response:
+    """Sending again gives the same bytes, under the same checks, and is audited."""
+
+    def work() -> Done:
+        if not transact(form.app.begin, lambda uow: uow.lookups.has_bank_file(run_id)):
+            raise Conflict(f"run {run_id} has no file for the bank")
+        form.app.payout_desk().send(run_id, None, form.actor)
+        return Done(page_of("payout_run", run_id), [])
+
+    def attachment() -> Response:
+        file = transact(form.app.begin, lambda uow: uow.payout_runs.file_of(run_id))
+        assert file is not None
+        headers = HEADERS | {"Content-Disposition": f'attachment; filename="{quote(file.name)}"'}
+        return Response(file.content, headers=headers, media_type=file.media_type)
+
+    return form.act(work, lambda: run(form.visit, run_id), attachment)
+
+
+@router.post("/{run_id}/paid")
+def mark_paid(form: AccountantsForm, run_id: Id) -> Response:
+    def work() -> Done:
+        paid = transact(form.app.begin, lambda uow: mark_run_paid(uow, run_id, form.actor))
+        return Done(page_of("payout_run", run_id), [note("Marked as paid: {count}.", count=len(paid))])
+
+    return form.act(work, lambda: run(form.visit, run_id))
+
+
+@router.post("/{run_id}/cancel")
+def cancel(form: AccountantsForm, run_id: Id) -> Response:
+    def work() -> Done:
+        form.app.payout_desk().cancel(run_id, form.actor, form.text("reason"))
+        return Done(
+            page_of("payout_run", run_id), [note("Cancelled. The next draft takes in the same items.")]
+        )
+
+    return form.act(work, lambda: run(form.visit, run_id))

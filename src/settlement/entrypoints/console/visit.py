@@ -1,0 +1,145 @@
+"""One request: who makes it, in which language, and the page that answers it."""
+
+import hmac
+import json
+import re
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+from urllib.parse import urlencode
+
+from fastapi import Depends, Request, Response
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from settlement.application.accounting.wording import Language, shown
+from settlement.application.accounting.wording.explanations import label, working
+from settlement.application.accounting.wording.ledger import account_name, kind_name
+from settlement.application.errors import Problem
+from settlement.application.keys import digest_of
+from settlement.application.transactions import transact
+from settlement.domain.access import Permission, Principal
+from settlement.domain.errors import Forbidden
+from settlement.entrypoints.console import links
+from settlement.entrypoints.console.words import Words
+from settlement.entrypoints.container import Container
+
+SESSION_COOKIE, LANGUAGE_COOKIE = "settlement_session", "settlement_language"
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+_BOOKS_WORDING: Sequence[Callable[..., str]] = account_name, kind_name, label, working, shown
+
+TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.globals.update(url=links.url, page_of=links.page_of, nonce=secrets.token_hex)
+TEMPLATES.filters["readable"] = partial(json.dumps, indent=2, ensure_ascii=False, default=str)
+
+
+class SignedOut(Exception):
+    pass
+
+
+class Failure(NamedTuple):
+    """A form that was refused, and what had been typed into it."""
+
+    action: str
+    typed: Mapping[str, str]
+    field: str | None
+    message: str
+    problems: Sequence[Problem] = ()
+
+
+class Visit:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.app: Container = request.app.state.container
+        self.words = Words(_language_of(request), self.app.clock().zone)
+        self.secret = request.cookies.get(SESSION_COOKIE, "")
+        self.person: Principal | None = None
+        self.outcome: Any = None  # of the form that led here
+        self.failure: Failure | None = None
+        request.state.visit = self
+
+    @property
+    def actor(self) -> str:
+        if self.person is None:
+            raise SignedOut
+        return self.person.name
+
+    @property
+    def token(self) -> str:
+        """For forms. Another site can neither read it nor work it out."""
+        return hmac.new(self.secret.encode(errors="replace"), b"form", "sha256").hexdigest()
+
+    @property
+    def here(self) -> str:
+        if self.request.method != "GET":
+            return links.HOME
+        query = urlencode([(k, v) for k, v in self.request.query_params.multi_items() if k != "done"])
+        return links.own_page(self.request.scope["path"] + (f"?{query}" if query else ""))
+
+    def may(self, permission: str) -> bool:
+        return self.person is not None and self.person.may(Permission(permission))
+
+    def page(self, template: str, code: int = 200, /, **values: object) -> Response:
+        words = self.words
+        html = TEMPLATES.get_template(f"{template}.html").render(
+            values,
+            visit=self,
+            may=self.may,
+            **{name: getattr(words, name) for name in dir(Words) if not name.startswith("_")},
+            **{say.__name__: partial(say, language=words.language) for say in _BOOKS_WORDING},
+        )
+        return HTMLResponse(html, code, HEADERS)
+
+    def keep(self, response: Response, cookie: str, value: str, seconds: int | None = None) -> None:
+        # Behind a proxy that ends TLS, only the headers tell that the browser is on HTTPS.
+        headers = self.request.headers
+        seen = self.request.scope["scheme"], headers.get("x-forwarded-proto", ""), headers.get("origin", "")
+        secure = any(scheme.startswith("https") for scheme in seen)
+        response.set_cookie(cookie, value, seconds, path=links.ROOT, secure=secure, httponly=True)
+
+
+def _language_of(request: Request) -> Language:
+    wishes = f"{request.cookies.get(LANGUAGE_COOKIE, '')},{request.headers.get('accept-language', '')}"
+    first = re.search(r"(?:^|,) *(ko|en)\b", wishes.lower())
+    return "ko" if first and first[1] == "ko" else "en"
+
+
+def admitted_with(permission: Permission) -> Callable[[Request], Visit]:
+    def admit(request: Request) -> Visit:
+        visit = Visit(request)
+        if visit.secret:
+            digest = digest_of(visit.secret)
+            visit.person = transact(visit.app.begin, lambda uow: uow.sessions.holder_of(digest))
+        actor = visit.actor
+        if not visit.may(permission):
+            raise Forbidden("your role does not allow this")
+        if re.fullmatch("[0-9a-f]{64}", done := request.query_params.get("done", "")):
+            with visit.app.begin() as uow:
+                visit.outcome = uow.submissions.outcome_of(bytes.fromhex(done), actor)
+        return visit
+
+    return admit
+
+
+# Every page takes one of these.
+Stranger = Annotated[Visit, Depends(Visit)]
+Reader = Annotated[Visit, Depends(admitted_with(Permission.READ))]
+Accountant = Annotated[Visit, Depends(admitted_with(Permission.ACCOUNT))]
+Administrator = Annotated[Visit, Depends(admitted_with(Permission.ADMINISTER))]
