@@ -34,8 +34,8 @@ def _options(form: Form) -> ReadOptions:
         form.optional("currency"),
         form.optional("timezone") or form.app.clock().zone.key,
         form.optional("encoding"),
-        form.choice("date_order", ("", *get_args(DateOrder))) or None,
-        form.choice("decimal_mark", ("", *get_args(DecimalMark))) or None,
+        form.choice("date_order", get_args(DateOrder)) if form.optional("date_order") else None,
+        form.choice("decimal_mark", get_args(DecimalMark)) if form.optional("decimal_mark") else None,
         form.optional("sheet"),
     )
 

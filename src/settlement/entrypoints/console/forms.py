@@ -117,7 +117,7 @@ class Form:
         """Of all that was sent, which includes a random number that is new each time a form is drawn."""
         sent = [str(self.visit.request.url), self.typed]
         if self.upload:
-            sent.append(file_digest(self.upload.file, "sha256").hexdigest())  # type: ignore[arg-type]
+            sent.append(file_digest(self.upload.file, "sha256").hexdigest())  # type: ignore[call-overload]
             self.upload.file.seek(0)
         return sha256(json.dumps(sent).encode()).digest()
 

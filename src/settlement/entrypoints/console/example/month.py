@@ -138,7 +138,7 @@ class ExampleMonth:
         """The gateway's report and the bank's statement. On the last day, one charge is 3,000 won short."""
         self.go_to(day, 23)
         now, deposit_id = self.clock.now(), f"PG{day:%y%m%d}"
-        lines = []
+        lines: list[GatewayLine] = []
         for fact in facts:
             kind, amount = (
                 (LineKind.CHARGE, fact.amount) if fact.kind == "sale" else (LineKind.REFUND, -fact.amount)
