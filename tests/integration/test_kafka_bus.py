@@ -3,6 +3,7 @@
 import logging
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -186,6 +187,20 @@ def test_a_member_is_not_held_up_by_a_broker_that_is_away(kafka, cluster, bus):
         assert not leaving.is_alive()
     finally:
         kafka.start()
+
+
+def test_the_lag_is_right_or_unavailable_all_through_a_restart(kafka, bus):
+    bus.publish([sale()])
+    kafka.kill()
+    with ThreadPoolExecutor(1) as pool:
+        restart = pool.submit(kafka.start)
+        answers = []
+        deadline = time.monotonic() + 3 * PATIENCE_SECONDS
+        while not (answers and restart.done()):
+            assert time.monotonic() < deadline
+            with suppress(Unavailable):
+                answers.append(bus.lag()["settling"])
+    assert set(answers) == {1}
 
 
 def test_sasl_over_tls_carries_messages_and_a_wrong_password_is_named(kafka, cluster, open_bus):

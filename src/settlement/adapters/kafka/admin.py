@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import datetime
 
 from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
+    Consumer,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -24,6 +24,8 @@ NOT_READY_YET = {
     KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
     KafkaError.COORDINATOR_NOT_AVAILABLE,
     KafkaError.NOT_COORDINATOR,
+    KafkaError.UNKNOWN_LEADER_EPOCH,
+    KafkaError.FENCED_LEADER_EPOCH,
     KafkaError.UNKNOWN_TOPIC_OR_PART,
     KafkaError.LEADER_NOT_AVAILABLE,
     KafkaError.NOT_LEADER_FOR_PARTITION,
@@ -33,7 +35,8 @@ NOT_READY_YET = {
 class Admin:
     """Topic and group names here are the broker's, with their prefix."""
 
-    def __init__(self, client: AdminClient, timeout: float) -> None:
+    def __init__(self, cluster: KafkaCluster, client: AdminClient, timeout: float) -> None:
+        self._cluster = cluster
         self._client = client
         self._timeout = timeout
 
@@ -60,22 +63,29 @@ class Admin:
         self._wait_until_led(missing)
 
     def oldest(self, partitions: Collection[TopicPartition]) -> dict[TopicPartition, int]:
-        return self._offsets(partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+        return _all_known(self._offsets(partitions, OffsetSpec.earliest()))  # type: ignore[no-untyped-call]
 
     def ends(self, partitions: Collection[TopicPartition]) -> dict[TopicPartition, int]:
-        return self._offsets(partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
+        return _all_known(self._offsets(partitions, OffsetSpec.latest()))  # type: ignore[no-untyped-call]
 
     def first_since(self, partitions: Collection[TopicPartition], at: datetime) -> dict[TopicPartition, int]:
         """Negative where nothing is that recent."""
         return self._offsets(partitions, OffsetSpec.for_timestamp(max(int(at.timestamp() * 1000), 0)))
 
-    def committed(self, group: str) -> dict[TopicPartition, int]:
-        request = [ConsumerGroupTopicPartitions(group)]
-        for _ in self._attempts(f"has no coordinator for {group}"):
-            with _ignoring(NOT_READY_YET):
-                answers = self._client.list_consumer_group_offsets(request, request_timeout=self._timeout)
-                found = answers[group].result().topic_partitions
-                break
+    def committed(self, group: str, partitions: list[TopicPartition]) -> dict[TopicPartition, int]:
+        """Negative where the group has no position."""
+        if not partitions:
+            return {}
+        # By a consumer that never joins. The admin client's own call for this crashes the process
+        # (librdkafka 2.16) when the group's coordinator has just moved or restarted.
+        settings = {"group.id": group, "enable.auto.commit": False}
+        with closing(self._cluster.connect(Consumer, settings)) as client:
+            for _ in self._attempts(f"has no coordinator for {group}"):
+                with _ignoring(NOT_READY_YET):
+                    found = client.committed(partitions, self._timeout)
+                    break
+        if error := next((partition.error for partition in found if partition.error), None):
+            raise KafkaException(error)
         return {partition: partition.offset for partition in found}
 
     def _offsets(
@@ -110,16 +120,26 @@ class Admin:
 def administer(cluster: KafkaCluster, timeout: float | None = None) -> Iterator[Admin]:
     """Raises `Unavailable` for whatever the cluster refuses or leaves unanswered."""
     causes: list[KafkaError] = []
-    client = cluster.connect(AdminClient, {"error_cb": causes.append})
-    try:
-        yield Admin(client, timeout or cluster.publish_timeout_seconds)
-    except KafkaException as error:
-        client.poll(0)  # a refused password or certificate shows only as a timeout, until this
-        cause = [f" ({each.str()})" for each in causes if each.code() != KafkaError._ALL_BROKERS_DOWN][-1:]
-        reason = "".join([error.args[0].str(), *cause])
-        raise Unavailable(f"Kafka at {cluster.bootstrap_servers}: {reason}") from error
-    finally:
-        client.poll(0)  # hands its log lines to `logging`
+    # Closed here: left to the garbage collector, it could be freed on its own thread, which aborts.
+    with cluster.connect(AdminClient, {"error_cb": causes.append}) as client:
+        try:
+            yield Admin(cluster, client, timeout or cluster.publish_timeout_seconds)
+        except KafkaException as error:
+            client.poll(0)  # a refused password or certificate shows only as a timeout, until this
+            cause = [f" ({each.str()})" for each in causes if each.code() != KafkaError._ALL_BROKERS_DOWN][
+                -1:
+            ]
+            reason = "".join([error.args[0].str(), *cause])
+            raise Unavailable(f"Kafka at {cluster.bootstrap_servers}: {reason}") from error
+        finally:
+            client.poll(0)  # hands its log lines to `logging`
+
+
+def _all_known(offsets: dict[TopicPartition, int]) -> dict[TopicPartition, int]:
+    """While a broker restarts, the client can report no error and no offset either."""
+    if any(offset < 0 for offset in offsets.values()):
+        raise KafkaException(KafkaError(KafkaError.LEADER_NOT_AVAILABLE))
+    return offsets
 
 
 @contextmanager

@@ -1,8 +1,12 @@
 """The event bus on Kafka: a consumer is a consumer group."""
 
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
-from settlement.adapters.kafka.admin import administer
+from confluent_kafka import TopicPartition
+
+from settlement.adapters.kafka.admin import Admin, administer
 from settlement.adapters.kafka.cluster import KafkaCluster
 from settlement.adapters.kafka.publisher import Publisher
 from settlement.adapters.kafka.subscription import KafkaSubscription
@@ -34,7 +38,10 @@ class KafkaEventBus:
     def lag(self) -> dict[str, int]:
         with administer(self._cluster, LAG_TIMEOUT_SECONDS) as admin:
             partitions = admin.partitions(self._topics)
-            committed = {name: admin.committed(self._cluster.group(name)) for name in self._topics_of}
+            # At once, since each needs a connection of its own.
+            with ThreadPoolExecutor(len(self._topics_of) or 1) as pool:
+                answers = pool.map(partial(self._committed, admin, partitions), self._topics_of)
+                committed = dict(zip(self._topics_of, answers, strict=True))
             oldest = admin.oldest(partitions)
             end = admin.ends(partitions)
         return {
@@ -48,6 +55,12 @@ class KafkaEventBus:
 
     def close(self) -> None:
         self._publisher.close()
+
+    def _committed(
+        self, admin: Admin, partitions: Sequence[TopicPartition], consumer: str
+    ) -> dict[TopicPartition, int]:
+        read = [partition for partition in partitions if partition.topic in self._topics_of[consumer]]
+        return admin.committed(self._cluster.group(consumer), read)
 
 
 def _unread(oldest: int, end: int, committed: int) -> int:
