@@ -2,14 +2,17 @@
 
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from unittest.mock import patch
 
+from confluent_kafka import Consumer, TopicPartition
+
 from benchmarks.harness import Bench, Result, interleaved, timed
 from benchmarks.processes import wait_until
 from benchmarks.workload import record_sales
+from settlement.domain.events import SETTLEMENT_REQUESTED
 from settlement.entrypoints.container import Container
 from settlement.entrypoints.interpreter import tune_for_batches
 from settlement.entrypoints.workers.catalogue import pump_of
@@ -35,19 +38,22 @@ def _by_relay(app: Container, count: int) -> float:
     target = _add_backlog(app, count)
     with pump_of(app, "relay") as pump:
         seconds = timed(pump.drain)
-    if _on_broker(app) != target:
-        raise AssertionError(f"the broker holds {_on_broker(app)} events, not {target}")
+    with _watching(app) as on_broker:
+        if on_broker() != target:
+            raise AssertionError(f"the broker holds {on_broker()} events, not {target}")
     return count / seconds
 
 
 def _by_debezium(app: Container, connect: Connect, count: int) -> float:
     """Paused while the backlog builds up, so that its start-up is not counted."""
-    os.kill(connect.pid, signal.SIGSTOP)
-    try:
-        target = _add_backlog(app, count)
-    finally:
-        os.kill(connect.pid, signal.SIGCONT)
-    return count / timed(lambda: wait_until(lambda: _on_broker(app) >= target))
+    with _watching(app) as on_broker:
+        on_broker()  # connects
+        os.kill(connect.pid, signal.SIGSTOP)
+        try:
+            target = _add_backlog(app, count)
+        finally:
+            os.kill(connect.pid, signal.SIGCONT)
+        return count / timed(lambda: wait_until(lambda: on_broker() >= target))
 
 
 def _add_backlog(app: Container, count: int) -> int:
@@ -57,8 +63,13 @@ def _add_backlog(app: Container, count: int) -> int:
     return before + count
 
 
-def _on_broker(app: Container) -> int:
-    return app.bus().lag()["settling"]
+@contextmanager
+def _watching(app: Container) -> Iterator[Callable[[], int]]:
+    """Yields a quick count of the events that the broker holds."""
+    kafka = app.kafka()
+    partitions = [TopicPartition(kafka.topic(SETTLEMENT_REQUESTED), n) for n in range(kafka.partitions)]
+    with Consumer({"bootstrap.servers": kafka.bootstrap_servers, "group.id": "watcher"}) as client:
+        yield lambda: sum(client.get_watermark_offsets(partition)[1] for partition in partitions)
 
 
 @contextmanager
