@@ -136,3 +136,11 @@ def test_figures_cover_the_days_on_which_a_sale_was_completed_recorded_or_refund
     assert [offset for offset in range(-6, 5) if figures(offset)] == [-5, 0, 2, 3]
     [sale] = figures(0)
     assert (sale.refunded, sale.booked.seller_amount, sale.ledger_agrees) == (4000, 5400, True)
+
+
+def test_an_order_is_known_by_its_sale_or_by_a_refund_that_is_not_void(world):
+    void = a_refund(order="void", line_id="1")
+    world.record(a_sale(order="sold"), a_refund(order="refunded"), void)
+    world.do(lambda uow: uow.refunds.void([void]))
+    orders = "sold", "refunded", "void", "new"
+    assert world.do(lambda uow: list(map(uow.sales.knows_order, orders))) == [True, True, False, False]

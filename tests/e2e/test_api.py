@@ -12,6 +12,7 @@ from tests.support.samples import a_sale
 
 CONTRACTS = '[[contract]]\nname = "standard"\ncurrency = "KRW"\nfee_rate = "10%"\n'
 ORDERS = "order_id,seller_id,amount,currency,completed_at\no-1,s-1,10000,KRW,2026-03-10 12:00\n"
+CHECKOUT_ORDER = {"order_id": "o-1", "currency": "KRW", "lines": [{"seller_id": "s-1", "amount": 10_000}]}
 JSON = {"Content-Type": "application/json"}
 
 
@@ -96,8 +97,13 @@ def test_a_repeat_gets_the_first_answer_and_another_body_a_conflict(client):
     )
 
 
-def test_no_door_takes_a_refund_that_our_own_checkout_would_have_to_pay(app, client, postgres_world):
-    postgres_world.record(a_sale(origin=Origin.CHECKOUT))
+@pytest.mark.parametrize("completed", [True, False])
+def test_no_door_takes_a_refund_that_our_own_checkout_would_have_to_pay(
+    app, client, postgres_world, completed
+):
+    client.post("/v1/orders", json=CHECKOUT_ORDER).raise_for_status()
+    if completed:
+        postgres_world.record(a_sale(origin=Origin.CHECKOUT))
     file = "kind,refund_id,order_id,seller_id,amount,currency,completed_at\nrefund,r,o-1,s-1,1,KRW,2026-03-11 9:00\n"
     app.bus().publish([reported(refund_id="r")])
     work(app)
@@ -107,6 +113,31 @@ def test_no_door_takes_a_refund_that_our_own_checkout_would_have_to_pay(app, cli
         postgres_world.letters()[0].parked.reason,
     )
     assert all("refund it through its order" in refusal for refusal in refusals)
+
+
+def test_a_reported_sale_cannot_pay_a_seller_again_for_an_order_of_our_checkout(client):
+    client.post("/v1/orders", json=CHECKOUT_ORDER).raise_for_status()
+    for line in "1", "2":
+        assert "complete it through its order" in problem(
+            client.post("/v1/sales", json=SALE | {"line_id": line}), 409
+        )
+
+
+def test_an_id_with_a_slash_can_be_named_in_a_path(client):
+    client.put("/v1/sellers/kr%2F1", json={"name": "Hana", "account": None}).raise_for_status()
+    assert client.get("/v1/sellers/kr%2F1").json()["seller_id"] == "kr/1"
+    assert client.get("/v1/sellers/kr%2F1/balance").json()["data"] == []
+    assert "no details of seller" not in client.get("/v1/sellers/kr%2F1/statement").text
+    penalty = {
+        "seller_id": "kr/1",
+        "type": "penalty",
+        "amount": 1,
+        "currency": "KRW",
+        "vat": "none",
+        "reason": "Late",
+    }
+    client.post("/v1/adjustments", json=penalty | {"adjustment_id": "2026/7"}).raise_for_status()
+    assert client.get("/v1/adjustments/2026%2F7").json()["adjustment_id"] == "2026/7"
 
 
 def test_a_batch_is_recorded_whole_or_not_at_all(client):

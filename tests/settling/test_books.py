@@ -112,6 +112,8 @@ DAMAGE = {
     "update postings set account = 'pocket' where account = 'fee_revenue'": "known account",
     "update postings set due_on = null": "its seller and date",
     "update balance_checkpoints set amount = amount + 1": "Balances equal",
+    "update seller_checkpoints set amount = amount + 1": "Sellers' monthly totals",
+    "update seller_checkpoints set last_batch = 0": "Sellers' monthly totals",
     "update day_checkpoints set amount = amount + 1": "Day totals",
     "delete from seals where number = 2": "Every batch is sealed",
     "delete from seals where number = 1": "hash chain",

@@ -5,7 +5,14 @@ from datetime import timedelta
 import pytest
 
 from settlement.application.errors import Unavailable
-from settlement.application.messaging.consumer import MAX_CRASHES_IN_A_ROW, HandlerBroken
+from settlement.application.messaging.consumer import (
+    MAX_CRASHES_IN_A_ROW,
+    ConsumerWorker,
+    Discarding,
+    HandlerBroken,
+    Inbox,
+)
+from settlement.application.messaging.dead_letters import DeadLetterOffice
 from settlement.application.messaging.pruning import prune
 from settlement.application.messaging.relay import MAX_FAILURES
 from settlement.application.messaging.replay import replay
@@ -101,6 +108,24 @@ def test_a_broken_release_pauses_the_consumer_and_loses_nothing(world):
     orders.clear()
     world.deliver()
     assert world.owed() == 30 * 9000
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_discarding_its_letters_frees_a_paused_consumer(world, restarted):
+    poisoned = [f"o-{n}" for n in range(MAX_CRASHES_IN_A_ROW + 3)]
+    fail_on(world, set(poisoned), ZeroDivisionError("a bug"))
+    world.record(*(a_sale(order=order) for order in [*poisoned, "good"]))
+    with pytest.raises(HandlerBroken):
+        world.deliver()
+    office = DeadLetterOffice(world.begin, world.codec, world.consumers)
+    for letter in world.letters():
+        office.discard(letter.id, Discarding("kim", "test orders"))
+    if restarted:
+        inbox = Inbox(world.inboxes["settling"].consumer, world.begin, world.codec)
+        world.workers["settling"] = ConsumerWorker(inbox, world.bus)
+    world.deliver()
+    assert [letter.parked.message.key for letter in world.letters()] == poisoned[-3:]
+    assert (world.owed(), world.bus.lag()["settling"]) == (9000, 0)
 
 
 def test_a_run_of_bad_messages_pauses_nothing(world):

@@ -76,6 +76,20 @@ LEDGER_INVARIANTS = [
         "Day totals equal their postings", "day_totals", "business_day, period, kind, account, currency"
     ),
     sql_invariant(
+        "Sellers' monthly totals equal their postings",
+        """
+        select concat_ws(' ', seller_id, currency, period, account) from (
+            select seller_id, currency, period, account, sum(amount), min(first_batch), max(last_batch)
+            from seller_periods group by 1, 2, 3, 4
+        ) kept full join (
+            select seller_id, currency, period, account, sum(amount), min(batch_id), max(batch_id)
+            from postings join ledger_entries using (batch_id, entry_no)
+            where account in ('seller_payable', 'seller_reserve') group by 1, 2, 3, 4
+        ) posted using (seller_id, currency, period, account)
+        where (kept.sum, kept.min, kept.max) is distinct from (posted.sum, posted.min, posted.max)
+        """,
+    ),
+    sql_invariant(
         "Every batch is sealed, or queued for it",
         """
         select 'batch ' || id from (

@@ -73,7 +73,7 @@ def _add_to_checkpoints(tx: Transaction, batch_ids: list[int]) -> None:
         """
         with sealed as (
             select p.* from unnest(%(ids)s::bigint[]) id, lateral (
-                select business_day, period, kind, seller_id, currency, account, amount
+                select business_day, period, kind, seller_id, currency, account, amount, id
                 from ledger_entries e join postings p using (batch_id, entry_no)
                 where e.batch_id = id and p.batch_id = id offset 0
             ) p
@@ -81,6 +81,13 @@ def _add_to_checkpoints(tx: Transaction, batch_ids: list[int]) -> None:
             insert into balance_checkpoints as c
             select seller_id, currency, account, sum(amount) from sealed group by 1, 2, 3
             on conflict (seller_id, currency, account) do update set amount = c.amount + excluded.amount
+        ), by_seller_and_period as (
+            insert into seller_checkpoints as c
+            select seller_id, currency, period, account, sum(amount), min(id), max(id) from sealed
+            where account in ('seller_payable', 'seller_reserve') group by 1, 2, 3, 4
+            on conflict (seller_id, currency, period, account) do update set amount = c.amount + excluded.amount,
+                first_batch = least(c.first_batch, excluded.first_batch),
+                last_batch = greatest(c.last_batch, excluded.last_batch)
         )
         insert into day_checkpoints as c
         select business_day, period, kind, currency, account, sum(amount) from sealed group by 1, 2, 3, 4, 5

@@ -1,6 +1,7 @@
 """What every Postgres store stands on."""
 
 from settlement.adapters.postgres.database import Transaction
+from settlement.application.errors import Unavailable
 from settlement.application.ports.clock import Clock
 
 
@@ -16,7 +17,12 @@ class Batch:
     @property
     def id(self) -> int:
         if self._id is None:
-            self._id = int(self._tx.value("select open_batch(%(at)s)", at=self._clock.now()))
+            sql = "select open_batch(%(at)s), (select name from business_timezone)"
+            [(id, zone)] = self._tx.rows(sql, at=self._clock.now())
+            if zone not in (None, str(self._clock.zone)):
+                # No fault of the work in hand, which a process in the right zone can still do.
+                raise Unavailable(f"the books are now kept in {zone}: restart with that SETTLEMENT_TIMEZONE")
+            self._id = int(id)
         return self._id
 
     def number_entries(self, count: int) -> range:

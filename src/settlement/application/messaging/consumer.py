@@ -56,7 +56,7 @@ class Inbox:
         self.consumer = consumer
         self._begin = begin
         self._codec = codec
-        self._crashes_in_a_row = 0
+        self._crashed_in_a_row: set[Message] = set()
 
     def receive(self, messages: Sequence[Message]) -> None:
         """On return, each message has either had its effect or become a dead letter."""
@@ -77,7 +77,7 @@ class Inbox:
             uow.monitor.consumed(self.consumer.name, len(received))
 
         transact(self._begin, work)
-        self._crashes_in_a_row = 0
+        self._crashed_in_a_row.clear()
         if log.isEnabledFor(logging.DEBUG):
             for _, event in received:
                 log.debug("event handled", extra=self._context(event))
@@ -88,10 +88,24 @@ class Inbox:
         if not isinstance(error, Refusal):
             reason = f"{type(error).__name__}: {error}"
             log.error("handler crashed", exc_info=error, extra=self._context(event))
-            self._crashes_in_a_row += 1
-            if self._crashes_in_a_row > MAX_CRASHES_IN_A_ROW:
+            if not self._may_give_up_on(message):
                 raise HandlerBroken(f"{self.consumer.name} is paused after repeated crashes") from error
         self._park([Parked(self.consumer.name, message, reason)], event.id)
+
+    def _may_give_up_on(self, message: Message) -> bool:
+        """Only open letters count towards a pause, so a person ends one by dealing with them."""
+        name, crashed = self.consumer.name, self._crashed_in_a_row
+        if len(crashed) >= MAX_CRASHES_IN_A_ROW:
+            with self._begin() as uow:
+                if not uow.dead_letters.without_parked(name, [message]):
+                    return True  # the batch has come again, and this one is a letter already
+                letters = uow.dead_letters.open_for({each.key for each in crashed})
+            still_open = {letter.parked.message.value for letter in letters if letter.parked.source == name}
+            crashed -= {each for each in crashed if each.value not in still_open}
+            if len(crashed) >= MAX_CRASHES_IN_A_ROW:
+                return False
+        crashed.add(message)
+        return True
 
     def _park(self, letters: Sequence[Parked], event_id: str | None = None) -> None:
         transact(self._begin, lambda uow: uow.dead_letters.park(letters))

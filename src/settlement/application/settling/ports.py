@@ -42,6 +42,12 @@ class SaleStore(Protocol):
     def lines_beside(self, keys: Collection[SaleKey]) -> dict[SaleKey, list[str]]:
         """For each key, up to two line ids that its seller has in its order."""
 
+    def checkout_orders(self, order_ids: Collection[str]) -> set[str]:
+        """Those that were placed through our own checkout."""
+
+    def knows_order(self, order_id: str) -> bool:
+        """Whether it has a sale, or a refund that is not void."""
+
     def void(self, key: SaleKey) -> None: ...
 
     def figures(self, days: Days | None) -> Iterator[SaleFigures]:

@@ -26,7 +26,8 @@ def record(
 ) -> list[bool]:
     """Record what is new, ask for its settlement, and say for each whether it was new.
 
-    A report `from_outside` cannot refund a sale of our own checkout: the buyer would get nothing.
+    A report `from_outside` can add nothing to an order of our own checkout, completed or not:
+    its sale would pay the seller twice, and its refund would give the buyer nothing.
     """
     refusals: dict[int, Refusal] = {}
     new: dict[int, Fact] = {}
@@ -34,6 +35,9 @@ def record(
         new |= _record_sales(uow, sales, actor, refusals)
     if refunds := {i: fact for i, fact in enumerate(facts) if isinstance(fact, Refund)}:
         new |= _record_refunds(uow, refunds, actor, refusals, from_outside)
+    if from_outside and new:
+        ours = uow.sales.checkout_orders({fact.order_id for fact in new.values()})
+        refusals |= {i: _belongs_to_checkout(fact) for i, fact in new.items() if fact.order_id in ours}
     if refusals:
         raise Refused(refusals)
     announced = uow.outbox.add([settlement_request(fact) for fact in new.values()]) if new else 0
@@ -46,6 +50,11 @@ def settlement_request(fact: Fact) -> Event:
     parts = (fact.kind, fact.order_id, fact.seller_id, fact.line_id)
     occurrence = key_of(*parts, fact.refund_id) if isinstance(fact, Refund) else key_of(*parts)
     return new_event(SETTLEMENT_REQUESTED, fact.order_id, occurrence, fact.completed_at, fact)
+
+
+def _belongs_to_checkout(fact: Fact) -> Conflict:
+    action = "refund" if isinstance(fact, Refund) else "complete"
+    return Conflict(f"the sale ({fact.key}) was ordered here: {action} it through its order")
 
 
 def _record_sales(
@@ -96,7 +105,7 @@ def _record_refunds(
                 raise Invalid("line_id", f"is needed, since there are several lines in {refund.key}")
             if history := histories.get(refund.key):
                 if from_outside and history.sale.origin in (Origin.CHECKOUT, Origin.SANDBOX):
-                    raise Conflict(f"the sale ({refund.key}) was paid here: refund it through its order")
+                    raise _belongs_to_checkout(refund)
                 history.check_refundable(refund, taken[refund.key])
                 taken[refund.key] += refund.amount
         except Refusal as refusal:

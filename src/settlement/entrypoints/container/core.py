@@ -18,6 +18,7 @@ from settlement.adapters.postgres.doorbell import Ringer
 from settlement.adapters.postgres.embedded import EmbeddedPostgres
 from settlement.adapters.postgres.migrate import check_schema, migrate
 from settlement.adapters.postgres.shared_stores import Surroundings
+from settlement.adapters.postgres.timezone import claim_timezone
 from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork
 from settlement.application.ports.clock import Clock
 from settlement.domain.payout_events import PAYOUT_EVENTS
@@ -55,9 +56,10 @@ def _database_url(settings: Settings) -> Iterator[str]:
         yield server.url
 
 
-def _database(url: str) -> Iterator[Database]:
+def _database(url: str, clock: Clock) -> Iterator[Database]:
     with closing(Database(url)) as database:
         check_schema(database)
+        claim_timezone(database, str(clock.zone))
         yield database
 
 
@@ -87,7 +89,7 @@ class Core(containers.DeclarativeContainer):
     kafka = providers.ThreadSafeSingleton(_kafka, settings)
 
     database_url = providers.Resource(_database_url, settings)
-    database = providers.Resource(_database, database_url)
+    database = providers.Resource(_database, database_url, clock)
     migrate_database = providers.Callable(migrate, database_url)
     check_ready = providers.Callable(check_schema, database)
     ringer: providers.Resource[Ringer] = providers.Resource(

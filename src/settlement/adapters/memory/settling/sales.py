@@ -16,6 +16,7 @@ class MemorySales(Store):
         for key, sale in new.items():
             self.tx.put("sales", key, sale)
             self.tx.append("lines", key[:2], key.line_id)
+            self.tx.append("sellers_in_order", key.order_id, key.seller_id)
             self.tx.append("recorded_at", key, self.clock.now())
         return set(new)
 
@@ -38,6 +39,17 @@ class MemorySales(Store):
 
     def lines_beside(self, keys: Collection[SaleKey]) -> dict[SaleKey, list[str]]:
         return {key: list(lines[:2]) for key in keys if (lines := self.tables["lines"].get(key[:2]))}
+
+    def checkout_orders(self, order_ids: Collection[str]) -> set[str]:
+        return {order_id for order_id in order_ids if order_id in self.tables["orders"]}
+
+    def knows_order(self, order_id: str) -> bool:
+        tables = self.tables
+        return any(
+            tables["lines"].get((order_id, seller_id))
+            or any(not voided_at for _, voided_at in tables["refunds"][order_id, seller_id])
+            for seller_id in tables["sellers_in_order"].get(order_id, ())
+        )
 
     def void(self, key: SaleKey) -> None:
         if key not in self.tables["void_sales"]:
@@ -75,6 +87,7 @@ class MemoryRefunds(Store):
             if self._is_recorded(refund):
                 raise Unavailable("the same refund was being recorded at the same moment")
             self.tx.append("refunds", refund.key[:2], RecordedRefund(refund))
+            self.tx.append("sellers_in_order", refund.order_id, refund.seller_id)
             self.tx.append("recorded_at", refund.key, self.clock.now())
 
     def with_ids_of(self, refunds: Collection[Refund]) -> list[RecordedRefund]:

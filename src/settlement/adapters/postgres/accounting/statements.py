@@ -13,7 +13,14 @@ from settlement.adapters.postgres.settling.figures import LEDGER_PREFIX
 from settlement.adapters.postgres.store import Store
 from settlement.application.accounting.statements import Ends, Line, Movement, Party, Standing, Subtotal
 
-_SELLERS_POSTINGS = "seller_id = %(seller)s and account in ('seller_payable', 'seller_reserve')"
+_FIRST_PERIOD = "date_trunc('month', %(first)s::timestamp)::date"
+_IN_ITS_PERIODS = f"period between {_FIRST_PERIOD} and %(last)s"
+_ITS_PERIODS = f"seller_periods where seller_id = %(seller)s and {_IN_ITS_PERIODS}"
+# Only from the batches that touched the statement's months.
+_SELLERS_POSTINGS = f"""
+    seller_id = %(seller)s and account in ('seller_payable', 'seller_reserve')
+    and batch_id between (select min(first_batch) from {_ITS_PERIODS}) and (select max(last_batch) from {_ITS_PERIODS})
+"""
 
 # Such an entry has no posting on the seller's accounts, yet its fee is on the seller's invoice.
 _ENTRIES_THAT_LEAVE_NOTHING = f"""
@@ -78,7 +85,10 @@ class PostgresStatements(Store):
                 select currency, {BOOKED_ON} as day,
                     {posted_on("seller_payable")} as payable, {posted_on("seller_reserve")} as reserve
                 from postings join ledger_entries e using (batch_id, entry_no)
-                where {_SELLERS_POSTINGS} group by 1, 2
+                where {_SELLERS_POSTINGS} and {_IN_ITS_PERIODS} group by 1, 2
+                union all
+                select currency, period, {posted_on("seller_payable")}, {posted_on("seller_reserve")}
+                from seller_periods where seller_id = %(seller)s and period < {_FIRST_PERIOD} group by 1, 2
                 union all
                 select currency, %(first)s, 0, 0 from balances where seller_id = %(seller)s
             ) days

@@ -21,13 +21,24 @@ class PostgresRecordedSales(Store):
         rows = self.tx.rows(
             """
             with unsettled as materialized (
-                select distinct order_id, seller_id, line_id from refunds r
-                where voided_at is null and not exists (
-                    select from settlements t where kind = 'refund' and
-                        (t.order_id, t.seller_id, t.line_id, t.reference) = (r.order_id, r.seller_id, r.line_id, r.refund_id)
-                )
+                select u.* from unchecked_refunds u, lateral (
+                    select from refunds r
+                    where (order_id, seller_id, line_id, refund_id) = (u.order_id, u.seller_id, u.line_id, u.refund_id)
+                        and voided_at is null and not exists (
+                            select from settlements t where kind = 'refund' and
+                                (t.order_id, t.seller_id, t.line_id, t.reference)
+                                = (r.order_id, r.seller_id, r.line_id, r.refund_id)
+                            offset 0
+                        )
+                    offset 0
+                ) standing
+            ), checked as (
+                delete from unchecked_refunds where id = any(array(
+                    select id from unchecked_refunds u where not exists (select from unsettled where id = u.id)
+                    for update skip locked
+                ))
             )
-            select r.* from unsettled r, lateral (
+            select distinct r.order_id, r.seller_id, r.line_id from unsettled r, lateral (
                 select from sales s join settlements using (order_id, seller_id, line_id)
                 where (s.order_id, s.seller_id) = (r.order_id, r.seller_id) and r.line_id in ('', s.line_id)
                     and s.voided_at is null

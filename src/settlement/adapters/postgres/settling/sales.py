@@ -51,6 +51,23 @@ class PostgresSales(Store):
             lines[SaleKey(*key)].append(line_id)
         return dict(lines)
 
+    def checkout_orders(self, order_ids: Collection[str]) -> set[str]:
+        # Without a checkout there are none, which is cheaper to learn than to look for each id.
+        if not self.tx.value("select exists (select from orders)"):
+            return set()
+        query = for_each_key("select order_id from orders where order_id = k.order_id")
+        return set(self.tx.column(query, keys="\n".join(order_ids)))
+
+    def knows_order(self, order_id: str) -> bool:
+        known = self.tx.value(
+            """
+            select exists (select from sales where order_id = %(id)s)
+                or exists (select from refunds where order_id = %(id)s and voided_at is null)
+            """,
+            id=order_id,
+        )
+        return bool(known)
+
     def void(self, key: SaleKey) -> None:
         self.tx.execute(
             """

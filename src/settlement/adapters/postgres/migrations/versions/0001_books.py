@@ -90,6 +90,18 @@ create table day_checkpoints (
     primary key (business_day, period, kind, currency, account)
 ) with (fillfactor = 50);
 
+-- What each period moved on a seller's own accounts, and between which batches.
+create table seller_checkpoints (
+    seller_id text collate "C" not null,
+    currency text collate "C" not null,
+    period date not null,
+    account text collate "C" not null,
+    amount numeric not null,
+    first_batch bigint not null,
+    last_batch bigint not null,
+    primary key (seller_id, currency, period, account)
+) with (fillfactor = 50);
+
 -- "offset 0" keeps the planner on the few unsealed batches, however long the ledger grows.
 create view unsealed_postings as
 select p.* from unsealed_batches u,
@@ -116,6 +128,23 @@ from (
     ) p
 ) parts
 group by 1, 2, 3, 4, 5;
+
+-- In parts, which the reader adds up.
+create view seller_periods as
+select * from seller_checkpoints
+union all
+select p.* from unsealed_batches u, lateral (
+    select seller_id, currency, period, account, amount::numeric, u.batch_id as first_batch, u.batch_id as last_batch
+    from ledger_entries e join postings p using (batch_id, entry_no)
+    where e.batch_id = u.batch_id and p.batch_id = u.batch_id and account in ('seller_payable', 'seller_reserve')
+    offset 0
+) p;
+
+-- The zone in which every business day of these books was taken.
+create table business_timezone (
+    only_row boolean primary key default true check (only_row),
+    name text not null
+);
 
 -- A period is a month, named by its first day. Closing one closes all before it.
 create table closed_periods (

@@ -7,6 +7,7 @@ down_revision = "0007"
 
 
 def upgrade() -> None:
+    run_sql(UNCHECKED_REFUNDS)
     run_sql(SELLERS)
     run_sql(PAYOUTS)
     run_sql(ITEMS)
@@ -193,4 +194,24 @@ where i.payout_id is not null and i.batch_id is null and p.due_on between i.firs
 union all
 select payout_id, seller_id, batch_id, entry_no, position, first_due, amount, released
 from payout_items where payout_id is not null and batch_id is not null;
+"""
+
+UNCHECKED_REFUNDS = """
+-- Refunds that payouts have not yet seen settled or void, so that a draft need not read them all.
+create table unchecked_refunds (
+    id bigint generated always as identity primary key,
+    order_id text collate "C" not null,
+    seller_id text collate "C" not null,
+    line_id text collate "C" not null,
+    refund_id text collate "C" not null
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
+
+create function queue_refunds() returns trigger language plpgsql as $$
+begin
+    insert into unchecked_refunds (order_id, seller_id, line_id, refund_id)
+    select order_id, seller_id, line_id, refund_id from added;
+    return null;
+end $$;
+create trigger queued after insert on refunds
+    referencing new table as added for each statement execute function queue_refunds();
 """

@@ -109,7 +109,7 @@ def list_adjustments(
     return page(rows, limit, adjustment_fields, lambda proposed: proposed.adjustment.adjustment_id)
 
 
-@router.get("/{adjustment_id}", response_model=AdjustmentRow)
+@router.get("/{adjustment_id:path}", response_model=AdjustmentRow)
 def get_adjustment(_: Reader, adjustment_id: Id, app: App) -> Any:
     with app.begin() as uow:
         found = uow.adjustments.of([adjustment_id])

@@ -3,6 +3,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, StrictBool, TypeAdapter
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from settlement.application.payouts.holds import place_hold, release_hold
 from settlement.application.payouts.sellers import load_sellers, save_sellers
@@ -73,7 +74,16 @@ def load_sellers_file(who: Accountant, options: UploadOptions, file: Upload, app
     return SellersLoaded(**transact(app.begin, lambda uow: load_sellers(uow, rows, who.name))._asdict())
 
 
-@router.get("/sellers/{seller_id}", response_model=SellerRow)
+class SellerPath(PathConvertor):
+    """An id may hold a slash, but the calls beneath a seller keep their paths."""
+
+    regex = ".*(?<!/balance)(?<!/statement)"
+
+
+register_url_convertor("seller", SellerPath())
+
+
+@router.get("/sellers/{seller_id:seller}", response_model=SellerRow)
 def get_seller(_: Reader, seller_id: Id, app: App) -> Any:
     with app.begin() as uow:
         if seller := uow.sellers.get([seller_id]).get(seller_id):
