@@ -1,0 +1,1 @@
+"""A crash test of real processes on a scratch database. It starts in `run`."""

@@ -1,0 +1,74 @@
+"""What the shop and its finance staff do, over HTTP."""
+
+from collections.abc import Callable
+from datetime import date
+from threading import Event
+
+from settlement.entrypoints.drill import plan
+from settlement.entrypoints.drill.client import MAX_WAIT_SECONDS, Client, Steps
+from settlement.entrypoints.drill.plan import Fate, Order
+
+CONFLICT = 409
+RETURNING_BANK = "999"
+
+
+def open_shop(shop: Client) -> Steps[None]:
+    yield from shop.call("POST", "contracts/file?filename=contracts.toml", plan.CONTRACT.encode())
+    for sku in plan.SKUS:
+        yield from shop.call("PUT", f"stock/{sku}", {"on_hand": plan.STOCK, "count_id": "opening"})
+    for number, seller in enumerate(plan.SELLERS):
+        bank = RETURNING_BANK if seller == plan.UNREACHABLE_SELLER else "004"
+        account = {"bank_code": bank, "account_number": f"1100000000{number:02}", "account_holder": seller}
+        yield from shop.call("PUT", f"sellers/{seller}", {"name": seller, "account": account})
+
+
+def see_through(shop: Client, order: Order) -> Steps[None]:
+    order_id, path = order.order_id, f"orders/{order.order_id}"
+    lines = [line._asdict() for line in order.lines]
+    yield from shop.call("POST", "orders", {"order_id": order_id, "currency": plan.CURRENCY, "lines": lines})
+    payment = {
+        "payment_attempt_id": f"pay-{order_id}",
+        "order_id": order_id,
+        "method": {"token": order.token},
+    }
+    yield from shop.call("POST", "payments", payment)
+    if order_id.endswith("7"):  # the buyer pays in a second tab; the gateway's books will tell
+        second = payment | {"payment_attempt_id": f"again-{order_id}"}
+        yield from shop.call("POST", "payments", second, also=[CONFLICT])
+    if order.fate in (Fate.DECLINED, Fate.LEFT_PAID):
+        return
+    # Completing would catch up on a lost approval, so wait for the event to do its work.
+    yield 1 if order.token == "approve" else 3.5
+    while (yield from shop.call("GET", path))["status"] == "PLACED":
+        yield MAX_WAIT_SECONDS
+    if order.fate is Fate.CANCELLED:
+        yield from shop.call("POST", f"{path}/cancel", {})
+        return
+    if order.fate is not Fate.REFUNDED_THEN_COMPLETED:
+        yield from shop.call("POST", f"{path}/complete", {})
+    for number, amount in enumerate(order.refunds):
+        yield amount % 3  # some race the sale, and some come after its payout
+        refund = {"refund_id": f"refund-{number}", "lines": [{"line_id": "1", "amount": amount}]}
+        yield from shop.call("POST", f"{path}/refunds", refund)
+    if order.fate is Fate.REFUNDED_THEN_COMPLETED:
+        yield from shop.call("POST", f"{path}/complete", {})
+
+
+def pay_sellers(drafter: Client, approver: Client, today: date) -> Steps[None]:
+    """A draft's answer may be lost, so the runs to finish are taken from the list."""
+    yield from drafter.call("POST", "payout-runs", {"date": str(today)})
+    for run in (yield from drafter.call("GET", "payout-runs?limit=20"))["data"]:
+        path = f"payout-runs/{run['run_id']}"
+        if run["status"] == "draft":
+            yield from approver.call("POST", f"{path}/approve")
+        if run["status"] in ("draft", "approved", "sent"):
+            # Refused if refunds have since voided all of it.
+            yield from drafter.call("POST", f"{path}/send", {}, also=[CONFLICT])
+
+
+def repeatedly(errand: Callable[[], Steps[None]], every: float, until: Event) -> Steps[None]:
+    while not until.is_set():
+        yield from errand()
+        for _ in range(round(every * 2)):
+            if not until.is_set():
+                yield 0.5

@@ -1,0 +1,142 @@
+"""A drill from start to finish."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event
+
+from settlement.application.errors import Unavailable
+from settlement.entrypoints.container.drill import EmbeddedPostgres
+from settlement.entrypoints.drill import errands
+from settlement.entrypoints.drill.client import Client, Steps
+from settlement.entrypoints.drill.comparison import Findings, compare
+from settlement.entrypoints.drill.crowd import Crowd, gathered_crowd
+from settlement.entrypoints.drill.faults import Blow, Fault, raining, usual_faults
+from settlement.entrypoints.drill.fleet import Member, running_fleet
+from settlement.entrypoints.drill.plan import Order, plan_orders
+from settlement.entrypoints.drill.rest import come_to_rest
+from settlement.entrypoints.drill.site import ACTOR, Site, scratch_site
+from settlement.entrypoints.drill.tally import Tally
+from settlement.entrypoints.operations import verify_books
+
+MAX_ORDERS_UNDER_WAY = 500
+# A longer drill spaces its faults and payouts out, up to a limit.
+FAULTS_WANTED = 140
+MIN_FAULT_GAP_SECONDS, MAX_FAULT_GAP_SECONDS = 1.25, 10
+
+
+@dataclass(frozen=True)
+class Drill:
+    orders: int
+    seed: int
+    seconds: float  # over which the orders are spread
+    kafka: str | None = None
+    patience: float = 120  # what has not moved for so many seconds is stuck
+    say: Callable[[str], object] = lambda text: None
+    advance: Callable[[int], object] = lambda orders: None
+    # For a set-up with more parts. `extras` is entered once all is up, and gives the faults to add.
+    postgres_in: Callable[[Path], EmbeddedPostgres] = EmbeddedPostgres
+    settings: Mapping[str, str] = field(default_factory=dict)
+    extras: Callable[[Site, Sequence[Member]], AbstractContextManager[Sequence[Fault]]] = (
+        lambda site, members: nullcontext(())
+    )
+
+
+@dataclass(frozen=True)
+class Report:
+    orders: int
+    blows: Sequence[Blow]
+    repeats: Counter[str]  # the callers' retries and duplicates
+    absorbed: Counter[str]  # by layer
+    findings: Findings
+    errors: Counter[str]  # exceptions that a process logged and survived
+    seconds: float
+
+
+def run_drill(drill: Drill) -> Report:
+    began, orders = time.monotonic(), plan_orders(drill.orders, drill.seed)
+    drill.say("Starting a scratch Postgres, two APIs and three workers.")
+    with (
+        scratch_site(drill.kafka, drill.postgres_in, drill.settings) as site,
+        running_fleet(site.scratch.process_group) as members,
+    ):
+        for member in members:
+            if not member.ready.wait(max(drill.patience, 60)):
+                raise Unavailable(f"the drill's {member.role.name} did not start: {member.last_words}")
+        with drill.extras(site, members) as extra_faults, gathered_crowd() as crowd:
+            day = _Day(drill, site, members, crowd)
+            stuck = day.trade(orders[:-1], [*usual_faults(site, members), *extra_faults])
+            drill.say("The faults have stopped. Waiting for the last payouts.")
+            stuck = stuck or day.close(orders[-1])
+        drill.say("Comparing the books.")
+        findings = compare(Tally(orders), site.books)
+        findings.problems[:0] = [*stuck, *crowd.refusals, *(text for m in members for text in m.deaths)]
+        for name, violations in verify_books(site.app, ACTOR):
+            findings.problems += [f"verify: {name}: {violation}" for violation in violations]
+    return Report(
+        len(orders),
+        day.blows,
+        day.shop.counts + day.approver.counts,
+        sum((member.absorbed for member in members), Counter()),
+        findings,
+        sum((member.errors for member in members), Counter()),
+        time.monotonic() - began,
+    )
+
+
+class _Day:
+    """Each part returns what is stuck."""
+
+    def __init__(self, drill: Drill, site: Site, members: Sequence[Member], crowd: Crowd) -> None:
+        self.shop = Client(members, site.key_for("shop"), drill.seed)
+        self.approver = Client(members, site.key_for("approver"), drill.seed)
+        self.blows: list[Blow] = []
+        self._drill = drill
+        self._site = site
+        self._crowd = crowd
+
+    def trade(self, orders: Sequence[Order], faults: Sequence[Fault]) -> list[str]:
+        drill, crowd, closing_time = self._drill, self._crowd, Event()
+        if stuck := self._finish(errands.open_shop(self.shop)):
+            return stuck
+        drill.say(f"Sending {drill.orders:,} orders over {drill.seconds:,.0f} seconds, with faults.")
+        gap = min(max(drill.seconds / FAULTS_WANTED, MIN_FAULT_GAP_SECONDS), MAX_FAULT_GAP_SECONDS)
+        crowd.start(errands.repeatedly(self._pay_sellers, 2 * gap, closing_time))
+        with raining(faults, gap, drill.seed) as self.blows:
+            began = time.monotonic()
+            for number, order in enumerate(orders, 1):
+                time.sleep(max(began + drill.seconds * number / len(orders) - time.monotonic(), 0))
+                if not crowd.wait(lambda: crowd.under_way < MAX_ORDERS_UNDER_WAY, drill.patience):
+                    break
+                crowd.start(errands.see_through(self.shop, order))
+                drill.advance(1)
+        closing_time.set()
+        return self._finish()
+
+    def close(self, last_order: Order) -> list[str]:
+        stuck = self._rest() or self._finish(errands.see_through(self.shop, last_order)) or self._rest()
+        self._drill.advance(1)
+        deadline = time.monotonic() + self._drill.patience
+        while not (stuck := stuck or self._finish(self._pay_sellers())):
+            if not (unfinished := self._site.books.unfinished_payouts()):
+                return self._rest()
+            if time.monotonic() > deadline:
+                return [f"stuck: {unfinished:,} payouts unfinished"]
+            time.sleep(1)
+        return stuck
+
+    def _pay_sellers(self) -> Steps[None]:
+        return errands.pay_sellers(self.shop, self.approver, self._site.app.clock().today())
+
+    def _finish(self, *last_errands: Steps[None]) -> list[str]:
+        for errand in last_errands:
+            self._crowd.start(errand)
+        if self._crowd.wait(lambda: not self._crowd.under_way, self._drill.patience):
+            return []
+        return [f"stuck: {self._crowd.under_way:,} callers still waiting"]
+
+    def _rest(self) -> list[str]:
+        return come_to_rest(self._site, self._drill.patience)
