@@ -6,8 +6,8 @@ from threading import Barrier
 
 import pytest
 
-from settlement.application.payouts.following import LEASE
 from settlement.application.payouts.outcomes import mark_returned
+from settlement.application.payouts.policy import LEASE
 from settlement.application.settling.settle import settle
 from settlement.application.settling.voiding import void_sale
 from settlement.domain.errors import Invalid

@@ -1,8 +1,8 @@
 import pytest
 
 from settlement.application.errors import BadFile, Unavailable
-from settlement.application.payouts.following import LEASE
 from settlement.application.payouts.outcomes import load_results, mark_paid, mark_returned
+from settlement.application.payouts.policy import LEASE
 from settlement.application.ports.rail import Outcome, ResultRow, TransferState
 from settlement.domain.errors import Conflict, NotFound
 from settlement.domain.ledger import Account

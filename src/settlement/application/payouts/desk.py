@@ -86,7 +86,7 @@ class PayoutDesk:
 
     def _follow(self, rail: ApiRail) -> None:
         follower, started = (
-            Follower(self.begin, self.clock, rail, self.neighbours, self.alarms),
+            Follower(self.begin, self.clock, rail, self.neighbours, self.alarms, self.policy.lease),
             self.clock.now(),
         )
         while follower.step(started):

@@ -14,23 +14,27 @@ from settlement.application.transactions import transact
 from settlement.domain.payouts import Payout, Status
 from settlement.domain.sellers import HoldTarget
 
-# Longer than any call, so that a look-up does not overtake the send that it asks about.
-LEASE = timedelta(minutes=5)
-
 
 class Follower:
     def __init__(
-        self, begin: BeginPayouts, clock: Clock, rail: ApiRail, neighbours: Neighbours, alarms: Alarms
+        self,
+        begin: BeginPayouts,
+        clock: Clock,
+        rail: ApiRail,
+        neighbours: Neighbours,
+        alarms: Alarms,
+        lease: timedelta,
     ) -> None:
         self._begin = begin
         self._clock = clock
         self._rail = rail
         self._neighbours = neighbours
         self._alarms = alarms
+        self._lease = lease
 
     def step(self, due_by: datetime) -> bool:
         """Take one batch as far as it goes, and say whether there was one."""
-        until = self._clock.now() + LEASE
+        until = self._clock.now() + self._lease
         claimed, payouts = transact(self._begin, lambda uow: self._claim(uow, due_by, until))
         known: Mapping[str, Outcome] = {}
         if tried := [payouts[pending.payout_id] for pending in claimed if pending.tried]:

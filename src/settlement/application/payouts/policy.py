@@ -1,12 +1,16 @@
 """An installation's choices, and the obstacles to paying that follow from them."""
 
 from dataclasses import dataclass, field
+from datetime import timedelta
 from decimal import Decimal
 
 from settlement.application.payouts.ports import Neighbours, PayoutsUnitOfWork
 from settlement.domain.approval import ApprovalRule
 from settlement.domain.money import Money
 from settlement.domain.payout_rules import Obstacles
+
+# Longer than any call, so that a look-up does not overtake the send that it asks about.
+LEASE = timedelta(minutes=5)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +19,7 @@ class PayoutPolicy:
     discrepancy_threshold: Decimal = Decimal(0)  # in major units, for the sum of a seller's open ones
     # Whether a rail that moves no money may mark real sales as paid.
     rehearsal: bool = True
+    lease: timedelta = LEASE
 
 
 def find_obstacles(uow: PayoutsUnitOfWork, neighbours: Neighbours, policy: PayoutPolicy) -> Obstacles:

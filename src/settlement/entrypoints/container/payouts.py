@@ -13,7 +13,7 @@ from settlement.adapters.postgres.payouts.checks import PAYOUT_INVARIANTS, payou
 from settlement.adapters.postgres.payouts.sandbox_rail import SandboxRail
 from settlement.application.adjustments.opening import release_opening_reserves
 from settlement.application.payouts.desk import PayoutDesk
-from settlement.application.payouts.policy import PayoutPolicy
+from settlement.application.payouts.policy import LEASE, PayoutPolicy
 from settlement.application.payouts.ports import BeginPayouts, Neighbours
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.monitor import Alarms
@@ -50,6 +50,7 @@ POSTGRES_NEIGHBOURS = replace(
 class PayoutSettings(FromEnvironment):
     payout_rail: str | None = None
     payout_draft_daily: bool = True
+    payout_lease_seconds: float = Field(LEASE.total_seconds(), ge=1, le=86_400)
     payout_discrepancy_threshold: Decimal = Field(Decimal(0), ge=0)
 
 
@@ -91,6 +92,7 @@ def _desk(
         approval=rule,
         discrepancy_threshold=own.payout_discrepancy_threshold,
         rehearsal=settings.embedded or own.payout_rail == SandboxRail.name,
+        lease=timedelta(seconds=own.payout_lease_seconds),
     )
     return PayoutDesk(begin, clock, alarms, POSTGRES_NEIGHBOURS, policy, find_rail, own.payout_rail)
 

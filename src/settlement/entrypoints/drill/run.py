@@ -37,6 +37,7 @@ class Drill:
     patience: float = 120  # what has not moved for so many seconds is stuck
     say: Callable[[str], object] = lambda text: None
     advance: Callable[[int], object] = lambda orders: None
+    cut_short: Callable[[], bool] = lambda: False  # once true, only what was sent is seen through
     # For a set-up with more parts. `extras` is entered once all is up, and gives the faults to add.
     postgres_in: Callable[[Path], EmbeddedPostgres] = EmbeddedPostgres
     settings: Mapping[str, str] = field(default_factory=dict)
@@ -72,12 +73,12 @@ def run_drill(drill: Drill) -> Report:
             drill.say("The faults have stopped. Waiting for the last payouts.")
             stuck = stuck or day.close(orders[-1])
         drill.say("Comparing the books.")
-        findings = compare(Tally(orders), site.books)
+        findings = compare(Tally(day.sent), site.books)
         findings.problems[:0] = [*stuck, *crowd.refusals, *(text for m in members for text in m.deaths)]
         for name, violations in verify_books(site.app, ACTOR):
             findings.problems += [f"verify: {name}: {violation}" for violation in violations]
     return Report(
-        len(orders),
+        len(day.sent),
         day.blows,
         day.shop.counts + day.approver.counts,
         sum((member.absorbed for member in members), Counter()),
@@ -94,6 +95,7 @@ class _Day:
         self.shop = Client(members, site.key_for("shop"), drill.seed)
         self.approver = Client(members, site.key_for("approver"), drill.seed)
         self.blows: list[Blow] = []
+        self.sent: list[Order] = []
         self._drill = drill
         self._site = site
         self._crowd = crowd
@@ -110,15 +112,15 @@ class _Day:
             for number, order in enumerate(orders, 1):
                 time.sleep(max(began + drill.seconds * number / len(orders) - time.monotonic(), 0))
                 if not crowd.wait(lambda: crowd.under_way < MAX_ORDERS_UNDER_WAY, drill.patience):
+                    return [f"stuck: {crowd.under_way:,} callers still waiting"]
+                if drill.cut_short():
                     break
-                crowd.start(errands.see_through(self.shop, order))
-                drill.advance(1)
+                crowd.start(self._send(order))
         closing_time.set()
         return self._finish()
 
     def close(self, last_order: Order) -> list[str]:
-        stuck = self._rest() or self._finish(errands.see_through(self.shop, last_order)) or self._rest()
-        self._drill.advance(1)
+        stuck = self._rest() or self._finish(self._send(last_order)) or self._rest()
         deadline = time.monotonic() + self._drill.patience
         while not (stuck := stuck or self._finish(self._pay_sellers())):
             if not (unfinished := self._site.books.unfinished_payouts()):
@@ -127,6 +129,11 @@ class _Day:
                 return [f"stuck: {unfinished:,} payouts unfinished"]
             time.sleep(1)
         return stuck
+
+    def _send(self, order: Order) -> Steps[None]:
+        self.sent.append(order)
+        self._drill.advance(1)
+        return errands.see_through(self.shop, order)
 
     def _pay_sellers(self) -> Steps[None]:
         return errands.pay_sellers(self.shop, self.approver, self._site.app.clock().today())
