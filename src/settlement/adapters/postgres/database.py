@@ -144,7 +144,9 @@ class Transaction:
         try:
             self._connection.close()
         except sqlalchemy.exc.DBAPIError:
-            self._connection.invalidate()  # it was lost, so the server has rolled back already
+            # It was lost, so the server has rolled back already.
+            if not self._connection.closed:
+                self._connection.invalidate()
 
     def _run(self, sql: str, parameters: dict[str, object]) -> sqlalchemy.CursorResult[Any]:
         with unavailable_on_outage():
