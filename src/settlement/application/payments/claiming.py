@@ -1,7 +1,6 @@
 """Taking a lease on what is due, and making the call that it is due for."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -16,11 +15,14 @@ from settlement.application.ports.gateway import (
     PaymentMethod,
     Refund,
 )
+from settlement.domain.copying import replace
 from settlement.domain.money import Money
 from settlement.domain.orders import OrderStatus
 from settlement.domain.payments import Action, Errand, GatewayRefund, Payment, Status
 
 LEASE_MARGIN = timedelta(seconds=5)
+# After its lease. Far less than the time for which an attempt that was declared failed is still watched.
+LATEST_SEND = timedelta(hours=1)
 
 
 class Call(NamedTuple):
@@ -87,10 +89,17 @@ def may_send(errand: Errand, gateway: Gateway, now: datetime) -> bool:
     return first is None or (bool(window) and now + gateway.longest_call < first + window)
 
 
+def _too_late(claimed: Errand, gateway: Gateway, now: datetime) -> bool:
+    """Even for a first send: while its worker was paused, another may have sent, or a person given up."""
+    lease_end = claimed.due_at or now
+    key_may_be_gone = bool(gateway.resend_window) and not may_send(claimed, gateway, now)
+    return key_may_be_gone or now > lease_end + LATEST_SEND
+
+
 def make_call(gateway: Gateway, call: Call, now: datetime) -> Reply:
     action, it = call
-    if action is Action.SEND and it.sends > 1 and not may_send(it, gateway, now):
-        return Reply(call, Answer(Outcome.UNKNOWN, "the worker was paused until a resend was unsafe"))
+    if action is Action.SEND and _too_late(it, gateway, now):
+        return Reply(call, Answer(Outcome.UNKNOWN, "the worker was paused until sending was unsafe"))
     money = Money(it.amount, it.currency)
     if isinstance(it, GatewayRefund):
         charge = Charge(it.attempt_id, it.order_id, Money(it.charged, it.currency), it.reference)

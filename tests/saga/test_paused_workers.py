@@ -1,0 +1,55 @@
+"""A worker claims a first send, and is paused before it makes the call."""
+
+import pytest
+
+from settlement.application.payments.claiming import claim, make_call
+from settlement.application.payments.resolving import resolve_payment
+from settlement.application.ports.gateway import Outcome
+from tests.support.shop import Shop
+
+
+def claimed(shop):
+    """Returns a function that wakes the worker."""
+    shop.world.deliver()
+    (call,), _ = shop.world.do(claim, shop.payments, shop.gateway, False, 1)
+    assert (call.action, call.errand.sends) == ("send", 1)
+    return lambda: make_call(shop.gateway, call, shop.clock.now()).answer.outcome
+
+
+def claimed_charge(shop):
+    shop.place()
+    shop.pay()
+    shop.world.deliver()
+    calls = shop.workers["payment-calls"]
+    calls.step(0)  # prepares the charge
+    calls._record(shop.gateway)
+    return claimed(shop)
+
+
+def test_a_charge_is_not_sent_once_the_gateway_may_have_forgotten_another_workers_key(shop):
+    wake = claimed_charge(shop)
+    shop.wait(3, seconds=10)
+    shop.wait(days=2)
+    assert wake() is Outcome.UNKNOWN
+    assert shop.charges() == [(10_000, 0)]
+
+
+def test_nor_is_a_refund(shop):
+    shop.buy()
+    shop.refund(4_000)
+    wake = claimed(shop)
+    shop.wait(3, seconds=10)
+    shop.wait(days=2)
+    assert wake() is Outcome.UNKNOWN
+    assert shop.charges() == [(10_000, 4_000)]
+
+
+@pytest.mark.parametrize(("pause", "charges"), [({"minutes": 30}, [(10_000, 10_000)]), ({"days": 4}, [])])
+def test_a_charge_that_a_person_gave_up_on_is_sent_only_while_it_is_still_watched(world, pause, charges):
+    shop = Shop(world, key_lifetime=None)
+    wake = claimed_charge(shop)
+    world.do(resolve_payment, "a-1", False, "olga", "the gateway has no such charge")
+    shop.wait(**pause)
+    wake()
+    shop.wait(2, minutes=11)
+    assert (shop.order().status, shop.charges()) == ("CANCELLED", charges)
