@@ -99,7 +99,9 @@ def _faults(uow: PayoutsUnitOfWork, locked: LockedRun, rail: Rail, obstacles: Ob
         due = uow.payout_items.due(day, obstacles.held_orders)
         for payout in payouts:
             if payout.status is Status.APPROVED and payout not in faults:
-                portions = due[Payee(payout.seller_id, run.currency, run.sandbox)]
-                if reason := why_not_send(payout, sellers[payout.seller_id], portions, obstacles):
+                portions = due.get(Payee(payout.seller_id, run.currency, run.sandbox), [])
+                if sum(p.amount for p in portions if p.claimed_by == payout.payout_id) != payout.gross:
+                    faults[payout] = "it does not add up to the items that it claimed"
+                elif reason := why_not_send(payout, sellers[payout.seller_id], portions, obstacles):
                     faults[payout] = reason
     return faults
