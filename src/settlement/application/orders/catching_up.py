@@ -6,13 +6,13 @@ too: an order that has just been paid can be completed before its event arrives.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
 from settlement.application.orders.changes import Changes
 from settlement.application.orders.ports import OrderDesk, OrdersUnitOfWork
 from settlement.application.orders.transitions import cancel, complete_confirmed, pay
+from settlement.domain.copying import replace
 from settlement.domain.errors import NotFound
 from settlement.domain.orders import Order, OrderStatus, RepaymentKind, RepaymentStatus
 from settlement.domain.payments import GatewayRefund, Status, returning

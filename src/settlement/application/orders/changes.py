@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
 
 from settlement.application.orders.ports import OrderDesk, OrdersUnitOfWork
 from settlement.application.steps import announce
 from settlement.domain.buyer_money import position, refunds_of
+from settlement.domain.copying import replace
 from settlement.domain.events import Event, new_event
 from settlement.domain.keys import key_of
 from settlement.domain.ledger import Account, Entry, Posting, without_zeros

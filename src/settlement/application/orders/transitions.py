@@ -1,10 +1,10 @@
 """The steps of an order. Each takes the locked order as it stands, and returns it as it then is."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 
 from settlement.application.orders.changes import Changes
 from settlement.domain.buyer_money import cash_left, refund_shares, refunds_of, sale_of, spoken_for
+from settlement.domain.copying import replace
 from settlement.domain.orders import Bearer, Order, OrderStatus, Repayment, RepaymentKind, RepaymentStatus
 from settlement.domain.payments import SANDBOX, Payment, RefundRequest
 from settlement.domain.saga_events import ORDER_CANCELLED, ORDER_PAID, LinesNews, OrderNews

@@ -1,13 +1,13 @@
 """What each of the gateway's answers leads to. No answer is never a failure."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import timedelta
 
 from settlement.application.payments.claiming import Reply, may_send
 from settlement.application.payments.outcomes import WATCH_EVERY, WATCH_FOR, Outcomes
 from settlement.application.payments.ports import PaymentDesk, PaymentsUnitOfWork
 from settlement.application.ports.gateway import Dispute, DisputeState, Gateway, Outcome
+from settlement.domain.copying import replace
 from settlement.domain.events import new_event
 from settlement.domain.keys import key_of
 from settlement.domain.payments import Action, Errand, Payment, Status

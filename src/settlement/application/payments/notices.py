@@ -1,13 +1,13 @@
 """A webhook proves nothing. It only brings the next look-up forward."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar
 
 from settlement.application.payments.outcomes import Outcomes
 from settlement.application.payments.ports import PaymentsUnitOfWork
 from settlement.application.ports.gateway import Notice, Topic
+from settlement.domain.copying import replace
 from settlement.domain.payments import Action, Errand, Status
 
 E = TypeVar("E", bound=Errand)

@@ -1,12 +1,12 @@
 """The ends that an attempt or a refund can come to, with their entries and events."""
 
-from dataclasses import replace
 from datetime import timedelta
 from typing import TypeVar
 
 from settlement.application.payments.ports import PaymentsUnitOfWork
 from settlement.application.steps import announce
 from settlement.domain import saga_events as topics
+from settlement.domain.copying import replace
 from settlement.domain.events import Event, new_event
 from settlement.domain.keys import key_of
 from settlement.domain.ledger import Account, Entry, Posting

@@ -1,7 +1,6 @@
 """Asking for a charge or a refund. Nothing here calls the gateway."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from hashlib import sha256
 
 from settlement.application.messaging.consumer import Consumer
@@ -10,6 +9,7 @@ from settlement.application.payments.ports import PaymentDesk, PaymentsUnitOfWor
 from settlement.application.ports.gateway import Charge, PaymentMethod
 from settlement.application.ports.operations import Finding
 from settlement.application.steps import GRACE
+from settlement.domain.copying import replace
 from settlement.domain.errors import Conflict, NotFound
 from settlement.domain.events import Event
 from settlement.domain.fields import check_id
