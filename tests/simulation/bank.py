@@ -35,7 +35,9 @@ class Bank(ApiRail):
         return _answered(self._remote.call(act, moves_money=True))
 
     def look_up(self, transfers, since):
-        wanted = {transfer.reference for transfer in transfers}
+        wanted = [transfer.reference for transfer in transfers]
+        for reference in wanted:
+            self._remote.looked_up(reference)
         return _answered(self._remote.call(lambda: _outcomes(x for x in self.books if x.reference in wanted)))
 
     def _take(self, transfer):

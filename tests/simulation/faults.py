@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cache, partial
+from inspect import isfunction
 from random import Random
 
 from settlement.application.errors import Unavailable
@@ -79,4 +80,4 @@ class Faults:
 
 @cache
 def _methods_of(kind):
-    return [name for name in dir(kind) if name[0] != "_" and callable(getattr(kind, name))]
+    return [name for name in dir(kind) if name[0] != "_" and isfunction(getattr(kind, name))]

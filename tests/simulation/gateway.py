@@ -48,7 +48,7 @@ class Gateway:
                 self.webhooks.append(Notice(Topic.CHARGE, charge.reference))
             return self._add(charge, "charge", charge.attempt_id, charge.amount.amount, state)
 
-        return self._send((charge.attempt_id,), act)
+        return self._send((charge.attempt_id, charge.attempt_id), act)
 
     def refund(self, refund):
         charge, faults = refund.charge, self._faults
@@ -96,6 +96,7 @@ class Gateway:
         return [m for m in self.books.get(charge.order_id, ()) if m.reference == charge.reference]
 
     def _find(self, charge, topic, id):
+        self._remote.looked_up((charge.attempt_id, id))
         states = [m.state for m in self._under(charge) if m.topic == topic and m.id == id]
         return ANSWERS[min(states, default="not_found")]  # of several, "approved" sorts first
 

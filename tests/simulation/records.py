@@ -4,6 +4,7 @@ from collections import defaultdict
 from datetime import timedelta
 from typing import NamedTuple
 
+from settlement.domain.buyer_money import owed_back
 from settlement.domain.sales import SaleKey
 
 
@@ -34,6 +35,8 @@ def loose_ends(uow, tally):
     for order in uow.orders.read(tally.purchases).values():
         if order.status not in ("COMPLETED", "CANCELLED"):
             yield f"order {order.order_id} is {order.status}"
+        if owed_back(order):
+            yield f"order {order.order_id} owes its buyer money"
     for errand in *uow.payments.of_orders(tally.purchases), *uow.payment_refunds.of_orders(tally.purchases):
         if errand.unresolved or errand.due_at or errand.needs_person:
             yield f"{errand.key} is {errand.status}, and not done with"

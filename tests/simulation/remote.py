@@ -44,17 +44,20 @@ class Remote:
         return answer
 
     def once(self, key, act):
-        now = self._clock.now()
-        if key in self._answers:
-            at, answer = self._answers[key]
-            if self.keys == "kept" and now < at + KEY_LIFETIME:
-                self._faults.hits[f"{self._name} key absorbs a second send"] += 1
-                return answer
-        if self.keys != "kept":
+        if self._knows(key):
+            self._faults.hits[f"{self._name} key absorbs a second send"] += 1
+        else:
+            self._answers[key] = self._clock.now(), act()
+        return self._answers[key][1]
+
+    def looked_up(self, key):
+        """A forgotten key counts where it matters: only this look-up prevents a second payment."""
+        if self._faults.on and key in self._answers and not self._knows(key):
             self._faults.hits[f"{self._name} forgets a key"] += 1
-        answer = act()
-        self._answers[key] = now, answer
-        return answer
+
+    def _knows(self, key):
+        known = self.keys == "kept" and key in self._answers
+        return known and self._clock.now() < self._answers[key][0] + KEY_LIFETIME
 
     def deliver(self, before=None):
         """Requests arrive: those that must before a given time, or else any."""
