@@ -33,7 +33,7 @@ def new_tally(random, today, orders):
         )
         for number, seller in enumerate(SELLERS)
     }
-    return Tally(deals, {"plenty": 3 * orders, "scarce": orders // 8})
+    return Tally(deals, {"plenty": 3 * orders, "scarce": orders // 6})
 
 
 def some_items(random, *, stocked):

@@ -17,6 +17,7 @@ class Role:
     share: float  # of the rounds in which one of them gets a turn
     pause_share: float | None  # of its commits; None if it is never paused
     has_work: object = True  # something that is true when a turn may be of use
+    unhurried: bool = False  # in the calm, it waits until the others are idle
 
     def __post_init__(self):
         self.members = [None, None]
@@ -34,12 +35,7 @@ class Processes:
         """Count the work done."""
         faults, done = self._faults, 0
         if not faults.on:
-            for role in self.roles:
-                if role.has_work:
-                    done += self._turn(role, 0)
-                    if role.name.startswith("payment-") and role.members[1]:
-                        done += self._turn(role, 1)  # it may hold answers
-            return done
+            return self._calm_turns(unhurried=False) or self._calm_turns(unhurried=True)
         roll = faults.random.random
         for role in sorted(self.roles, key=lambda _: roll()):
             if role.has_work and roll() < role.share:
@@ -62,6 +58,16 @@ class Processes:
 
     def any_paused(self, prefix):
         return any(role.name.startswith(prefix) for role in self._running)
+
+    def _calm_turns(self, unhurried):
+        done = 0
+        for role in self.roles:
+            if role.unhurried == unhurried and role.has_work:
+                done += self._turn(role, 0)
+                if role.members[1]:  # it hands in the answers that it holds, and is stopped
+                    done += self._turn(role, 1)
+                    role.members[1] = None
+        return done
 
     def _turn(self, role, member):
         if role.busy[member]:

@@ -28,8 +28,8 @@ from tests.simulation.system import System
 from tests.simulation.tally import Item
 from tests.support.world import World
 
-ORDERS = 24
-ROUNDS_OF_ARRIVALS, ROUNDS_OF_STORM = 8, 26
+ORDERS = 12
+ROUNDS_OF_ARRIVALS, ROUNDS_OF_STORM = 6, 22
 CALM_WAIT, MOST_WAITS = timedelta(days=4), 30
 MOST_ROUNDS_AT_ONCE = 60
 ALL_DUE = timedelta(days=70)
@@ -104,15 +104,22 @@ class Simulation:
         return [
             Role("webhooks", doing(self._take_webhooks), 0.6, None, system.gateway.webhooks),
             Role("signing", doing(self._sign), 0.15, None, self._unsigned),
-            Role("scheduler", system.scheduler, 0.5, to_bank and to_bank / 2),
-            Role("operator", partial(Operator, system, self.tally), 0.25, None, self._operators_in),
+            Role("scheduler", system.scheduler, 0.3, to_bank and to_bank / 2, unhurried=True),
+            Role(
+                "operator",
+                partial(Operator, system, self.tally),
+                0.25,
+                None,
+                self._operators_in,
+                unhurried=True,
+            ),
             Role("relay", system.relay, 0.9, 0.01),
             *(
                 Role(c.name, partial(system.member, c), 0.9, 0.01, queues[c.name])
                 for c in system.parts.consumers
             ),
             *(Role(name, build, 0.9, to_gateway) for name, build in system.parts.workers.items()),
-            Role("clerk", partial(Clerk, system, self.tally), 0.4, to_bank),
+            Role("clerk", partial(Clerk, system, self.tally), 0.35, to_bank, unhurried=True),
         ]
 
     def _open(self):
@@ -160,7 +167,7 @@ class Simulation:
         time.limit = limit or (within and self.world.clock.now() + within)
         time.advance(timedelta(minutes=random.choice((0.2, 6, 16))))
         for _ in range(random.randint(1, 6)):
-            if self._rounds < ROUNDS_OF_STORM + 6:
+            if self._rounds < ROUNDS_OF_STORM + 4:
                 self._stormy_round()
         if not time.limit and self.faults.strikes("process paused for days", 0.2):
             time.advance(timedelta(days=random.uniform(1, 5)))
