@@ -64,7 +64,7 @@ class Processes:
         for role in self.roles:
             if role.unhurried == unhurried and role.has_work:
                 done += self._turn(role, 0)
-                if role.members[1]:  # it hands in the answers that it holds, and is stopped
+                if role.members[1] and role.has_work:  # it hands in the answers that it holds, and is stopped
                     done += self._turn(role, 1)
                     role.members[1] = None
         return done
