@@ -43,7 +43,7 @@ class MemoryOutbox(Store):
     def pending(self, limit: int, added_before: datetime | None = None) -> list[Pending]:
         now = self.clock.now()
         return [
-            Pending(id, row.failures, row.message)
+            Pending(id, row.failures, row.message, row.event_id)
             for id, row in sorted(self.tables["outbox_pending"].items())
             if (row.retry_at or now) <= now and (added_before is None or row.created_at < added_before)
         ][:limit]

@@ -41,7 +41,7 @@ class PostgresOutbox:
     def pending(self, limit: int, added_before: datetime | None = None) -> list[Pending]:
         rows = self._tx.rows(
             """
-            select id, failures, topic, aggregate_id, payload from outbox
+            select id, failures, topic, aggregate_id, payload, event_id::text from outbox
             where status = 'PENDING' and (retry_at is null or retry_at <= %(now)s)
                 and (%(added_before)s::timestamptz is null or created_at < %(added_before)s)
             order by id limit %(limit)s
@@ -51,8 +51,8 @@ class PostgresOutbox:
             limit=limit,
         )
         return [
-            Pending(id, failures, Message(topic, key, payload.encode()))
-            for id, failures, topic, key, payload in rows
+            Pending(id, failures, Message(topic, key, payload.encode()), event_id)
+            for id, failures, topic, key, payload, event_id in rows
         ]
 
     def mark_published(self, ids: Collection[int]) -> None:

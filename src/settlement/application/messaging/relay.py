@@ -71,7 +71,8 @@ def _count_own_faults(
         else:
             failures.append(Failure(row.id, reason, None))
             dead.append(Parked(RELAY, row.message, reason, row.id))
-            log.error("event could not be published", extra={"order_id": row.message.key, "reason": reason})
+            context = {"order_id": row.message.key, "event_id": row.event_id, "reason": reason}
+            log.error("event could not be published", extra=context)
     if failures:
         uow.outbox.mark_failed(failures)
     if dead:

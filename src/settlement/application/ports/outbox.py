@@ -12,6 +12,7 @@ class Pending(NamedTuple):
     id: int
     failures: int
     message: Message
+    event_id: str
 
 
 class Failure(NamedTuple):

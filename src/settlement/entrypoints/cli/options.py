@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-from settlement.application.ports.files import DateOrder, DecimalMark
 from settlement.domain.errors import Invalid
 from settlement.domain.fields import FIRST_YEAR, LAST_YEAR, check_id
 from settlement.domain.money import Money
@@ -59,26 +58,3 @@ Reason = Annotated[str, typer.Option(help="Why. It goes into the audit log.")]
 Seller = Annotated[str | None, id_option("--seller", "Only this seller.")]
 From = Annotated[date | None, day_option("--from", "The first day.")]
 To = Annotated[date | None, day_option("--to", "The last day.")]
-
-_READING = "Reading the file"
-Columns = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--column", metavar="OURS=THEIRS", help="The file's name for a column.", rich_help_panel=_READING
-    ),
-]
-Currency = Annotated[str | None, typer.Option(help="For rows that name none.", rich_help_panel=_READING)]
-Timezone = Annotated[
-    str | None,
-    typer.Option(help="For times without an offset; by default the business one.", rich_help_panel=_READING),
-]
-Encoding = Annotated[
-    str | None, typer.Option(help="If not UTF-8. Korean Excel saves cp949.", rich_help_panel=_READING)
-]
-DateOrderOption = Annotated[
-    DateOrder | None, typer.Option("--date-order", help="How to read 01/02/2026.", rich_help_panel=_READING)
-]
-DecimalMarkOption = Annotated[
-    DecimalMark | None, typer.Option("--decimal-mark", help="How to read 1,234.", rich_help_panel=_READING)
-]
-Sheet = Annotated[str | None, typer.Option(help="Which sheet of a workbook.", rich_help_panel=_READING)]

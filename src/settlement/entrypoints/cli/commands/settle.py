@@ -24,12 +24,12 @@ from settlement.domain.settlements import Settlement
 from settlement.domain.split import Split
 from settlement.entrypoints.cli import options
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows, progress
+from settlement.entrypoints.cli.reading import Reading, reads_table
 from settlement.entrypoints.cli.session import actor, session
 from settlement.entrypoints.container import Container
 from settlement.entrypoints.container.core import PostgresUnitOfWork
 from settlement.entrypoints.container.settling import read_contracts, read_orders
 from settlement.entrypoints.operations import SpooledRows
-from settlement.entrypoints.wire.read_options import read_options
 from settlement.entrypoints.wire.sales import SETTLEMENT_FIELDS, settlement_fields
 from settlement.entrypoints.workers.catalogue import pump_of
 
@@ -39,18 +39,13 @@ TIDY_SECONDS = 2
 
 
 @commands.command(rich_help_panel="Settling")
+@reads_table
 def settle(
     file: options.File,
+    reading: Reading,
     contracts: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="Load this contracts file with it.")
     ] = None,
-    column: options.Columns = None,
-    currency: options.Currency = None,
-    timezone: options.Timezone = None,
-    encoding: options.Encoding = None,
-    date_order: options.DateOrderOption = None,
-    decimal_mark: options.DecimalMarkOption = None,
-    sheet: options.Sheet = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the rows and record nothing.")] = False,
     paid_elsewhere: Annotated[
         bool, typer.Option("--paid-elsewhere", help="These sales can be refunded, but are never paid again.")
@@ -59,11 +54,9 @@ def settle(
 ) -> None:
     """Record an orders file, wait for its settlements and print them. Repeating it changes nothing."""
     with session() as app:
-        zone = timezone or app.clock().zone.key
-        reading = read_options(column or [], currency, zone, encoding, date_order, decimal_mark, sheet)
         terms = read_contracts(contracts) if contracts else []
         with progress("Checking") as advance:
-            read = read_orders(file, reading)
+            read = read_orders(file, reading.options(app))
             rows = SpooledRows(as_paid_elsewhere(file.name, read) if paid_elsewhere else read, advance)
         with rows:
             who = actor(app, Permission.ACCOUNT if terms or paid_elsewhere else Permission.RECORD)

@@ -14,10 +14,10 @@ from settlement.domain.access import Permission
 from settlement.domain.approval import Status
 from settlement.entrypoints.cli import options
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows
+from settlement.entrypoints.cli.reading import Reading, reads_table
 from settlement.entrypoints.cli.session import actor, session
 from settlement.entrypoints.container.adjustments import read_adjustments
 from settlement.entrypoints.wire.adjustments import adjustment_fields
-from settlement.entrypoints.wire.read_options import read_options
 
 commands = options.group("Penalties, return shipping and other charges or credits to sellers.")
 
@@ -31,20 +31,15 @@ _MORE_COLUMNS = ["direction", "amount", "vat", "vat_rate", "proposed_at", "decid
 
 
 @commands.command("load")
+@reads_table
 def load_file(
     file: options.File,
-    column: options.Columns = None,
-    currency: options.Currency = None,
-    encoding: options.Encoding = None,
-    date_order: options.DateOrderOption = None,
-    decimal_mark: options.DecimalMarkOption = None,
-    sheet: options.Sheet = None,
+    reading: Reading,
 ) -> None:
     """Propose the adjustments in a file. Nothing is booked until they are approved."""
     with session() as app:
-        zone, who = app.clock().zone.key, actor(app, Permission.ACCOUNT)
-        reading = read_options(column or [], currency, zone, encoding, date_order, decimal_mark, sheet)
-        rows = read_adjustments(file, reading)
+        who = actor(app, Permission.ACCOUNT)
+        rows = read_adjustments(file, reading.options(app))
         new, loads = transact(app.begin, lambda uow: propose_file(uow, file.name, rows, who))
     note(f"{len(rows):,} adjustments: {new:,} proposed, {len(rows) - new:,} known already.")
     if new:

@@ -15,32 +15,27 @@ from settlement.domain.ledger import Account
 from settlement.domain.money import Money
 from settlement.entrypoints.cli import options
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows
+from settlement.entrypoints.cli.reading import Reading, reads_table
 from settlement.entrypoints.cli.session import actor, session
 from settlement.entrypoints.container.adjustments import read_opening_balances
 from settlement.entrypoints.wire.adjustments import OpeningRow, opening_fields
-from settlement.entrypoints.wire.read_options import read_options
 
 commands = options.group("Moving in: what was owed and held when these books were opened.")
 
 
 @commands.command()
+@reads_table
 def load(
     file: options.File,
+    reading: Reading,
     as_of: Annotated[date, options.day_option("--as-of", "The balances stood at the start of this day.")],
-    column: options.Columns = None,
-    currency: options.Currency = None,
-    encoding: options.Encoding = None,
-    date_order: options.DateOrderOption = None,
-    decimal_mark: options.DecimalMarkOption = None,
-    sheet: options.Sheet = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the totals and record nothing.")] = False,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Book opening balances and reserves, and print the file's totals. Repeating it changes nothing."""
     with session() as app:
-        zone, who = app.clock().zone.key, actor(app, Permission.ACCOUNT)
-        reading = read_options(column or [], currency, zone, encoding, date_order, decimal_mark, sheet)
-        rows = read_opening_balances(file, reading)
+        who = actor(app, Permission.ACCOUNT)
+        rows = read_opening_balances(file, reading.options(app))
         with app.begin() as uow:
             new = load_opening_balances(uow, file.name, rows, as_of, who)
             if not dry_run:

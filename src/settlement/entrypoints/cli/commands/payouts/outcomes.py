@@ -9,9 +9,9 @@ from settlement.domain.errors import Invalid
 from settlement.entrypoints.cli import options
 from settlement.entrypoints.cli.commands.payouts.showing import counted, print_payouts
 from settlement.entrypoints.cli.output import Format, FormatOption, note
+from settlement.entrypoints.cli.reading import Reading, reads_table
 from settlement.entrypoints.cli.session import actor, session
 from settlement.entrypoints.container.rails import read_results
-from settlement.entrypoints.wire.read_options import read_options
 
 commands = typer.Typer()
 
@@ -48,22 +48,16 @@ def returned(
 
 
 @commands.command()
+@reads_table
 def results(
     file: options.File,
-    columns: options.Columns = None,
-    currency: options.Currency = None,
-    encoding: options.Encoding = None,
-    decimal_mark: options.DecimalMarkOption = None,
-    sheet: options.Sheet = None,
+    reading: Reading,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Load a bank's result file, all of it or none, and print the payouts that it changed."""
     with session() as app:
         who = actor(app, Permission.ACCOUNT)
-        reading = read_options(
-            columns or [], currency, app.clock().zone.key, encoding, None, decimal_mark, sheet
-        )
-        rows = list(read_results(file, reading))
+        rows = list(read_results(file, reading.options(app)))
         recorded = transact(app.begin, lambda uow: load_results(uow, file.name, rows, who))
     print_payouts(recorded.paid + recorded.returned, format)
     note(f"Newly paid: {counted(recorded.paid)}. Newly returned: {counted(recorded.returned)}.")

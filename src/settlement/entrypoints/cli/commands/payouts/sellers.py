@@ -1,8 +1,6 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-import typer
-
 from settlement.application.payouts.holds import place_hold, release_hold
 from settlement.application.payouts.sellers import load_sellers
 from settlement.application.transactions import transact
@@ -12,10 +10,10 @@ from settlement.domain.sellers import HoldTarget, Seller
 from settlement.entrypoints.cli import options
 from settlement.entrypoints.cli.commands.payouts.showing import PAGE_SIZE
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows
+from settlement.entrypoints.cli.reading import Reading, reads_table
 from settlement.entrypoints.cli.session import actor, session
 from settlement.entrypoints.container.payouts import read_sellers
 from settlement.entrypoints.wire.payouts import HoldRow, SellerRow, hold_fields, seller_fields
-from settlement.entrypoints.wire.read_options import read_options
 
 commands = options.group("Sellers, their bank accounts, and holds on them.")
 
@@ -24,15 +22,10 @@ Line = Annotated[str | None, options.id_option("--line", "Only this line of the 
 
 
 @commands.command()
+@reads_table
 def load(
     file: options.File,
-    columns: options.Columns = None,
-    currency: Annotated[
-        str | None, typer.Option(help="How minimum_payout is written.", rich_help_panel="Reading the file")
-    ] = None,
-    encoding: options.Encoding = None,
-    decimal_mark: options.DecimalMarkOption = None,
-    sheet: options.Sheet = None,
+    reading: Reading,
 ) -> None:
     """Add or change the sellers in a file, all of them or none.
 
@@ -41,10 +34,7 @@ def load(
     """
     with session() as app:
         who = actor(app, Permission.ACCOUNT)
-        reading = read_options(
-            columns or [], currency, app.clock().zone.key, encoding, None, decimal_mark, sheet
-        )
-        rows = list(read_sellers(file, reading))
+        rows = list(read_sellers(file, reading.options(app)))
         saved = transact(app.begin, lambda uow: load_sellers(uow, rows, who))
     note(f"{len(rows):,} sellers: {saved.added:,} new, {saved.changed:,} changed.")
     if saved.accounts_changed:

@@ -9,28 +9,21 @@ from settlement.domain.reconciliation.statements import Statement
 from settlement.entrypoints.cli import options
 from settlement.entrypoints.cli.commands.reconciliation.printing import DryRun, print_outcome
 from settlement.entrypoints.cli.output import Format, FormatOption, note
+from settlement.entrypoints.cli.reading import Reading, reads_table
 from settlement.entrypoints.cli.session import actor, session
 from settlement.entrypoints.container.reconciliation import read_statements
-from settlement.entrypoints.wire.read_options import read_options
 
 
+@reads_table
 def reconcile_bank(
     file: options.File,
-    column: options.Columns = None,
-    currency: options.Currency = None,
-    timezone: options.Timezone = None,
-    encoding: options.Encoding = None,
-    date_order: options.DateOrderOption = None,
-    decimal_mark: options.DecimalMarkOption = None,
-    sheet: options.Sheet = None,
+    reading: Reading,
     dry_run: DryRun = False,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Match a bank statement with deposits and payouts, and print the open discrepancies. Exits 1 if any."""
     with session() as app:
-        zone = timezone or app.clock().zone.key
-        reading = read_options(column or [], currency, zone, encoding, date_order, decimal_mark, sheet)
-        statements = read_statements(file, reading)
+        statements = read_statements(file, reading.options(app))
         who, desk = actor(app, Permission.ACCOUNT), app.reconciliation_desk()
         with app.begin() as uow:  # never committed
             if dry_run:

@@ -6,31 +6,25 @@ from settlement.application.reconciliation.shadow import Comparison, Difference
 from settlement.domain.money import Money
 from settlement.entrypoints.cli import options
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows
+from settlement.entrypoints.cli.reading import Reading, reads_table
 from settlement.entrypoints.cli.session import session
 from settlement.entrypoints.container.reconciliation import compare_file
-from settlement.entrypoints.wire.read_options import read_options
 
 MAX_GROUPS_SHOWN = 30
 
 
+@reads_table
 def compare(
     file: options.File,
+    reading: Reading,
     complete: Annotated[
         bool, typer.Option("--complete", help="Also list our sales of the same days that the file lacks.")
     ] = False,
-    column: options.Columns = None,
-    currency: options.Currency = None,
-    encoding: options.Encoding = None,
-    date_order: options.DateOrderOption = None,
-    decimal_mark: options.DecimalMarkOption = None,
-    sheet: options.Sheet = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Compare your present figures with ours, and say why they differ. Exits 1 if they do."""
     with session() as app, app.begin() as uow:  # never committed
-        zone = app.clock().zone.key
-        reading = read_options(column or [], currency, zone, encoding, date_order, decimal_mark, sheet)
-        comparison = compare_file(uow, file, reading)
+        comparison = compare_file(uow, file, reading.options(app))
         rows = (_shown(found, format) for found in comparison.differences(complete))
         print_rows(Difference._fields, rows, format)
         _summarise(comparison)

@@ -13,37 +13,35 @@ from settlement.domain.reconciliation.discrepancies import Source
 from settlement.entrypoints.cli import options
 from settlement.entrypoints.cli.commands.reconciliation.printing import DryRun, print_outcome
 from settlement.entrypoints.cli.output import Format, FormatOption, note
+from settlement.entrypoints.cli.reading import Reading, reads_table
 from settlement.entrypoints.cli.session import actor, session
 from settlement.entrypoints.container.core import PostgresUnitOfWork
 from settlement.entrypoints.container.reconciliation import read_gateway_report, read_mapping
-from settlement.entrypoints.wire.read_options import read_options
 
 
+@reads_table
 def reconcile_gateway(
     file: options.File,
+    reading: Reading,
     mapping: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="A mapping file for another layout.")
     ] = None,
     first: options.From = None,
     last: options.To = None,
-    column: options.Columns = None,
-    currency: options.Currency = None,
-    timezone: options.Timezone = None,
-    encoding: options.Encoding = None,
-    date_order: options.DateOrderOption = None,
-    decimal_mark: options.DecimalMarkOption = None,
-    sheet: options.Sheet = None,
     dry_run: DryRun = False,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Match a gateway's report with our orders, and print the open discrepancies. Exits 1 if there are any."""
     with session() as app:
-        zone = timezone or app.clock().zone.key
-        reading = read_options(column or [], currency, zone, encoding, date_order, decimal_mark, sheet)
         layout = read_mapping(mapping) if mapping else None
 
         def read() -> Report:
-            return Report(file.name, read_gateway_report(file, reading, layout, bool(timezone)), first, last)
+            return Report(
+                file.name,
+                read_gateway_report(file, reading.options(app), layout, bool(reading.timezone)),
+                first,
+                last,
+            )
 
         who, desk = actor(app, Permission.ACCOUNT), app.reconciliation_desk()
         with app.begin() as uow:  # never committed
