@@ -39,6 +39,8 @@ def place_order(
             raise Conflict(f"order {order_id} is already placed, with other lines or another currency")
         uow.monitor.absorbed("natural_key", 1)
         return earlier
+    if desk.reported_to_settling(uow, order_id):
+        raise Conflict(f"order {order_id} already has a reported sale or refund: give this one another id")
     news = OrderNews(order_id, order.total, currency)
     announce(uow, [new_event(ORDER_PLACED, order_id, key_of(order_id), now, news)])
     if quantities := order.quantities:

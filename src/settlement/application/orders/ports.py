@@ -45,5 +45,6 @@ class OrderDesk:
     refunds_of: Callable[[Any, Collection[str]], list[GatewayRefund]]
     send_refunds: Callable[[Any, Sequence[RefundRequest]], None]
     record_sales: Callable[[Any, Sequence[Sale | Refund], str], object]
+    reported_to_settling: Callable[[Any, str], bool]
     void_refunds: Callable[[Any, Sequence[Refund], str, str], None]
     unrecorded: Callable[[Any, Sequence[Sale | Refund]], list[Sale | Refund]]

@@ -56,6 +56,7 @@ def order_desk(settings: SagaSettings) -> OrderDesk:
         refunds_of=lambda uow, order_ids: uow.payment_refunds.of_orders(order_ids),
         send_refunds=send_refunds,
         record_sales=record,
+        reported_to_settling=lambda uow, order_id: uow.sales.knows_order(order_id),
         void_refunds=void_refunds,
         unrecorded=_unrecorded,
     )
