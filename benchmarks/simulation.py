@@ -3,7 +3,6 @@
 from time import process_time
 
 from benchmarks.harness import Bench, Result
-from settlement.entrypoints.interpreter import tune_for_batches
 from tests.simulation.simulation import ORDERS, simulate
 
 TARGET = 1000
@@ -11,7 +10,6 @@ LARGE_SEEDS, LARGE_SEED_ORDERS, SMALL_SEEDS = 40, 500, 500
 
 
 def run(bench: Bench) -> list[Result]:
-    tune_for_batches()
     simulate(0)  # loads the calendars and builds the events' schemas
     large = _rate(bench.scaled(LARGE_SEEDS), LARGE_SEED_ORDERS)
     # A small seed has as many rounds, payouts and clock jumps as a large one, for far fewer orders.

@@ -6,7 +6,6 @@ from collections import Counter
 from hashlib import sha256
 from time import process_time
 
-from settlement.entrypoints.interpreter import tune_for_batches
 from tests.simulation.coverage import FAULTS, PATHS, crash_sites, never_hit
 from tests.simulation.simulation import ORDERS, simulate
 
@@ -19,7 +18,6 @@ def main():
     parser.add_argument("--first", type=_natural, default=0, help="the seed to start from")
     parser.add_argument("--orders", type=_positive, default=ORDERS, help="in each seed")
     options = parser.parse_args()
-    tune_for_batches()
     hits, digest, failed, started = Counter(), sha256(), 0, process_time()
     for done, seed in enumerate(range(options.first, options.first + options.seeds), 1):
         outcome = simulate(seed, options.orders)

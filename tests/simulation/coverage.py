@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+FAIR_CHANCE = 20  # seeds in which a port method was armed and called: with fewer, it may be spared by luck
 STOPPED_BY = {
     layer: f"duplicate stopped by the {layer.replace('_', ' ')}"
     for layer in ("outbox", "inbox", "natural_key")
@@ -48,8 +49,12 @@ def crash_sites(hits):
 
 
 def never_hit(hits):
-    missed = [name for name in (*FAULTS, *PATHS) if not hits[name]]
-    return missed + [f"a crash at {site}" for site, crashes in crash_sites(hits).items() if not any(crashes)]
+    spared = [
+        f"a crash at {site}"
+        for site, crashes in crash_sites(hits).items()
+        if hits[f"called: {site}"] >= FAIR_CHANCE and not any(crashes)
+    ]
+    return [name for name in (*FAULTS, *PATHS) if not hits[name]] + spared
 
 
 def paths_taken(uow, tally, records, monitor):

@@ -1,5 +1,6 @@
 """One seed: a storm of faults, a calm in which everything must come to rest, and then the audit."""
 
+import gc
 import logging
 from collections import Counter
 from datetime import timedelta
@@ -53,12 +54,14 @@ class Outcome(NamedTuple):
 def simulate(seed, orders=ORDERS, database=None):
     """In memory, unless given a Postgres `Database`."""
     logging.disable(logging.ERROR)
+    gc.disable()  # nearly all that a seed makes lives until its end
     try:
         return Simulation(seed, orders, database).run()
     except Exception as error:
         error.add_note(str(Outcome(seed, orders, [], Counter(), "")))
         raise
     finally:
+        gc.enable()
         logging.disable(logging.NOTSET)
 
 

@@ -68,7 +68,6 @@ def test_the_auditor_loads_none_of_the_product():
 def run(monkeypatch, capsys):
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["simulation", *arguments])
-        monkeypatch.setattr(command_line, "tune_for_batches", lambda: None)
         return command_line.main(), capsys.readouterr().out
 
     return run
