@@ -103,6 +103,18 @@ def test_a_released_reserve_is_not_held_again(world):
     assert (world.owed(), world.balance(Account.SELLER_RESERVE)) == (8000, 0)
 
 
+def test_a_late_release_is_not_dated_before_the_correction_that_raised_the_reserve(postgres_world):
+    world = postgres_world
+    world.agree(a_contract(10, reserve_rate=Fraction(1, 2)))
+    world.settle(a_sale())
+    world.clock.advance(timedelta(days=90))
+    correct(world, a_contract(8, reserve_rate=Fraction(1, 2)))
+    run_jobs(world)
+    days = date(2026, 5, 1), world.clock.today()
+    [ends] = world.do(lambda uow: uow.statements.ends("s-1", *days))
+    assert ends[1:] == ((4500, 4500), (9200, 0))
+
+
 def test_a_reserve_that_a_correction_adds_is_released_too(books):
     books.settle(a_sale())
     correct(books, a_contract(10, reserve_rate=Fraction(1, 2)))

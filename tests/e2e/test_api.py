@@ -8,7 +8,7 @@ from settlement.entrypoints.api.gate import MAX_BODY_BYTES, WEBHOOKS
 from settlement.entrypoints.workers.catalogue import pump_of
 from tests.support.messages import SALE, reported
 from tests.support.racing import together
-from tests.support.samples import a_sale
+from tests.support.samples import a_contract, a_sale
 
 CONTRACTS = '[[contract]]\nname = "standard"\ncurrency = "KRW"\nfee_rate = "10%"\n'
 ORDERS = "order_id,seller_id,amount,currency,completed_at\no-1,s-1,10000,KRW,2026-03-10 12:00\n"
@@ -117,10 +117,20 @@ def test_no_door_takes_a_refund_that_our_own_checkout_would_have_to_pay(
 
 def test_a_reported_sale_cannot_pay_a_seller_again_for_an_order_of_our_checkout(client):
     client.post("/v1/orders", json=CHECKOUT_ORDER).raise_for_status()
+    assert "through its order" in problem(client.post("/v1/sales/batch", json={"sales": [SALE]}), 409)
     for line in "1", "2":
         assert "complete it through its order" in problem(
             client.post("/v1/sales", json=SALE | {"line_id": line}), 409
         )
+
+
+def test_a_query_that_cannot_mean_what_it_says_is_refused(client, postgres_world):
+    postgres_world.agree(a_contract())
+    assert "paid_elsewhere" in problem(client.post("/v1/sales/file?paid-elsewhere=true", content=ORDERS), 422)
+    assert postgres_world.record(a_sale()) == [True]
+    assert "'seller' is no parameter" in problem(client.get("/v1/settlements?seller=s-1"), 422)
+    for path in "settlements", "settlements/totals":
+        assert "before the first day" in problem(client.get(f"/v1/{path}?from=2026-03-02&to=2026-03-01"), 422)
 
 
 def test_an_id_with_a_slash_can_be_named_in_a_path(client):

@@ -183,3 +183,9 @@ def test_an_old_systems_refund_is_not_taken_from_the_seller_again(command, argum
     refused = command(*arguments(SALE, REFUND), "--paid-elsewhere", expect=2)
     assert "line 3, column kind" in refused.err
     assert not any(counts())
+
+
+def test_a_reconciliation_that_never_ran_is_not_shown_as_clean(command):
+    command("reconcile")
+    command("findings", 1)
+    assert "no reconciliation run 2" in command("findings", 2, expect=2).err

@@ -83,3 +83,8 @@ def test_a_file_without_a_column_leaves_that_detail_as_it_is(office, world, read
 
 def test_a_mask_hides_at_least_half_of_a_number():
     assert [masked("0012345678901"), masked("12345")] == ["*********8901", "***45"]
+
+
+def test_a_file_without_a_header_is_refused_without_showing_an_account(read):
+    with pytest.raises(BadFile, match="the headings are 's-1', 'Shop', '004', '…'"):
+        read(GOOD)

@@ -166,6 +166,9 @@ def test_an_anchor_shows_a_chain_that_was_cut_short(world, command):
     seal(world.database)
     head = world.do(lambda uow: chain_head(uow.tx))
     command("verify", "--anchor", head)
+    for mistyped in head[:-1], "":
+        assert "whole head" in command("verify", "--anchor", mistyped, expect=2).err
+    assert world.do(lambda uow: uow.verifications.latest_failures()) == []
     last = "(select max(id) from batches)"
     tamper(
         world.database,

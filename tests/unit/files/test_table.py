@@ -199,6 +199,11 @@ def test_a_workbooks_rounded_id_and_failed_formula_are_refused_in_place(tmp_path
     assert [problem[:2] for problem in problems] == [(4, "seller_id"), (5, "held")]
 
 
+def test_a_sheet_that_would_not_fit_in_memory_is_sent_to_csv(tmp_path):
+    path = workbook(tmp_path, lambda book: sheet_of(book, CELLS).write(999_999, 5, "x"))
+    assert "4,000,000 cells, so save it as CSV" in problems_of(values_in, path)[0].reason
+
+
 def test_a_stray_far_cell_is_refused_before_memory_is_set_aside(tmp_path):
     path = workbook(tmp_path, lambda book: sheet_of(book, CELLS).write(9_999, 16_000, "x"))
     assert "limit" in problems_of(values_in, path)[0].reason

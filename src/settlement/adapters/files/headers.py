@@ -14,6 +14,7 @@ from settlement.application.ports.files import ReadOptions
 
 _MAX_HEADING_LENGTH = 200
 _MAX_HEADINGS_SHOWN = 30
+_LONG_NUMBER = re.compile(r"\d(?:[ -]?\d){4,}")
 _WITH_UNIT = re.compile(r"(.+)[(\[]([^()\[\]]+)[)\]]\s*")
 
 
@@ -90,7 +91,9 @@ def header_problems(header: Header, layout: Layout, options: ReadOptions) -> lis
                 f"--column {meant[0]}= to say that the file has no such column"
             )
             problems.append(Problem(header.line, heading, reason))
-    headings = ", ".join([shown(h) for h in header.headings if h.strip()][:_MAX_HEADINGS_SHOWN])
+    # In a file with no header these are data, such as an account number.
+    masked = [_LONG_NUMBER.sub("…", heading) for heading in header.headings if heading.strip()]
+    headings = ", ".join(map(shown, masked[:_MAX_HEADINGS_SHOWN]))
     for column in header.missing:
         if theirs := options.columns.get(column.name):
             reason = f"--column names {shown(theirs)}, which is not among the headings: {headings}"

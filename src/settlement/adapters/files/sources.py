@@ -10,7 +10,8 @@ MAX_FILE_BYTES = 2 * 1024**3
 MAX_UNPACKED_BYTES = 2 * 1024**3
 MAX_ROWS = 5_000_000
 MAX_LINE_LENGTH = 1_000_000
-MAX_WORKBOOK_CELLS = 50_000_000
+# The library holds a whole sheet, at about 90 bytes a cell.
+MAX_WORKBOOK_CELLS = 4_000_000
 
 Rows = Generator[tuple[int, list[str]], None, None]
 

@@ -56,8 +56,9 @@ class XlsxChecks:
                 width = max([width, *map(_column_number, set(_FILLED_COLUMN.findall(xml)))])
                 height = max([height, *map(int, set(_FILLED_LINE.findall(xml)))])
                 if self._cells + width * height > MAX_WORKBOOK_CELLS:
-                    reason = f"sheet {name!r} spans {height:,} rows and {width:,} columns"
-                    raise refusal(self._path, f"{reason}; a workbook's limit is {MAX_WORKBOOK_CELLS:,} cells")
+                    reason = f"sheet {name!r} spans at least {height:,} rows and {width:,} columns"
+                    limit = f"a workbook's limit is {MAX_WORKBOOK_CELLS:,} cells, so save it as CSV"
+                    raise refusal(self._path, f"{reason}; {limit}")
                 for sign, pattern in ((b' t="e"', _ERROR_CELL), (b"</f>", _UNCALCULATED_CELL)):
                     for letters, line in pattern.findall(xml) if sign in xml else ():
                         errors[int(line)][_column_number(letters) - 1] = _ERROR

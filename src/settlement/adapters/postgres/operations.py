@@ -4,6 +4,7 @@ from datetime import date
 from settlement.adapters.postgres.database import Lock
 from settlement.adapters.postgres.store import Store
 from settlement.application.ports.operations import Days, Finding, Tally
+from settlement.domain.errors import NotFound
 
 _FINDING_COLUMNS = {
     "run_id": "int8",
@@ -82,6 +83,10 @@ class PostgresReconciliations(Store):
             id=run_id,
             limit=limit,
         )
+        if not rows and not self.tx.value(
+            "select true from reconciliation_runs where id = %(id)s", id=run_id
+        ):
+            raise NotFound(f"there is no reconciliation run {run_id}")
         return [Finding(*row) for row in rows]
 
 

@@ -14,10 +14,11 @@ def release_reserves(uow: SettlingUnitOfWork, day: date, actor: str) -> bool:
         return False
     booking = Booking(uow)
     for history in uow.sales.lock(keys).values():
-        if (release_on := history.release_on) and (
-            entry := history.release_reserve(uow.clock.start_of(release_on))
-        ):
-            booking.entries.append(entry)
+        if release_on := history.release_on:
+            # Dated before a row that added to it, a late release would show a negative reserve.
+            added = (row.occurred_at for row in history.rows if row.split.reserve > 0)
+            if entry := history.release_reserve(max([uow.clock.start_of(release_on), *added])):
+                booking.entries.append(entry)
     uow.reserves.mark_released(keys)
     booking.save(actor, "reserves.released")
     return len(keys) == BATCH_SIZE

@@ -3,10 +3,11 @@
 from collections.abc import Awaitable, Callable
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, params
+from fastapi.dependencies.utils import get_flat_params
 
 from settlement.domain.access import Permission, Principal
-from settlement.domain.errors import Forbidden
+from settlement.domain.errors import Forbidden, Invalid
 from settlement.entrypoints.container import Container
 
 
@@ -24,15 +25,28 @@ def permitted(principal: Principal, permission: Permission, seller_id: str | Non
     return principal
 
 
+def _admitted(request: Request, permission: Permission, seller_id: str | None = None) -> Principal:
+    """A misspelt parameter is refused: ignored, it would list every seller or pay for sales a second time."""
+    principal = permitted(request.scope["principal"], permission, seller_id)
+    if request.scope["query_string"]:
+        fields = get_flat_params(request.scope["route"].dependant)
+        known = sorted({field.alias for field in fields if isinstance(field.field_info, params.Query)})
+        for name in request.query_params:
+            if name not in known:
+                takes = ", ".join(known) or "none"
+                raise Invalid("query", f"{name[:60]!r} is no parameter of this call, which takes {takes}")
+    return principal
+
+
 def _needs(permission: Permission) -> Callable[[Request], Awaitable[Principal]]:
     async def check(request: Request) -> Principal:
-        return permitted(request.scope["principal"], permission)
+        return _admitted(request, permission)
 
     return check
 
 
 async def _reads_seller(request: Request) -> Principal:
-    return permitted(request.scope["principal"], Permission.READ, request.path_params["seller_id"])
+    return _admitted(request, Permission.READ, request.path_params["seller_id"])
 
 
 App = Annotated[Container, Depends(_container)]

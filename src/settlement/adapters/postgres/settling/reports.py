@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from settlement.adapters.postgres.settling.settlements import SETTLEMENT_COLUMNS, as_settlements
 from settlement.adapters.postgres.store import Store
+from settlement.domain.errors import Invalid
 from settlement.domain.sales import SaleKey
 from settlement.domain.settlements import Settlement
 from settlement.domain.split import Split
@@ -45,8 +46,7 @@ class PostgresSettlementReports(Store):
             """,
             order_id=order_id,
             seller_id=seller_id,
-            first=first or date.min,
-            last=last or date.max,
+            **_between(first, last),
             order=key.order_id,
             seller=key.seller_id,
             line=key.line_id,
@@ -80,11 +80,16 @@ class PostgresSettlementReports(Store):
             """,
             format="YYYY-MM-DD" if by == "day" else "YYYY-MM",
             seller_id=seller_id,
-            first=first or date.min,
-            last=last or date.max,
+            **_between(first, last),
             period=after[0],
             seller=after[1],
             currency=after[2],
         )
         for period, seller, currency, sales, refunds, *parts in rows:
             yield SellerTotals(period, seller, currency, sales, refunds, Split._make(map(int, parts)))
+
+
+def _between(first: date | None, last: date | None) -> dict[str, date]:
+    if first and last and last < first:
+        raise Invalid("to", f"{last} is before the first day, {first}")
+    return {"first": first or date.min, "last": last or date.max}

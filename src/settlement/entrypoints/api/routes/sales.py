@@ -53,7 +53,7 @@ def record_sales(who: Recorder, batch: SaleBatch, app: App) -> Accepted:
     """All are recorded, or none."""
     sales = [sale.fact() for sale in batch.sales]
     try:
-        transact(app.begin, lambda uow: record(uow, sales, who.name))
+        transact(app.begin, lambda uow: record(uow, sales, who.name, from_outside=True))
     except Refused as refused:
         causes = [f"sales.{position}: {cause}" for position, cause in refused.causes.items()]
         raise Conflict("; ".join(causes[:MAX_PROBLEMS_SHOWN])) from None

@@ -1,9 +1,11 @@
+import re
 from typing import Annotated
 
 import typer
 
 from settlement.application.verification import Invariant
 from settlement.domain.access import Permission
+from settlement.domain.errors import Invalid
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows, progress
 from settlement.entrypoints.cli.session import actor, session
 from settlement.entrypoints.container.books import chain_head, missing_anchor
@@ -21,6 +23,9 @@ def verify(
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Check every invariant and the audit hash chain. Exits 0 only if all hold."""
+    # A slip of the keyboard is no failed check, which would stop payouts; an empty variable is no passed one.
+    if anchor is not None and not re.fullmatch(r"\d+:[0-9a-f]{64}", anchor):
+        raise Invalid("--anchor", "must be a whole head as `verify` printed it: a number, a colon and a hash")
     also = (
         [Invariant("The chain still holds the anchor", lambda s: missing_anchor(s.tx, anchor))]
         if anchor
