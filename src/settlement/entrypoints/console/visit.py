@@ -15,7 +15,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from settlement.application.accounting.wording import Language, shown
-from settlement.application.accounting.wording.explanations import label, working
+from settlement.application.accounting.wording.explanations import event_name, label, working
 from settlement.application.accounting.wording.ledger import account_name, kind_name
 from settlement.application.errors import Problem
 from settlement.application.keys import digest_of
@@ -36,7 +36,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 
-_BOOKS_WORDING: Sequence[Callable[..., str]] = account_name, kind_name, label, working, shown
+_BOOKS_WORDING: Sequence[Callable[..., str]] = account_name, kind_name, event_name, label, working, shown
 
 TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),

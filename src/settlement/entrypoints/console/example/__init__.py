@@ -43,9 +43,9 @@ def example_marketplace() -> Iterator[Example]:
 
 
 def fill(stage: Stage, days: int = DAYS) -> dict[str, str]:
-    """The container must be unused so far. Returns each person's new password."""
+    """Nothing of the container but its clock may have been used. Returns each person's new password."""
     app = stage.app
-    clock = TravellingClock(app.settings().timezone)
+    clock = TravellingClock(app.clock())
     app.clock.override(providers.Object(clock))
     app.approval_rule.override(providers.Object(ApprovalRule(one_person_allowed=False)))
     month = ExampleMonth(stage, clock, days)

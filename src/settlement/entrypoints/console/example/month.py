@@ -41,12 +41,15 @@ _BUSY_BY_WEEKDAY = 120, 110, 100, 100, 90, 65, 80  # percent
 
 
 class TravellingClock(Clock):
-    """Stands at a moment of the past while one is set, and otherwise tells the true time."""
+    """Stands at a moment of the past while one is set, and otherwise tells the present."""
 
-    moment: datetime | None = None
+    def __init__(self, present: Clock) -> None:
+        super().__init__(present.zone)
+        self._present = present
+        self.moment: datetime | None = None
 
     def now(self) -> datetime:
-        return (self.moment or datetime.now(UTC)).astimezone(UTC)
+        return self.moment.astimezone(UTC) if self.moment else self._present.now()
 
 
 class ExampleMonth:
@@ -56,6 +59,7 @@ class ExampleMonth:
         self.sales: list[Sale] = []
         self._refunds: dict[date, list[Refund]] = defaultdict(list)
         self._at_the_bank: list[Payout] = []
+        self._paid: list[Payout] = []
 
     def go_to(self, day: date, hour: int, minute: int = 0) -> None:
         self.clock.moment = self.clock.start_of(day) + timedelta(hours=hour, minutes=minute)
@@ -78,7 +82,9 @@ class ExampleMonth:
 
     def live_through(self) -> None:
         """The last three runs are left sent, approved and drafted."""
-        paydays = [day for day in self.days if day.weekday() < 5]
+        with self.app.begin() as uow:
+            calendar = uow.calendars.of("KR")
+        paydays = [day for day in self.days if calendar.is_open(day)]
         for day in self.days:
             self.go_to(day, 4)
             self.app.nightly_reconciliation().run_if_due()
@@ -135,7 +141,7 @@ class ExampleMonth:
         )
 
     def _reconcile(self, day: date, facts: list[Sale | Refund]) -> None:
-        """The gateway's report and the bank's statement. On the last day, one charge is 3,000 won short."""
+        """The gateway's report and the bank's statement. On the last day, a charge is short and a payout returns."""
         self.go_to(day, 23)
         now, deposit_id = self.clock.now(), f"PG{day:%y%m%d}"
         lines: list[GatewayLine] = []
@@ -154,6 +160,9 @@ class ExampleMonth:
         deposit = sum(line.amount - line.fee for line in lines)
         lines.append(GatewayLine(LineKind.PAYOUT, -deposit, 0, CURRENCY, now, "", deposit_id, "", deposit_id))
         moves = [(deposit, deposit_id), *((-p.amount, p.payout_id) for p in self._at_the_bank)]
+        if day == self.days[-1]:
+            moves += [(p.amount, f"반환 {p.payout_id}") for p in self._paid[-1:]]
+        self._paid += self._at_the_bank
         statement = Statement(
             account="",
             currency=CURRENCY,

@@ -7,7 +7,6 @@ from functools import partial
 from settlement.application.adjustments.proposing import propose_adjustment
 from settlement.application.orders.ordering import complete_order, place_order, refund_order
 from settlement.application.payments.requesting import request_payment
-from settlement.application.payouts.outcomes import mark_returned
 from settlement.application.ports.dead_letters import Parked
 from settlement.application.ports.event_bus import Message
 from settlement.application.ports.gateway import Charge, PaymentMethod
@@ -16,9 +15,7 @@ from settlement.application.transactions import transact
 from settlement.domain.adjustments import Adjustment, AdjustmentType, Direction, Vat
 from settlement.domain.money import Money
 from settlement.domain.orders import Line
-from settlement.domain.payouts import Status
 from settlement.entrypoints.console.example.month import DRAFTER, SHOP, ExampleMonth
-from settlement.entrypoints.container import Container
 from settlement.entrypoints.demo.stage import CURRENCY
 from settlement.entrypoints.workers.catalogue import pump_of
 
@@ -32,7 +29,6 @@ def leave_work_to_do(month: ExampleMonth) -> None:
     app = month.app
     month.go_to(month.days[-1], 23, 10)
     _check_out(month)
-    _return_a_payout(app)
     adjustment = Adjustment(
         adjustment_id="ad-banner-1",
         seller_id="seoul-shoes",
@@ -77,13 +73,6 @@ def _let_time_pass(month: ExampleMonth) -> None:
             pump.turn()
     month.stage.run_workers()
     month.clock.moment = month.clock.now() + timedelta(minutes=10)
-
-
-def _return_a_payout(app: Container) -> None:
-    with app.begin() as uow:
-        paid = uow.payouts.page(seller_id="busan-books", status=Status.PAID, limit=100)
-    ids = [payout.payout_id for payout in paid[-1:]]
-    transact(app.begin, lambda uow: mark_returned(uow, ids, DRAFTER, "The account is dormant"))
 
 
 def _park_a_message(month: ExampleMonth) -> None:

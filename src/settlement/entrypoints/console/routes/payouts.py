@@ -7,7 +7,6 @@ from settlement.application.payouts.outcomes import mark_paid, mark_returned
 from settlement.application.transactions import transact
 from settlement.entrypoints.console.forms import AccountantsForm, Done, note
 from settlement.entrypoints.console.links import page_of
-from settlement.entrypoints.console.routes.orders import moment_of
 from settlement.entrypoints.console.visit import Reader
 from settlement.entrypoints.wire.fields import Id
 
@@ -19,8 +18,7 @@ def payout(visit: Reader, payout_id: Id) -> Response:
     with visit.app.snapshot() as uow:
         explanation = explain_payout(uow.explanations, payout_id)
         found = uow.payouts.get([payout_id])[payout_id]
-    moments = [moment_of(event, visit.words)._replace(subject="") for event in explanation.events]
-    return visit.page("payout", payout=found, explanation=explanation, moments=moments)
+    return visit.page("payout", payout=found, explanation=explanation)
 
 
 @router.post("/{payout_id}/paid")

@@ -1,0 +1,126 @@
+"""Each page of the console, and a scrape of /metrics, as the books grow tenfold."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import partial
+
+from dependency_injector import providers
+from fastapi.testclient import TestClient
+
+from benchmarks.harness import Bench, Result, Sales, interleaved, timed
+from settlement.adapters.memory.clock import ManualClock
+from settlement.application.adjustments.proposing import propose_adjustment
+from settlement.application.console.people import add_person
+from settlement.application.keys import digest_of
+from settlement.application.payouts.sellers import save_sellers
+from settlement.application.ports.dead_letters import Parked
+from settlement.application.ports.event_bus import Message
+from settlement.application.ports.operations import Days
+from settlement.application.reconciliation.gateway import Report
+from settlement.application.transactions import transact
+from settlement.domain.access import Role
+from settlement.domain.adjustments import Adjustment, AdjustmentType, Direction, Vat
+from settlement.domain.gateway_lines import GatewayLine, LineKind
+from settlement.domain.sellers import BankAccount, Seller
+from settlement.entrypoints.console.visit import SESSION_COOKIE
+from settlement.entrypoints.container import Container
+from settlement.entrypoints.site import create_site
+
+ROUNDS = 15
+SECRET = "bench"
+ORDER, SELLER = "o-000000007", "s-000007"
+
+# Each address, and what its page must show.
+PAGES = {
+    "/console/": "Net sales",
+    f"/console/search?q={ORDER}": "Payout sent",
+    "/console/search?q=nothing": "Nothing has the id",
+    f"/console/order?id={ORDER}": "Payout sent",
+    "/console/sellers": SELLER,
+    f"/console/seller?id={SELLER}": "Upcoming payouts",
+    f"/console/statement?seller={SELLER}&month=2026-04": SELLER,
+    "/console/payout-runs": "R000001",
+    "/console/payout-runs/R000001": SELLER,
+    "/console/payouts/P000000008": SELLER,
+    "/console/adjustments": "a-1",
+    "/console/adjustment?id=a-1": "Approve",
+    "/console/discrepancies": "#1",
+    "/console/discrepancies/1": "Resolve",
+    "/console/dead-letters": "#1",
+    "/console/dead-letters/1": "Retry",
+    "/console/payments": "None is late",
+    "/console/backlog": "not yet published",
+    "/console/reconciliations": "bench",
+    "/console/reconciliations/1": "Nothing was found",
+    "/console/audit": "Run sent",
+    "/console/access": "bench",
+    "/console/uploads/orders": "Upload",
+    "/metrics": "outbox_pending_count",
+}
+
+
+def run(bench: Bench) -> list[Result]:
+    large, small = Sales(bench.scaled(1_000_000)), Sales(bench.scaled(100_000))
+    results = []
+    with _console_on(bench, large) as ours, _console_on(bench, small) as baseline:
+        for path, expected in PAGES.items():
+            loads = [partial(timed, partial(_load, client, path, expected)) for client in (ours, baseline)]
+            after, before = interleaved(*loads, rounds=ROUNDS)
+            name = f"{path}: {large.count:,} settlements beside {small.count:,}"
+            results.append(Result.at_most(name, after * 1000, before * 1000, 2, "ms"))
+    return results
+
+
+def _load(client: TestClient, path: str, expected: str) -> None:
+    response = client.get(path)
+    if response.status_code != 200 or expected not in response.text:
+        raise AssertionError(f"{path} gave {response.status_code}, without {expected!r}")
+
+
+@contextmanager
+def _console_on(bench: Bench, sales: Sales) -> Iterator[TestClient]:
+    with bench.container(sales) as app:
+        present = app.clock().start_of(sales.last_day + timedelta(10))
+        app.clock.override(providers.Object(ManualClock(present, app.clock().zone)))
+        _pay_everyone(app, sales)
+        _leave_work(app)
+        while app.seal_batches():
+            pass
+        with TestClient(create_site(app), cookies={SESSION_COOKIE: SECRET}) as client:
+            yield client
+
+
+def _pay_everyone(app: Container, sales: Sales) -> None:
+    account, desk = BankAccount("004", "00123456789012", "Shop"), app.payout_desk()
+    sellers = [
+        Seller(seller_id=sales.seller_id(n), name="Shop", account=account) for n in range(sales.sellers)
+    ]
+    transact(app.begin, lambda uow: save_sellers(uow, sellers, "bench"))
+    (run,) = desk.draft(app.clock().today(), "bench").runs
+    desk.approve(run.run_id, "another")
+    desk.send(run.run_id, "bank-csv", "bench")
+
+
+def _leave_work(app: Container) -> None:
+    """Something for each page to show, and a session to see it with."""
+    now, today = app.clock().now(), app.clock().today()
+    stray = GatewayLine(LineKind.ADJUSTMENT, 500, 0, "KRW", now)
+    app.reconciliation_desk().take_report(lambda: Report("report.csv", [(1, stray)]), "bench")
+    app.safety_net().run(Days(today, today), "bench")
+    penalty = Adjustment(
+        adjustment_id="a-1",
+        seller_id=SELLER,
+        type=AdjustmentType.PENALTY,
+        direction=Direction.CHARGE,
+        amount=1000,
+        currency="KRW",
+        vat=Vat.NONE,
+        reason="Late",
+    )
+    with app.begin() as uow:
+        propose_adjustment(uow, penalty, "bench")
+        uow.dead_letters.park([Parked("intake", Message("order.completed", "k", b"?"), "unreadable")])
+        add_person(uow, "bench", Role.ADMIN, "no password", "bench")
+        uow.sessions.start(digest_of(SECRET), "bench", now + timedelta(1))
+        uow.commit()
