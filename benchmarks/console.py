@@ -53,10 +53,16 @@ PAGES = {
     "/console/backlog": "not yet published",
     "/console/reconciliations": "bench",
     "/console/reconciliations/1": "Nothing was found",
+    "/console/month-end?month=2026-03": "Payouts in transit",
     "/console/audit": "Run sent",
     "/console/access": "bench",
     "/console/uploads/orders": "Upload",
     "/metrics": "outbox_pending_count",
+}
+# These list a seller's sales, which are ten times as many, so they have no target.
+LISTS = {
+    f"/console/statement?seller={SELLER}&month=2026-03": ORDER,
+    "/console/payouts/P000000008?items=true": ORDER,
 }
 
 
@@ -64,11 +70,14 @@ def run(bench: Bench) -> list[Result]:
     large, small = Sales(bench.scaled(1_000_000)), Sales(bench.scaled(100_000))
     results = []
     with _console_on(bench, large) as ours, _console_on(bench, small) as baseline:
-        for path, expected in PAGES.items():
+        for path, expected in (PAGES | LISTS).items():
             loads = [partial(timed, partial(_load, client, path, expected)) for client in (ours, baseline)]
             after, before = interleaved(*loads, rounds=ROUNDS)
             name = f"{path}: {large.count:,} settlements beside {small.count:,}"
-            results.append(Result.at_most(name, after * 1000, before * 1000, 2, "ms"))
+            figures = name, after * 1000, before * 1000
+            results.append(
+                Result.reported(*figures, "ms") if path in LISTS else Result.at_most(*figures, 2, "ms")
+            )
     return results
 
 

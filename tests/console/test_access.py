@@ -92,6 +92,7 @@ TABLE = [
         GET /console/adjustments /console/adjustment /console/corrections/{}
         GET /console/discrepancies /console/discrepancies/{} /console/dead-letters /console/dead-letters/{}
         GET /console/reconciliations /console/reconciliations/{}
+        GET /console/month-end /console/month-end/report
         POST /console/sign-out
         """,
     ),
@@ -106,7 +107,8 @@ TABLE = [
     (
         people("finance", "admin"),
         """
-        GET /console/uploads /console/uploads/{}
+        GET /console/uploads /console/uploads/{} /console/adjustments/new
+        POST /console/adjustments/new /console/month-end/close
         POST /console/uploads/{}/file /console/seller/hold /console/seller/release
         POST /console/payout-runs /console/payout-runs/{}/approve /console/payout-runs/{}/send
         POST /console/payout-runs/{}/download /console/payout-runs/{}/paid /console/payout-runs/{}/cancel

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from settlement.application.payouts.sellers import save_sellers
@@ -10,6 +12,7 @@ from tests.support.racing import together
 from tests.support.samples import a_refund
 
 BECAUSE = {"reason": "Checked by phone"}
+PENALTY = BECAUSE | {"type": "penalty", "direction": "charge", "amount": "12,000", "vat": "on_top"}
 ORDERS = "order_id,seller_id,amount,currency,completed_at\nf-1,hanok-tea,10000,KRW,2026-03-18 10:00\n"
 ADJUSTMENTS = (
     "adjustment_id,seller_id,type,amount,currency,vat,reason\n"
@@ -27,6 +30,7 @@ CONTRACT = '[[contract]]\nname = "tea"\ncurrency = "KRW"\nsellers = ["hanok-tea"
         ("payout-runs/{sent}", "/paid", {}, "payouts.paid"),
         ("payouts/P000000001", "/returned", BECAUSE, "payout.returned"),
         ("seller?id=hanok-tea", "/hold", BECAUSE, "hold.placed"),
+        ("adjustments/new?seller=hanok-tea&currency=KRW", "/new", PENALTY, "adjustments.proposed"),
         ("adjustment?id=ad-banner-1", "/approve", {}, "adjustment.approved"),
         ("adjustment?id=ad-banner-1", "/reject", BECAUSE, "adjustment.rejected"),
         ("discrepancies/1", "/resolve", BECAUSE, "discrepancy.resolved"),
@@ -109,7 +113,7 @@ def test_a_run_goes_to_the_bank_as_a_file_and_its_results_come_back(app, visitor
     file = page.filled("/download")()
     assert file.headers["content-disposition"].startswith("attachment")
     assert file.content == value(app, "select content from payout_files where run_id = %(run)s", run=run)
-    id = value(app, "select min(payout_id) from payouts where run_id = %(run)s", run=run)
+    id = value(app, "select min(payout_id) from payouts where run_id = %(run)s and status = 'sent'", run=run)
     assert (
         finance.upload("transfer-results", f"reference,status\n{id},paid").notice
         == "Payouts paid: 1. Returned: 0."
@@ -146,8 +150,13 @@ def test_a_refund_that_waits_is_shown_and_can_be_discarded(app, visitor):
     [
         ("orders", ORDERS.replace("amount", "가격"), {"column": "amount=가격"}, "Rows read: 1. New: 1."),
         ("contracts", CONTRACT.replace("hanok-tea", "new"), {}, "Contracts changed: 1."),
-        ("sellers", "seller_id,name\nnew,New shop", {}, "Sellers added: 1."),
-        ("opening-balances", "seller_id,amount,currency\nnew,5000,KRW", {"as_of": "2026-03-01"}, "New: 1."),
+        (
+            "sellers",
+            "seller_id,name,bank_code,account_number,account_holder\nn,N,004,1234567,N",
+            {},
+            "Sellers added: 1.",
+        ),
+        ("opening-balances", "account,amount,currency\nbank,5000,KRW", {"as_of": "2026-03-01"}, "New: 1."),
         (
             "gateway-report",
             "order_id,kind,amount,fee,currency,occurred_at\nnone,refund,500,0,KRW,2026-03-19 01:00",
@@ -198,3 +207,25 @@ def test_a_correction_shows_its_differences_to_the_person_who_decides(visitor):
     assert "hanok-tea" in own.said("//table")
     assert own.submit("/approve").status == 403
     assert visitor("finance-2").open("corrections/1").submit("/approve").notice.startswith("Approved")
+
+
+def test_an_adjustments_amount_is_taken_only_where_it_is_plain(visitor):
+    page = visitor("finance-1").open("adjustments/new", seller="hanok-tea", currency="krw")
+    for unclear in "12.000", "1,20", "-5", "1e3":
+        assert page.submit("/new", **PENALTY | {"amount": unclear}).notice.startswith(
+            "Amount: Must be an amount"
+        )
+    assert "To the seller −13,200 KRW" in page.submit("/new", **PENALTY).text
+
+
+def test_a_month_closes_only_when_nothing_stands_in_the_way(app, visitor):
+    admin = visitor("admin")
+    app.clock().advance(timedelta(days=14))
+    refused = admin.open("month-end").submit("/close")
+    assert (refused.status, refused.said("//h1")) == (409, "Mar 2026 Open")
+    assert "Open discrepancies: 2" in refused.text
+    admin.open("dead-letters/1").submit("/retry")
+    for id in 1, 2:
+        admin.open(f"discrepancies/{id}").submit("/resolve", **BECAUSE)
+    admin.open("reconciliations").submit("/reconciliations")
+    assert refused.submit("/close").notice == "The month is closed. Invoices issued: 5."

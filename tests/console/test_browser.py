@@ -53,7 +53,7 @@ def test_two_people_pay_sellers_and_put_the_money_right(browser, start, environm
     drafter.get_by_label("Due by").fill("2097-01-01")
     drafter.get_by_role("button", name="Draft a run").dblclick()
     expect(drafter.get_by_role("status")).to_contain_text("Payouts drafted")
-    # The example's checkouts are sandbox sales, which get a run of their own.
+    drafter.get_by_role("link", name="Payout runs").click()
     drafter.get_by_role("link", name=re.compile(r"^R\d+$")).first.click()
     expect(drafter.get_by_text("a second person must approve it")).to_be_visible()
     expect(drafter.get_by_role("button", name="Approve")).to_have_count(0)

@@ -1,7 +1,6 @@
 """No request, valid or not, gets a 5xx from the API. It runs on the example month, so ids can be real."""
 
 import schemathesis
-from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
@@ -24,11 +23,12 @@ def test_no_generated_request_gets_a_server_error(app, site, key_for):
         "gateway_name": "sandbox",
         "month": "2026-03",
         "quarter": "2026-Q1",
+        "currency": "KRW",
         "country": "KR",
     }
     headers, faults, answers = {"Authorization": f"Bearer {key_for('admin')}"}, [], []
 
-    def fuzz(client, operation):
+    def fuzz(operation):
         @seed(1)
         @settings(
             max_examples=EXAMPLES_OF_EACH_CALL,
@@ -42,16 +42,13 @@ def test_no_generated_request_gets_a_server_error(app, site, key_for):
             for part in case.path_parameters, case.body:
                 if with_real_ids and isinstance(part, dict):
                     part.update({name: real[name] for name in part.keys() & real.keys()})
-            answers.append(
-                case.call(session=client, headers=headers, base_url="http://testserver").status_code
-            )
+            answers.append(case.call(headers=headers).status_code)
             if answers[-1] >= 500:
                 faults.append(case.as_curl_command())
 
         call()
 
-    with TestClient(site, raise_server_exceptions=False) as client:
-        for operation in schemathesis.openapi.from_dict(site.openapi()).get_all_operations():
-            fuzz(client, operation.ok())
+    for operation in schemathesis.openapi.from_asgi("/openapi.json", site).get_all_operations():
+        fuzz(operation.ok())
     assert faults == []
-    assert {200, 202, 404, 409, 422} <= set(answers)
+    assert {200, 201, 404, 409, 422} <= set(answers)

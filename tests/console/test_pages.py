@@ -83,7 +83,11 @@ def test_home_says_what_is_wrong_until_it_is_put_right(app, visitor):
 def test_home_shows_a_failed_verification_and_money_that_is_not_there(app, visitor):
     admin = visitor("admin")
     transact(app.begin, lambda uow: uow.verifications.record(["Each entry balances"], "tester"))
-    admin.upload("opening-balances", "seller_id,amount,currency\nnew,900000000,KRW", as_of="2026-03-19")
+    admin.upload(
+        "opening-balances",
+        "account,seller_id,amount,currency,due_on\npayable,new,900000000,KRW,2026-03-20",
+        as_of="2026-03-19",
+    )
     assert {"Last reconciliation Act now", "Cover Act now"} <= checks(admin.open())
     assert "Each entry balances" in admin.open("reconciliations").text
 

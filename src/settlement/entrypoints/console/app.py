@@ -22,6 +22,7 @@ from settlement.entrypoints.console.routes import (
     entrance,
     home,
     keys,
+    month_end,
     orders,
     payments,
     payout_runs,
@@ -47,7 +48,7 @@ def create_console(container: Container) -> FastAPI:
     console.state.password_checks = asyncio.Semaphore(PASSWORD_CHECKS_AT_ONCE)
     for module in (
         *(entrance, home, orders, sellers, payout_runs, payouts, adjustments, uploads),
-        *(discrepancies, dead_letters, payments, reconciliations, audit, keys),
+        *(discrepancies, dead_letters, payments, reconciliations, month_end, audit, keys),
     ):
         console.include_router(module.router)
     console.add_api_route("/console.css", _styles)

@@ -2,8 +2,11 @@
 
 import hmac
 import json
+import re
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from datetime import date
+from decimal import Decimal
+from functools import cached_property
 from hashlib import file_digest, sha256
 from typing import Annotated, NamedTuple, TypeVar
 
@@ -15,6 +18,7 @@ from settlement.application.errors import BadFile, Unavailable
 from settlement.domain.access import Permission
 from settlement.domain.errors import Forbidden, Invalid, Refusal
 from settlement.domain.fields import check_text
+from settlement.domain.money import Money, decimals_of
 from settlement.entrypoints.api.problems import status_of
 from settlement.entrypoints.console.visit import HEADERS, Failure, Visit, admitted_with
 
@@ -76,6 +80,14 @@ class Form:
         except ValueError:
             raise Invalid(field, "must be a date, such as 2026-03-31") from None
 
+    def money(self, field: str, currency: str) -> Money:
+        text, decimals = self.text(field), decimals_of(currency)
+        # With more decimals than the currency has, "1.000" could be meant as a thousand.
+        fraction = rf"(\.[0-9]{{1,{decimals}}})?" if decimals else ""
+        if not re.fullmatch(rf"([0-9]+|[1-9][0-9]{{0,2}}(,[0-9]{{3}})+){fraction}", text):
+            raise Invalid(field, f"must be an amount, such as {Money(1_234_500, currency).major:,}")
+        return Money.from_major(Decimal(text.replace(",", "")), currency, field)
+
     def act(
         self,
         work: Callable[[], Done],
@@ -105,7 +117,7 @@ class Form:
 
     def _once(self, work: Callable[[], Done]) -> str:
         """If the process dies after the work, a repeat does it again, which every use case can bear."""
-        digest = self._digest()
+        digest = self.digest
         with self.app.begin() as uow:
             if uow.submissions.claim(digest, self.actor):
                 uow.submissions.finish(digest, work()._asdict())
@@ -113,7 +125,8 @@ class Form:
             uow.commit()
         return f"{location}{'&' if '?' in location else '?'}done={digest.hex()}"
 
-    def _digest(self) -> bytes:
+    @cached_property
+    def digest(self) -> bytes:
         """Of all that was sent, which includes a random number that is new each time a form is drawn."""
         sent = [str(self.visit.request.url), self.typed]
         if self.upload:

@@ -3,15 +3,17 @@
 from fastapi import APIRouter, Response
 
 from settlement.application.adjustments.deciding import Choice, approve_adjustments, reject_adjustments
+from settlement.application.adjustments.proposing import propose_adjustment
 from settlement.application.settling.correcting import approve_correction, find_correction, reject_correction
 from settlement.application.transactions import transact
+from settlement.domain.adjustments import Adjustment, AdjustmentType, Direction, Vat
 from settlement.domain.approval import Status
 from settlement.domain.errors import NotFound
 from settlement.entrypoints.api.paging import SerialInPath
 from settlement.entrypoints.console.forms import AccountantsForm, Done, Form, note
 from settlement.entrypoints.console.links import page_of, url
 from settlement.entrypoints.console.paging import FETCH, Number, paged
-from settlement.entrypoints.console.visit import Reader
+from settlement.entrypoints.console.visit import Accountant, Reader
 from settlement.entrypoints.wire.adjustments import correction_fields
 from settlement.entrypoints.wire.fields import Id, Text
 
@@ -25,6 +27,33 @@ def adjustments(visit: Reader, all: bool = False, after: Text = "") -> Response:
         loads, corrections = uow.lookups.undecided_loads(), uow.lookups.corrections(FETCH, undecided=not all)
     listed = paged(rows, lambda row: url("adjustments", all=all, after=row.adjustment.adjustment_id))
     return visit.page("adjustments", adjustments=listed, all=all, loads=loads, corrections=corrections)
+
+
+@router.get("/adjustments/new")
+def new_adjustment(visit: Accountant, seller: Text = "", currency: Text = "") -> Response:
+    return visit.page("new_adjustment", seller=seller, currency=currency)
+
+
+@router.post("/adjustments/new")
+def propose(form: AccountantsForm) -> Response:
+    def work() -> Done:
+        amount, currency = form.money("amount", form.text("currency").upper())
+        proposed = Adjustment(
+            adjustment_id=f"adj-{form.digest.hex()[:12]}",  # the same for a repeat of this very form
+            seller_id=form.text("seller_id"),
+            type=form.choice("type", AdjustmentType),
+            direction=form.choice("direction", Direction),
+            amount=amount,
+            currency=currency,
+            vat=form.choice("vat", Vat),
+            reason=form.text("reason"),
+            order_id=form.optional("order_id") or None,
+        )
+        transact(form.app.begin, lambda uow: propose_adjustment(uow, proposed, form.actor))
+        said = note("Proposed. Nothing is booked until it is approved.")
+        return Done(page_of("adjustment", proposed.adjustment_id), [said])
+
+    return form.act(work, lambda: new_adjustment(form.visit))
 
 
 @router.get("/adjustment")

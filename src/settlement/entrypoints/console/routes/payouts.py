@@ -3,8 +3,11 @@
 from fastapi import APIRouter, Response
 
 from settlement.application.accounting.explaining.payouts import explain_payout
+from settlement.application.accounting.explaining.shape import Explanation
 from settlement.application.payouts.outcomes import mark_paid, mark_returned
 from settlement.application.transactions import transact
+from settlement.domain.errors import NotFound
+from settlement.domain.keys import key_of
 from settlement.entrypoints.console.forms import AccountantsForm, Done, note
 from settlement.entrypoints.console.links import page_of
 from settlement.entrypoints.console.visit import Reader
@@ -14,10 +17,17 @@ router = APIRouter(prefix="/payouts")
 
 
 @router.get("/{payout_id}")
-def payout(visit: Reader, payout_id: Id) -> Response:
+def payout(visit: Reader, payout_id: Id, items: bool = False) -> Response:
+    """A payout may hold any number of items, so they are read only when they are asked for."""
     with visit.app.snapshot() as uow:
-        explanation = explain_payout(uow.explanations, payout_id)
-        found = uow.payouts.get([payout_id])[payout_id]
+        found, records = uow.payouts.get([payout_id]).get(payout_id), uow.explanations
+        if found is None:
+            raise NotFound(f"there is no payout {payout_id}")
+        if items:
+            explanation = explain_payout(records, payout_id)
+        else:
+            entries = records.entries_under(key_of("payout", payout_id) + "/")
+            explanation = Explanation("payout", payout_id, (), entries, records.payout_events(payout_id))
     return visit.page("payout", payout=found, explanation=explanation)
 
 

@@ -39,6 +39,9 @@ class Words:
         english, korean = NAMES[group].get(str(value), (value, value))
         return str(korean if self.language == "ko" else english)
 
+    def choices(self, group: str) -> list[tuple[str, str]]:
+        return [(value, self.name(group, value)) for value in NAMES[group]]
+
     def told(self, message: str) -> str:
         """A use case's own message. One that is not in the catalogue stays in English."""
         if self.language == "ko" and len(message) <= _LONGEST_MESSAGE:

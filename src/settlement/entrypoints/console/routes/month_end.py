@@ -1,0 +1,71 @@
+"""A month's trial balance, its reports, and closing it."""
+
+from datetime import date, timedelta
+from typing import Literal
+
+from fastapi import APIRouter, Response
+
+from settlement.application.accounting.closing import close_month
+from settlement.application.accounting.months import last_day_of, parse_month
+from settlement.domain.errors import Conflict
+from settlement.entrypoints.accounting import reports
+from settlement.entrypoints.api.routes.accounting.downloads import download_table
+from settlement.entrypoints.console.forms import AccountantsForm, Done, note
+from settlement.entrypoints.console.links import url
+from settlement.entrypoints.console.visit import Reader, Visit
+from settlement.entrypoints.wire.fields import Text
+
+router = APIRouter(prefix="/month-end")
+
+Report = Literal["trial-balance", "journal", "invoices", "withholding"]
+
+
+@router.get("")
+def month_end(visit: Reader, month: Text = "") -> Response:
+    """By default, the month that has just ended."""
+    ended = (visit.app.clock().today().replace(day=1) - timedelta(1)).replace(day=1)
+    return _page(visit, parse_month(month.strip()) if month else ended, [])
+
+
+@router.get("/report")
+def report(visit: Reader, month: Text, kind: Report, format: Literal["csv", "xlsx"]) -> Response:
+    first, language = parse_month(month), visit.words.language
+    with visit.app.snapshot() as uow:
+        match kind:
+            case "trial-balance":
+                table = reports.trial_balance_table(uow, first, language)
+            case "journal":
+                table = reports.journal_table(visit.app, uow, first, language, every_entry=False)
+            case "invoices":
+                table = reports.invoices_table(uow.invoices.issued(first, None))
+            case "withholding":
+                table = reports.withholding_table(uow, first, None)
+        return download_table(f"{kind}-{first:%Y-%m}", table, format)
+
+
+@router.post("/close")
+def close(form: AccountantsForm, month: Text) -> Response:
+    first = parse_month(month)
+    obstacles: list[str] = []
+
+    def work() -> Done:
+        closing = close_month(form.app.begin, first, form.actor)
+        if not closing.closed:
+            obstacles.extend(check.detail for check in closing.checks if not check.passed)
+            raise Conflict("the month cannot be closed yet")
+        said = note("The month is closed. Invoices issued: {count}.", count=closing.invoices_issued)
+        return Done(url("month-end", month=month), [said])
+
+    return form.act(work, lambda: _page(form.visit, first, obstacles))
+
+
+def _page(visit: Visit, first: date, obstacles: list[str]) -> Response:
+    with visit.app.snapshot() as uow:
+        return visit.page(
+            "month_end",
+            first=first,
+            neighbours=(first - timedelta(1), last_day_of(first) + timedelta(1)),
+            closed=first <= (uow.periods.closed_through() or date.min),
+            balances=list(reports.trial_balance_table(uow, first, visit.words.language).rows),
+            obstacles=obstacles,
+        )
