@@ -5,7 +5,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from settlement.application.errors import Unavailable
 from settlement.application.payouts.sellers import save_sellers
+from settlement.application.ports.operations import Days
 from settlement.application.transactions import transact
 from settlement.entrypoints.console.chart import HEIGHT, charts_of
 from settlement.entrypoints.console.words import KOREAN, NAMES
@@ -77,7 +79,22 @@ def test_home_says_what_is_wrong_until_it_is_put_right(app, visitor):
     assert admin.open().said("//h1") == "The money is right"
 
     app.clock().advance(timedelta(hours=27))  # with no worker running
-    assert {"Last reconciliation Act now", "Backlog Act now", "Cover OK"} <= checks(admin.open())
+    app.safety_net().run(Days(date(2026, 3, 10), date(2026, 3, 10)), "tester")  # says nothing of last night
+    assert {"Last reconciliation Act now", "Backlog Act now", "Open discrepancies OK"} <= checks(admin.open())
+    app.clock().advance(timedelta(days=7))
+    assert "Open discrepancies Look" in checks(admin.open())
+
+
+def test_an_outage_is_said_plainly(app, visitor, monkeypatch):
+    def away(*_):
+        raise Unavailable("away")
+
+    viewer = visitor("viewer")
+    monkeypatch.setattr(app.bus(), "lag", away)
+    assert "Backlog Act now 0 The broker does not answer" in viewer.open().text
+    monkeypatch.setattr(app.database(), "transaction", away)
+    page = viewer.open()
+    assert (page.status, page.said("//h1")) == (503, "The database does not answer")
 
 
 def test_home_shows_a_failed_verification_and_money_that_is_not_there(app, visitor):

@@ -1,7 +1,7 @@
 """Is the money right? Each check says how it stands, and where to put it right."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 from settlement.application.accounting.cover import Cover
@@ -12,7 +12,9 @@ from settlement.entrypoints.container.console import Standing
 # A day, and time for the night's run to finish.
 RECONCILED_WITHIN = timedelta(hours=26)
 PUBLISHED_WITHIN = timedelta(minutes=5)
-LARGE_BACKLOG = 10_000
+GATEWAY_COMPARED_WITHIN = timedelta(days=7)
+BANK_COMPARED_WITHIN = timedelta(days=40)  # some banks give a statement only monthly
+LARGE_BACKLOG = 1000
 
 Tone = Literal["good", "warn", "bad"]
 
@@ -33,7 +35,7 @@ def checks_of(
     letters, unresolved = standing.dead_letters, standing.unresolved
     return [
         _reconciliation(standing, last_run, now, words),
-        _discrepancies(standing, words),
+        _discrepancies(standing, now.astimezone(words.zone).date(), words),
         _cover(cover, words),
         Check(
             t("Dead letters"),
@@ -74,14 +76,16 @@ def _reconciliation(standing: Standing, run: Any, now: datetime, words: Words) -
     return Check(t("Last reconciliation"), tone, value, detail, url("reconciliations"))
 
 
-def _discrepancies(standing: Standing, words: Words) -> Check:
+def _discrepancies(standing: Standing, today: date, words: Words) -> Check:
     """None open says little unless it is known what was compared."""
     t, gateway, bank = words.t, standing.gateway_through, standing.bank_through
     compared = (
         t("Gateway up to {day}", day=words.short_day(gateway)) if gateway else t("No gateway report yet"),
         t("bank up to {day}", day=words.short_day(bank)) if bank else t("no bank statement yet"),
     )
-    tone: Tone = "bad" if standing.discrepancies else "good" if gateway or bank else "warn"
+    limits = (gateway, GATEWAY_COMPARED_WITHIN), (bank, BANK_COMPARED_WITHIN)
+    recent = [today - day <= limit for day, limit in limits if day]
+    tone: Tone = "bad" if standing.discrepancies else "good" if recent and all(recent) else "warn"
     count = f"{standing.discrepancies:,}"
     return Check(t("Open discrepancies"), tone, count, ", ".join(compared), url("discrepancies"))
 

@@ -79,17 +79,18 @@ class PostgresOverview(Store):
         )
         return [DayFigures(day, currency, *(int(s or 0) for s in sums)) for day, currency, *sums in rows]
 
-    def reconciliations(self, limit: int, *, id: int | None = None, finished: bool = False) -> Sequence[Any]:
-        """The latest first."""
+    def reconciliations(self, limit: int, *, id: int | None = None, current: bool = False) -> Sequence[Any]:
+        """The latest first. `current` leaves out the unfinished, and those that only went over older days."""
         return self.tx.rows(
             """
             select r.*, (select count(*) from findings where run_id = r.id and not repaired) as unrepaired
             from reconciliation_runs r
-            where (%(id)s::bigint is null or id = %(id)s) and (not %(finished)s or finished_at is not null)
+            where (%(id)s::bigint is null or id = %(id)s)
+                and (not %(current)s or finished_at is not null and last_day >= started_at::date - 2)
             order by id desc limit %(limit)s
             """,
             id=id,
-            finished=finished,
+            current=current,
             limit=limit,
         )
 

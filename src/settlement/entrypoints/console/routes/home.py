@@ -29,7 +29,7 @@ def home(visit: Reader) -> Response:
     first, lags = today - timedelta(CHART_DAYS - 1), _lags(visit.app)
     with visit.app.snapshot() as uow:
         standing, cover, days = uow.overview.standing(), uow.cover.now(), uow.overview.days(first, today)
-        last_run = next(iter(uow.overview.reconciliations(1, finished=True)), None)
+        last_run = next(iter(uow.overview.reconciliations(1, current=True)), None)
     lag = None if lags is None else sum(lags.values())
     return visit.page(
         "home",
