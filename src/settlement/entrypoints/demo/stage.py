@@ -1,12 +1,10 @@
 """Where the demo plays: a scratch database that nothing of the user's can reach, and the screen."""
 
 import logging
-import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,6 +15,7 @@ from rich.table import Table
 from settlement.domain.money import Money
 from settlement.domain.sales import Refund, Sale
 from settlement.entrypoints.container import Container, open_container
+from settlement.entrypoints.scratch import only_these_settings
 from settlement.entrypoints.workers.catalogue import pump_of
 
 ACTOR = "demo"
@@ -67,7 +66,7 @@ class Stage:
 def scratch_stage(orders: int, seed: int) -> Iterator[Stage]:
     with (
         TemporaryDirectory(prefix="settlement-demo-") as folder,
-        _only_these_settings(Path(folder)),
+        only_these_settings({"data_dir": folder}),
         open_container() as app,
     ):
         logging.disable()  # the chapters tell of each alarm themselves
@@ -75,19 +74,3 @@ def scratch_stage(orders: int, seed: int) -> Iterator[Stage]:
             yield Stage(app, orders, Random(seed))
         finally:
             logging.disable(logging.NOTSET)
-
-
-@contextmanager
-def _only_these_settings(data_dir: Path) -> Iterator[None]:
-    """Every context reads the environment, where a real database, gateway or webhook may be named."""
-    own = {"SETTLEMENT_DATA_DIR": str(data_dir)}
-    users = {
-        name: os.environ.pop(name) for name in list(os.environ) if name.upper().startswith("SETTLEMENT_")
-    }
-    os.environ.update(own)
-    try:
-        yield
-    finally:
-        for name in own:
-            del os.environ[name]
-        os.environ.update(users)

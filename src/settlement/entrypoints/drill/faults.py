@@ -16,6 +16,7 @@ from settlement.entrypoints.drill.site import LEASE_SECONDS, SESSION_SECONDS, Si
 SERVERS = "servers"
 OUTAGE_SECONDS = 1
 REDELIVERED = 50
+LOOK_SECONDS = 0.25
 
 
 class Fault(NamedTuple):
@@ -66,8 +67,13 @@ def usual_faults(site: Site, members: Sequence[Member]) -> list[Fault]:
 
 
 @contextmanager
-def raining(faults: Sequence[Fault], every: float, seed: int) -> Iterator[list[Blow]]:
-    """Yields the blows so far. On leaving, the last of them has been undone."""
+def raining(
+    faults: Sequence[Fault], every: float, clock: Callable[[], float], seed: int
+) -> Iterator[list[Blow]]:
+    """About one for `every` seconds of `clock`. Yields the blows so far.
+
+    On leaving, the last of them has been undone.
+    """
     blows: list[Blow] = []
     enough, interrupted = Event(), Event()
     latest: dict[str, Future[None]] = {}
@@ -86,12 +92,15 @@ def raining(faults: Sequence[Fault], every: float, seed: int) -> Iterator[list[B
 
     def deal() -> None:
         # From a deck, so that even a short drill meets every kind. One that must wait stays on top.
-        random, deck = Random(seed), list[Fault]()
-        while not enough.wait(every * random.uniform(0.5, 1.5)):
+        random, deck, due = Random(seed), list[Fault](), every
+        while not enough.wait(LOOK_SECONDS):
+            if clock() < due:
+                continue
             if not any(map(can_strike, deck)):
                 deck += [fault for fault in random.sample(faults, len(faults)) if fault not in deck]
             if fault := next(filter(can_strike, deck), None):
                 deck.remove(fault)
+                due += every * random.uniform(0.5, 1.5)
                 latest[fault.target] = threads.submit(strike, fault)
 
     with ThreadPoolExecutor(len(faults) + 1, "fault") as threads:

@@ -107,10 +107,18 @@ class _Day:
         drill.say(f"Sending {drill.orders:,} orders over {drill.seconds:,.0f} seconds, with faults.")
         gap = min(max(drill.seconds / FAULTS_WANTED, MIN_FAULT_GAP_SECONDS), MAX_FAULT_GAP_SECONDS)
         crowd.start(errands.repeatedly(self._pay_sellers, 2 * gap, closing_time))
-        with raining(faults, gap, drill.seed) as self.blows:
-            began = time.monotonic()
-            for number, order in enumerate(orders, 1):
-                time.sleep(max(began + drill.seconds * number / len(orders) - time.monotonic(), 0))
+        began = time.monotonic()
+
+        def next_order_at() -> float:
+            return drill.seconds * (len(self.sent) + 1) / len(orders)
+
+        def clock() -> float:
+            # Faults keep step with orders, or a slow machine would do nothing but restart processes.
+            return min(time.monotonic() - began, next_order_at())
+
+        with raining(faults, gap, clock, drill.seed) as self.blows:
+            for order in orders:
+                time.sleep(max(next_order_at() - clock(), 0))
                 if not crowd.wait(lambda: crowd.under_way < MAX_ORDERS_UNDER_WAY, drill.patience):
                     return [f"stuck: {crowd.under_way:,} callers still waiting"]
                 if drill.cut_short():
@@ -146,4 +154,4 @@ class _Day:
         return [f"stuck: {self._crowd.under_way:,} callers still waiting"]
 
     def _rest(self) -> list[str]:
-        return come_to_rest(self._site, self._drill.patience)
+        return come_to_rest(self._site.books, self._site.app.bus(), self._drill.patience)

@@ -1,5 +1,6 @@
 """Where a drill takes place: a scratch database and topics, with settings of its own."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -49,6 +50,8 @@ def scratch_site(
     """Meanwhile this process, and any that it starts, can find no other database or gateway."""
     with ExitStack() as stack:
         stack.enter_context(only_these_settings({}))
+        logging.disable()  # our own clients would complain of every outage
+        stack.callback(logging.disable, logging.NOTSET)
         scratch = stack.enter_context(guarded_scratch(kafka))
         postgres = stack.enter_context(postgres_in(scratch.folder))
         places = {
