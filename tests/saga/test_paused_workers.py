@@ -1,5 +1,7 @@
 """A worker claims a first send, and is paused before it makes the call."""
 
+from datetime import timedelta
+
 import pytest
 
 from settlement.application.payments.claiming import claim, make_call
@@ -53,3 +55,17 @@ def test_a_charge_that_a_person_gave_up_on_is_sent_only_while_it_is_still_watche
     wake()
     shop.wait(2, minutes=11)
     assert (shop.order().status, shop.charges()) == ("CANCELLED", charges)
+
+
+def test_an_old_empty_look_up_does_not_end_the_watch_on_a_charge_that_was_given_up(world):
+    shop = Shop(world, key_lifetime=None)
+    wake = claimed_charge(shop)
+    world.do(resolve_payment, "a-1", False, "olga", "the gateway has no such charge")
+
+    def charge_arrives_and_the_answer_is_held_up():
+        wake()
+        shop.clock.advance(timedelta(days=4))
+
+    shop.gateway.after["find_charge"] = charge_arrives_and_the_answer_is_held_up
+    shop.wait(3, minutes=11)
+    assert shop.charges() == [(10_000, 10_000)]

@@ -1,7 +1,7 @@
 """What each of the gateway's answers leads to. No answer is never a failure."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from settlement.application.payments.claiming import Reply, may_send
 from settlement.application.payments.outcomes import WATCH_EVERY, WATCH_FOR, Outcomes
@@ -71,7 +71,7 @@ def _apply(outcomes: Outcomes, desk: PaymentDesk, gateway: Gateway, before: Erra
             replace(errand, due_at=now + OPEN_DISPUTE_PAUSE if still_open else None, setbacks=0)
         )
     if not errand.unresolved:
-        return outcomes.put(_after_second_look(outcomes, errand, outcome))
+        return outcomes.put(_after_second_look(outcomes, errand, outcome, claimed.due_at or now))
     if outcome is Outcome.NOT_FOUND and may_send(errand, gateway, now):
         errand = replace(errand, action=Action.SEND)
     errand = _paused(outcomes, errand)
@@ -84,11 +84,12 @@ def _apply(outcomes: Outcomes, desk: PaymentDesk, gateway: Gateway, before: Erra
     return outcomes.put(errand)
 
 
-def _after_second_look(outcomes: Outcomes, errand: Errand, outcome: Outcome) -> Errand:
+def _after_second_look(outcomes: Outcomes, errand: Errand, outcome: Outcome, as_of: datetime) -> Errand:
+    """The watch ends by when the look-up was claimed, since a paused worker may hand in an old answer."""
     if outcome is Outcome.UNKNOWN:
         return _paused(outcomes, errand)
     undecided = outcome is not Outcome.DECLINED and outcome is not Outcome.APPROVED
-    watched = errand.failed_by and errand.failed_at and outcomes.now < errand.failed_at + WATCH_FOR
+    watched = errand.failed_by and errand.failed_at and as_of < errand.failed_at + WATCH_FOR
     return replace(errand, due_at=outcomes.now + WATCH_EVERY if undecided and watched else None)
 
 
