@@ -12,7 +12,7 @@ from settlement.application.settling.recording import record
 from settlement.application.transactions import transact
 from settlement.domain.access import Principal, Role
 from settlement.domain.gateway_lines import GatewayLine, LineKind
-from settlement.domain.payouts import Payout
+from settlement.domain.payouts import Payout, Run
 from settlement.domain.reconciliation.statements import BankLine, Statement
 from settlement.domain.sales import Refund, Sale
 from settlement.domain.sellers import BankAccount, Seller
@@ -85,25 +85,32 @@ class ExampleMonth:
         with self.app.begin() as uow:
             calendar = uow.calendars.of("KR")
         paydays = [day for day in self.days if calendar.is_open(day)]
+        late: list[Run] = []
         for day in self.days:
             self.go_to(day, 4)
             self.app.nightly_reconciliation().run_if_due()
             if day in paydays:
-                self._pay(day, steps=min(len(paydays) - paydays.index(day), 4))
-            facts = self._trade(day)
-            self._reconcile(day, facts)
+                runs = self._draft(day, approve=day != paydays[-1])
+                if day < paydays[-3]:
+                    self._at_the_bank += self._send(day, runs)
+                elif day == paydays[-3]:
+                    late = runs
+            if day == self.days[-1]:  # too late for the bank's statement
+                self._send(day, late)
+            self._reconcile(day, self._trade(day))
 
-    def _pay(self, day: date, steps: int) -> None:
-        desk = self.app.payout_desk()
+    def _draft(self, day: date, approve: bool) -> list[Run]:
         self.go_to(day, 9, 30)
-        for run in desk.draft(day, DRAFTER).runs:
-            if steps > 1:
-                self.go_to(day, 10, 5)
-                desk.approve(run.run_id, APPROVER)
-            if steps > 2:
-                self.go_to(day, 10, 20)
-                sent = desk.send(run.run_id, RAIL, DRAFTER).payouts
-                self._at_the_bank += sent if steps > 3 else []
+        runs = self.app.payout_desk().draft(day, DRAFTER).runs
+        self.go_to(day, 10, 5)
+        for run in runs if approve else ():
+            self.app.payout_desk().approve(run.run_id, APPROVER)
+        return runs
+
+    def _send(self, day: date, runs: list[Run]) -> list[Payout]:
+        self.go_to(day, 10, 20)
+        sendings = [self.app.payout_desk().send(run.run_id, RAIL, DRAFTER) for run in runs]
+        return [payout for sending in sendings for payout in sending.payouts if payout.sent_at]
 
     def _trade(self, day: date) -> list[Sale | Refund]:
         random, usual = self.stage.random, self.stage.orders // len(self.days)

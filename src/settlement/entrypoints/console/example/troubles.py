@@ -64,6 +64,7 @@ def _check_out(month: ExampleMonth) -> None:
     _let_time_pass(month)
     transact(app.begin, lambda uow: refund_order(uow, desk, "web-1", "rf-web-1", {"1": 16_000}, SHOP))
     _let_time_pass(month)
+    app.reconciliation_desk().pull(app.sandbox(), month.days[-1], month.days[-1], "scheduler")
 
 
 def _let_time_pass(month: ExampleMonth) -> None:
