@@ -1,6 +1,6 @@
 """What a drill reads: the rows themselves, by none of the queries that the product works with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from settlement.adapters.postgres.database import Database, as_json
@@ -52,6 +52,11 @@ class DrillBooks:
     def statuses(self) -> dict[str, str]:
         return dict(self._rows("select order_id, status from orders"))
 
+    def decided(self, order_ids: Collection[str]) -> set[str]:
+        """Those that no longer wait for their payment."""
+        sql = "select order_id from orders where order_id = any(%(ids)s) and status <> 'PLACED'"
+        return {order_id for (order_id,) in self._rows(sql, ids=list(order_ids))}
+
     def stock(self) -> Sequence[tuple[str, int, int]]:
         return self._rows("select sku, on_hand, reserved from stock")
 
@@ -82,6 +87,6 @@ class DrillBooks:
     def _count(self, rows: str) -> int:
         return int(self._rows(f"select count(*) from {rows}")[0][0])
 
-    def _rows(self, sql: str) -> Sequence[Any]:
+    def _rows(self, sql: str, **parameters: object) -> Sequence[Any]:
         with self._database.transaction() as tx:
-            return tx.rows(sql, readers=self._readers)
+            return tx.rows(sql, readers=self._readers, **parameters)

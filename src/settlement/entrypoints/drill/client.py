@@ -1,9 +1,10 @@
 """An impatient caller of the API, which tries again when in doubt and sometimes sends twice."""
 
 import json
-from collections import Counter
+import time
+from collections import Counter, defaultdict
 from collections.abc import Collection, Generator, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 from random import Random
 from threading import Lock
@@ -19,6 +20,7 @@ Steps = Generator[float, None, T]
 FIRST_TIMEOUT_SECONDS = 3
 MAX_TIMEOUT_SECONDS = 30
 MAX_WAIT_SECONDS = 2
+KEEP_ALIVE_SECONDS = 3  # less than the server's
 DUPLICATED = 0.08
 
 
@@ -32,6 +34,7 @@ class Client:
         self._members = members
         self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
         self._random = Random(seed)
+        self._idle: dict[str, list[tuple[float, HTTPConnection]]] = defaultdict(list)
         self._lock = Lock()
 
     def call(self, method: str, path: str, body: object = None, also: Collection[int] = ()) -> Steps[Any]:
@@ -56,17 +59,42 @@ class Client:
     ) -> list[tuple[int, bytes]]:
         """All copies are sent before any answer is read, so that they race. The worst answer is first."""
         urls = [url for member in self._members if (url := member.url)]
+        sent: list[tuple[str, HTTPConnection]] = []
         answers = []
-        with ExitStack() as stack, suppress(OSError, HTTPException):
-            sent = []
+        with suppress(OSError, HTTPException):
             for url in self._random.sample(urls * copies, copies) if urls else ():
-                connection = HTTPConnection(url.removeprefix("http://"), timeout=timeout)
-                stack.enter_context(closing(connection)).request(method, path, content, self._headers)
-                sent.append(connection)
-            for connection in sent:
+                sent.append((url, connection := self._connection_to(url, timeout)))
+                connection.request(method, path, content, self._headers)
+            while sent:
+                url, connection = sent[0]
                 response = connection.getresponse()
                 answers.append((response.status, response.read()))
+                with self._lock:
+                    self._idle[url].append((time.monotonic(), sent.pop(0)[1]))
+        for _, connection in sent:
+            connection.close()
         return sorted(answers, reverse=True)
+
+    def _connection_to(self, url: str, timeout: float) -> HTTPConnection:
+        with self._lock:
+            if url not in self._idle:  # an API has been started again, so the old one's are useless
+                self._close_idle()
+            while self._idle[url]:
+                since, connection = self._idle[url].pop()
+                if connection.sock and time.monotonic() < since + KEEP_ALIVE_SECONDS:
+                    connection.sock.settimeout(timeout)
+                    return connection
+                connection.close()
+        return HTTPConnection(url.removeprefix("http://"), timeout=timeout)
+
+    def close(self) -> None:
+        with self._lock:
+            self._close_idle()
+
+    def _close_idle(self) -> None:
+        for idle in self._idle.values():
+            while idle:
+                idle.pop()[1].close()
 
     def _count(self, what: str, count: int) -> None:
         with self._lock:

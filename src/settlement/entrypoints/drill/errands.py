@@ -5,7 +5,8 @@ from datetime import date
 from threading import Event
 
 from settlement.entrypoints.drill import plan
-from settlement.entrypoints.drill.client import MAX_WAIT_SECONDS, Client, Steps
+from settlement.entrypoints.drill.client import Client, Steps
+from settlement.entrypoints.drill.lookout import Lookout
 from settlement.entrypoints.drill.plan import Fate, Order
 
 CONFLICT = 409
@@ -22,7 +23,7 @@ def open_shop(shop: Client) -> Steps[None]:
         yield from shop.call("PUT", f"sellers/{seller}", {"name": seller, "account": account})
 
 
-def see_through(shop: Client, order: Order) -> Steps[None]:
+def see_through(shop: Client, lookout: Lookout, order: Order) -> Steps[None]:
     order_id, path = order.order_id, f"orders/{order.order_id}"
     lines = [line._asdict() for line in order.lines]
     yield from shop.call("POST", "orders", {"order_id": order_id, "currency": plan.CURRENCY, "lines": lines})
@@ -38,9 +39,7 @@ def see_through(shop: Client, order: Order) -> Steps[None]:
     if order.fate in (Fate.DECLINED, Fate.LEFT_PAID):
         return
     # Completing would catch up on a lost approval, so wait for the event to do its work.
-    yield 1 if order.token == "approve" else 3.5
-    while (yield from shop.call("GET", path))["status"] == "PLACED":
-        yield MAX_WAIT_SECONDS
+    yield from lookout.until_decided(order_id)
     if order.fate is Fate.CANCELLED:
         yield from shop.call("POST", f"{path}/cancel", {})
         return

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
@@ -16,6 +16,7 @@ from settlement.entrypoints.drill.comparison import Findings, compare
 from settlement.entrypoints.drill.crowd import Crowd, gathered_crowd
 from settlement.entrypoints.drill.faults import Blow, Fault, raining, usual_faults
 from settlement.entrypoints.drill.fleet import Member, running_fleet
+from settlement.entrypoints.drill.lookout import Lookout
 from settlement.entrypoints.drill.plan import Order, plan_orders
 from settlement.entrypoints.drill.rest import come_to_rest
 from settlement.entrypoints.drill.site import ACTOR, Site, scratch_site
@@ -67,11 +68,14 @@ def run_drill(drill: Drill) -> Report:
         for member in members:
             if not member.ready.wait(max(drill.patience, 60)):
                 raise Unavailable(f"the drill's {member.role.name} did not start: {member.last_words}")
-        with drill.extras(site, members) as extra_faults, gathered_crowd() as crowd:
-            day = _Day(drill, site, members, crowd)
+        with (
+            drill.extras(site, members) as extra_faults,
+            gathered_crowd() as crowd,
+            closing(_Day(drill, site, members, crowd)) as day,
+        ):
             stuck = day.trade(orders[:-1], [*usual_faults(site, members), *extra_faults])
             drill.say("The faults have stopped. Waiting for the last payouts.")
-            stuck = stuck or day.close(orders[-1])
+            stuck = stuck or day.wind_up(orders[-1])
         drill.say("Comparing the books.")
         findings = compare(Tally(day.sent), site.books)
         findings.problems[:0] = [*stuck, *crowd.refusals, *(text for m in members for text in m.deaths)]
@@ -99,6 +103,7 @@ class _Day:
         self._drill = drill
         self._site = site
         self._crowd = crowd
+        self._lookout = Lookout(site.books)
 
     def trade(self, orders: Sequence[Order], faults: Sequence[Fault]) -> list[str]:
         drill, crowd, closing_time = self._drill, self._crowd, Event()
@@ -127,7 +132,11 @@ class _Day:
         closing_time.set()
         return self._finish()
 
-    def close(self, last_order: Order) -> list[str]:
+    def close(self) -> None:
+        self.shop.close()
+        self.approver.close()
+
+    def wind_up(self, last_order: Order) -> list[str]:
         stuck = self._rest() or self._finish(self._send(last_order)) or self._rest()
         deadline = time.monotonic() + self._drill.patience
         while not (stuck := stuck or self._finish(self._pay_sellers())):
@@ -141,7 +150,7 @@ class _Day:
     def _send(self, order: Order) -> Steps[None]:
         self.sent.append(order)
         self._drill.advance(1)
-        return errands.see_through(self.shop, order)
+        return errands.see_through(self.shop, self._lookout, order)
 
     def _pay_sellers(self) -> Steps[None]:
         return errands.pay_sellers(self.shop, self.approver, self._site.app.clock().today())
