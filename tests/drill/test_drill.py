@@ -75,7 +75,7 @@ def test_a_drill_that_is_ended_leaves_nothing_behind_not_even_a_paused_worker(tm
     def nothing_is_left():
         assert (list(tmp_path.iterdir()), states_of_processes(tmp_path)) == ([], [])
 
-    with started(tmp_path, "--seconds=600") as drill:
+    with started(tmp_path, "--seconds=175") as drill:
         eventually(one_is_paused, 200)
         os.killpg(drill.pid, number)
         assert drill.wait() != 0
