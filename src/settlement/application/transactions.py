@@ -12,6 +12,7 @@ ATTEMPTS = 3
 
 U = TypeVar("U", bound=UnitOfWork)
 T = TypeVar("T")
+K = TypeVar("K")
 
 
 def transact(begin: Callable[[], U], work: Callable[[U], T]) -> T:
@@ -33,6 +34,14 @@ def batches(items: Iterable[T], size: int = BATCH_SIZE) -> Iterator[list[T]]:
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
+
+
+def every_row(page_after: Callable[[K], Sequence[T]], key_of: Callable[[T], K], start: K) -> Iterator[T]:
+    """Read a list page by page, each from the key of the last row before it, until one is empty."""
+    after = start
+    while page := page_after(after):
+        yield from page
+        after = key_of(page[-1])
 
 
 def isolating_failures(

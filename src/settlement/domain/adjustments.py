@@ -8,11 +8,10 @@ from fractions import Fraction
 
 from settlement.domain.contracts import Terms
 from settlement.domain.errors import Invalid
-from settlement.domain.fields import check_amount, check_id, check_reason
+from settlement.domain.fields import check_amount, check_day, check_id, check_reason
 from settlement.domain.keys import key_of
 from settlement.domain.ledger import NO_SELLER, Account, Entry, Posting, without_zeros
 from settlement.domain.money import decimals_of
-from settlement.domain.opening import check_day
 from settlement.domain.split import divide_fee
 
 STANDARD_VAT_RATE = Fraction(1, 10)

@@ -1,6 +1,6 @@
 """Limits on the values that callers supply, the same at every door."""
 
-from datetime import datetime
+from datetime import date, datetime
 
 from settlement.domain.errors import Invalid
 from settlement.domain.money import MAX_AMOUNT
@@ -43,5 +43,19 @@ def check_amount(field: str, amount: int) -> None:
 def check_time(field: str, value: datetime) -> None:
     if value.tzinfo is None:
         raise Invalid(field, "needs an offset, such as 2026-03-02T10:00:00+09:00")
-    if not FIRST_YEAR <= value.year <= LAST_YEAR:
-        raise Invalid(field, f"{value.date()} is outside the years {FIRST_YEAR} to {LAST_YEAR}")
+    check_day(field, value.date())
+
+
+def check_day(field: str, day: date) -> None:
+    if not FIRST_YEAR <= day.year <= LAST_YEAR:
+        raise Invalid(field, f"{day} is outside the years {FIRST_YEAR} to {LAST_YEAR}")
+
+
+def check_parts(amount: int, seller_discount: int, platform_discount: int, tax_free_amount: int) -> None:
+    """A line's discounts and its tax-free part must fit within its amount."""
+    if not 0 <= seller_discount <= amount:
+        raise Invalid("seller_discount", "must be between zero and the amount")
+    if not 0 <= platform_discount <= amount - seller_discount:
+        raise Invalid("platform_discount", "must be between zero and the amount less seller_discount")
+    if not 0 <= tax_free_amount <= amount:
+        raise Invalid("tax_free_amount", "must be between zero and the amount")

@@ -4,17 +4,12 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from settlement.domain.errors import Invalid
-from settlement.domain.fields import FIRST_YEAR, LAST_YEAR, check_id
+from settlement.domain.fields import check_day, check_id
 from settlement.domain.keys import key_of
 from settlement.domain.ledger import NO_SELLER, SELLER_ACCOUNTS, Account, Entry, Posting
 from settlement.domain.money import MAX_AMOUNT, decimals_of
 
 OWN_ACCOUNTS = frozenset({Account.BANK, Account.GATEWAY_RECEIVABLE})
-
-
-def check_day(field: str, day: date) -> None:
-    if not FIRST_YEAR <= day.year <= LAST_YEAR:
-        raise Invalid(field, f"{day} is outside the years {FIRST_YEAR} to {LAST_YEAR}")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from settlement.domain.errors import Invalid
-from settlement.domain.fields import check_amount, check_id, check_text
+from settlement.domain.fields import check_amount, check_id, check_parts, check_text
 from settlement.domain.money import decimals_of
 from settlement.domain.sales import Origin
 
@@ -59,12 +59,7 @@ class Line:
         check_id("line_id", self.line_id)
         check_id("seller_id", self.seller_id)
         check_amount("amount", self.amount)
-        if not 0 <= self.seller_discount <= self.amount:
-            raise Invalid("seller_discount", "must be between zero and the amount")
-        if not 0 <= self.platform_discount <= self.amount - self.seller_discount:
-            raise Invalid("platform_discount", "must be between zero and the amount less seller_discount")
-        if not 0 <= self.tax_free_amount <= self.amount:
-            raise Invalid("tax_free_amount", "must be between zero and the amount")
+        check_parts(self.amount, self.seller_discount, self.platform_discount, self.tax_free_amount)
         if not 1 <= self.quantity <= MAX_QUANTITY:
             raise Invalid("quantity", f"must be between 1 and {MAX_QUANTITY:,}")
         if self.sku is not None:

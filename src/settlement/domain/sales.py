@@ -6,8 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from settlement.domain.errors import Invalid
-from settlement.domain.fields import check_amount, check_id, check_text, check_time
+from settlement.domain.fields import check_amount, check_id, check_parts, check_text, check_time
 from settlement.domain.keys import key_of
 from settlement.domain.money import decimals_of
 
@@ -59,12 +58,7 @@ class Sale:
     def __post_init__(self) -> None:
         _check_shared_fields(self)
         check_id("line_id", self.line_id)
-        if not 0 <= self.seller_discount <= self.amount:
-            raise Invalid("seller_discount", "must be between zero and the amount")
-        if not 0 <= self.platform_discount <= self.amount - self.seller_discount:
-            raise Invalid("platform_discount", "must be between zero and the amount less seller_discount")
-        if not 0 <= self.tax_free_amount <= self.amount:
-            raise Invalid("tax_free_amount", "must be between zero and the amount")
+        check_parts(self.amount, self.seller_discount, self.platform_discount, self.tax_free_amount)
         if self.category is not None:
             check_text("category", self.category)
         if self.product is not None:

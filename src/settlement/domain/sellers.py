@@ -14,12 +14,16 @@ from settlement.domain.money import MAX_AMOUNT
 _SEPARATORS = re.compile(r"[- ]")
 _BANK_CODE = re.compile(r"[A-Z0-9]{2,11}")
 _DOMESTIC_NUMBER = re.compile(r"[0-9]{4,33}[0-9X]")  # a Brazilian check digit may be X
-_IBAN = re.compile(r"[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}")
+IBAN = re.compile(r"[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}")
 _MOST_DECIMALS = 4
 
 
 def compact(text: str) -> str:
     return _SEPARATORS.sub("", text).upper()
+
+
+def has_right_check_digits(iban: str) -> bool:
+    return int("".join(str(int(c, 36)) for c in iban[4:] + iban[:4])) % 97 == 1
 
 
 def masked(account_number: str) -> str:
@@ -38,8 +42,8 @@ class BankAccount(NamedTuple):
         bank_code, number = compact(bank_code), compact(number)
         if not _BANK_CODE.fullmatch(bank_code):
             raise Invalid("bank_code", "must be a code with its leading zeros, such as 004, or a BIC")
-        if _IBAN.fullmatch(number):
-            if int("".join(str(int(c, 36)) for c in number[4:] + number[:4])) % 97 != 1:
+        if IBAN.fullmatch(number):
+            if not has_right_check_digits(number):
                 raise Invalid("account_number", "is an IBAN whose check digits are wrong")
         elif not _DOMESTIC_NUMBER.fullmatch(number):
             raise Invalid("account_number", "must be 5 to 34 digits, or an IBAN")

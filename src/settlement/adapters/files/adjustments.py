@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from settlement.adapters.files.cells import shown
-from settlement.adapters.files.columns import Cell, Column, Layout
+from settlement.adapters.files.cells import refuse_ids_saved_as_numbers, shown
+from settlement.adapters.files.columns import Cell, Column, Layout, optional
 from settlement.adapters.files.headers import plain
 from settlement.adapters.files.sources import refusal
 from settlement.adapters.files.table import Table
@@ -32,10 +31,9 @@ T = TypeVar("T")
 MAX_ADJUSTMENTS = 100_000
 MAX_OPENING_BALANCES = 500_000
 
-_optional = partial(Column, required=False)
 _SELLER = ["판매자ID", "판매자번호", "판매자코드", "판매자", "셀러ID"]
 _AMOUNT, _CURRENCY = Column("amount", Cell.AMOUNT, ["금액"]), Column("currency", Cell.CURRENCY, ["통화"])
-_DUE_ON = _optional("due_on", Cell.DATE, ["due_date", "지급예정일", "정산예정일"])
+_DUE_ON = optional("due_on", Cell.DATE, ["due_date", "지급예정일", "정산예정일"])
 
 ADJUSTMENTS = Layout(
     [
@@ -46,9 +44,9 @@ ADJUSTMENTS = Layout(
         _CURRENCY,
         Column("vat", Cell.TEXT, ["부가세", "부가세구분"]),
         Column("reason", Cell.TEXT, ["사유"]),
-        _optional("direction", Cell.TEXT, ["방향", "구분"]),
-        _optional("vat_rate", Cell.TEXT, ["부가세율"]),
-        _optional("order_id", Cell.ID, ["order_no", "order_number", "주문번호"]),
+        optional("direction", Cell.TEXT, ["방향", "구분"]),
+        optional("vat_rate", Cell.TEXT, ["부가세율"]),
+        optional("order_id", Cell.ID, ["order_no", "order_number", "주문번호"]),
         _DUE_ON,
     ],
     refuse_misspellings=True,
@@ -56,7 +54,7 @@ ADJUSTMENTS = Layout(
 OPENING_BALANCES = Layout(
     [
         Column("account", Cell.TEXT, ["계정"]),
-        _optional("seller_id", Cell.ID, _SELLER),
+        optional("seller_id", Cell.ID, _SELLER),
         _AMOUNT,
         _CURRENCY,
         _DUE_ON,
@@ -101,7 +99,7 @@ def read_opening_balances(path: Path, options: ReadOptions) -> dict[int, Opening
     lines: dict[str, int] = {}
 
     def build(line: int, values: dict[str, Any]) -> tuple[int, OpeningBalance]:
-        _refuse_mangled_ids(values)
+        refuse_ids_saved_as_numbers(values, "seller_id")
         values["account"] = _choice("account", values["account"], _ACCOUNTS)
         balance = OpeningBalance(**values)
         if (first := lines.setdefault(balance.source_key, line)) != line:
@@ -115,7 +113,7 @@ def read_opening_balances(path: Path, options: ReadOptions) -> dict[int, Opening
 
 
 def _adjustment(values: dict[str, Any]) -> Adjustment:
-    _refuse_mangled_ids(values)
+    refuse_ids_saved_as_numbers(values, "adjustment_id", "seller_id")
     values["type"] = type = _choice("type", values["type"], _TYPES)
     values["vat"] = _choice("vat", values["vat"], _VAT)
     direction = values.get("direction")
@@ -124,13 +122,6 @@ def _adjustment(values: dict[str, Any]) -> Adjustment:
         # A workbook shows 10% and holds 0.1.
         values["vat_rate"] = Fraction(rate) if re.fullmatch(r"0(\.\d{1,6})?", rate) else parse_vat_rate(rate)
     return Adjustment(**values)
-
-
-def _refuse_mangled_ids(values: Mapping[str, Any]) -> None:
-    """Taken as written, 17.0 would be new beside 17, and be booked a second time."""
-    for name in ("adjustment_id", "seller_id"):
-        if re.fullmatch(r"\d+\.0", text := values.get(name, "")):
-            raise Invalid(name, f"{shown(text)} is an id that was saved as a number; write {text[:-2]}")
 
 
 def _choice(field: str, text: str, other_words: Mapping[T, str]) -> T:

@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
+from typing import Any
 
 from settlement.domain.currencies import DECIMALS
+from settlement.domain.errors import Invalid
 from settlement.domain.fields import MAX_ID_LENGTH
 
 # A spreadsheet would run text that starts like this, so our CSV exports put an apostrophe first.
@@ -64,6 +67,13 @@ def read_id(text: str) -> str:
     if not text or not text.isprintable():
         raise BadCell(f"{shown(text)} is empty or has an invisible character")
     return text
+
+
+def refuse_ids_saved_as_numbers(values: Mapping[str, Any], *names: str) -> None:
+    """Taken as written, 17.0 would be a new id beside 17, and its money would be booked twice."""
+    for name in names:
+        if (text := values.get(name, "")).endswith(".0") and text[:-2].isdecimal():
+            raise Invalid(name, f"{shown(text)} is an id that was saved as a number; write {text[:-2]}")
 
 
 def read_currency(text: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
+from functools import partial
 
 
 class Cell(Enum):
@@ -43,3 +44,6 @@ class Layout:
     refused_headings: Mapping[str, str] = field(default_factory=dict)
     # Also read a JSON array of objects, whose keys are the headings and whose amounts are in major units.
     takes_json: bool = False
+
+
+optional = partial(Column, required=False)

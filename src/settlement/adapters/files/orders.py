@@ -5,15 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from settlement.adapters.files.cells import shown
-from settlement.adapters.files.columns import Cell, Column, Layout
+from settlement.adapters.files.cells import refuse_ids_saved_as_numbers, shown
+from settlement.adapters.files.columns import Cell, Column, Layout, optional
 from settlement.adapters.files.repeats import SeenRows
 from settlement.adapters.files.table import Table
 from settlement.application.ports.files import OrderRow, ReadOptions
 from settlement.domain.errors import Invalid
 from settlement.domain.sales import Refund, Sale
 
-_optional = partial(Column, required=False)
 _WHOSE_DISCOUNT = (
     "does not say who bears the discount; rename it, or pass "
     "--column seller_discount=HEADING or --column platform_discount=HEADING"
@@ -29,26 +28,26 @@ ORDERS = Layout(
         Column("amount", Cell.AMOUNT, ["금액", "판매금액", "주문금액", "상품금액"]),
         Column("currency", Cell.CURRENCY, ["currency_code", "통화", "통화코드"]),
         Column("completed_at", Cell.TIME, ["구매확정일시", "구매확정일", "완료일시", "완료일"]),
-        _optional("line_id", Cell.ID, ["상품주문번호", "품목번호", "항목번호"]),
-        _optional("kind", Cell.TEXT, ["거래구분", "거래유형"]),
+        optional("line_id", Cell.ID, ["상품주문번호", "품목번호", "항목번호"]),
+        optional("kind", Cell.TEXT, ["거래구분", "거래유형"]),
         # Often something else, such as the product's type. Read only so that no refund passes for a sale.
-        _optional("type", Cell.TEXT, ["transaction_type", "구분"], spelling_matters=False),
-        _optional("refund_id", Cell.ID, ["환불번호", "환불ID", "취소번호"]),
-        _optional("category", Cell.TEXT, ["카테고리"]),
-        _optional(
+        optional("type", Cell.TEXT, ["transaction_type", "구분"], spelling_matters=False),
+        optional("refund_id", Cell.ID, ["환불번호", "환불ID", "취소번호"]),
+        optional("category", Cell.TEXT, ["카테고리"]),
+        optional(
             "seller_discount",
             Cell.AMOUNT,
             ["seller_discount_amount", "판매자할인", "판매자할인금액", "판매자부담할인"],
         ),
-        _optional(
+        optional(
             "platform_discount",
             Cell.AMOUNT,
             ["platform_discount_amount", "플랫폼할인", "플랫폼할인금액", "플랫폼부담할인"],
         ),
-        _optional("product", Cell.TEXT, ["상품명"]),
-        _optional("tax_free_amount", Cell.AMOUNT, ["면세금액"]),
-        _optional("payment_method", Cell.TEXT, ["결제수단"]),
-        _optional("paid_at", Cell.TIME, ["결제일시", "결제일"]),
+        optional("product", Cell.TEXT, ["상품명"]),
+        optional("tax_free_amount", Cell.AMOUNT, ["면세금액"]),
+        optional("payment_method", Cell.TEXT, ["결제수단"]),
+        optional("paid_at", Cell.TIME, ["결제일시", "결제일"]),
     ],
     refuse_misspellings=True,
     refused_headings=dict.fromkeys(_BARE_DISCOUNTS.split(), _WHOSE_DISCOUNT),
@@ -87,10 +86,7 @@ def _order_row(seen: SeenRows, line: int, values: dict[str, Any]) -> OrderRow | 
 def _fact(values: dict[str, Any]) -> Sale | Refund:
     if values.pop("type", "").casefold() in REFUND_WORDS and "kind" not in values:
         raise Invalid("type", "says that this is a refund; pass --column kind=HEADING to book it as one")
-    for name in ("seller_id", "line_id", "refund_id"):
-        # Taken as written, it would be a new seller or line, and the sale would be settled twice.
-        if (text := values.get(name, "")).endswith(".0") and text[:-2].isdecimal():
-            raise Invalid(name, f"{shown(text)} is an id that was saved as a number; write {text[:-2]}")
+    refuse_ids_saved_as_numbers(values, "seller_id", "line_id", "refund_id")
     kind = values.pop("kind", "sale").casefold()
     if kind in SALE_WORDS:
         if "refund_id" in values:

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from settlement.adapters.files.amounts import AmountReader
-from settlement.adapters.files.cells import BadCell, shown
-from settlement.adapters.files.columns import Cell, Column, Layout
+from settlement.adapters.files.cells import BadCell, refuse_ids_saved_as_numbers, shown
+from settlement.adapters.files.columns import Cell, Column, Layout, optional
 from settlement.adapters.files.repeats import SeenRows
 from settlement.adapters.files.table import Table
 from settlement.application.errors import BadFile, Problem
@@ -18,19 +17,17 @@ from settlement.domain.errors import Invalid
 from settlement.domain.money import Money
 from settlement.domain.sellers import BankAccount, Seller, SellerRow, TaxType
 
-_optional = partial(Column, required=False)
-
 SELLERS = Layout(
     [
         Column("seller_id", Cell.ID, ["판매자ID", "판매자번호", "판매자코드", "셀러ID"]),
         Column("name", Cell.TEXT, ["seller_name", "판매자명", "상호", "상호명"]),
-        _optional("bank_code", Cell.ID, ["bic", "은행코드"]),
-        _optional("account_number", Cell.ID, ["iban", "계좌번호"]),
-        _optional("account_holder", Cell.TEXT, ["예금주", "예금주명"]),
-        _optional("withholding", Cell.BOOLEAN, ["원천징수", "원천징수여부"]),
-        _optional("business_number", Cell.ID, ["사업자번호", "사업자등록번호"]),
-        _optional("minimum_payout", Cell.TEXT, ["min_payout", "최소지급액"]),
-        _optional("tax_type", Cell.TEXT, ["과세유형"]),
+        optional("bank_code", Cell.ID, ["bic", "은행코드"]),
+        optional("account_number", Cell.ID, ["iban", "계좌번호"]),
+        optional("account_holder", Cell.TEXT, ["예금주", "예금주명"]),
+        optional("withholding", Cell.BOOLEAN, ["원천징수", "원천징수여부"]),
+        optional("business_number", Cell.ID, ["사업자번호", "사업자등록번호"]),
+        optional("minimum_payout", Cell.TEXT, ["min_payout", "최소지급액"]),
+        optional("tax_type", Cell.TEXT, ["과세유형"]),
     ],
     refuse_misspellings=True,
 )
@@ -67,8 +64,7 @@ def read_sellers(path: Path, options: ReadOptions) -> Iterator[SellerRow]:
 
 
 def _seller(values: dict[str, Any], options: ReadOptions) -> Seller:
-    if (text := values["seller_id"]).endswith(".0") and text[:-2].isdecimal():
-        raise Invalid("seller_id", f"{shown(text)} is an id that was saved as a number; write {text[:-2]}")
+    refuse_ids_saved_as_numbers(values, "seller_id")
     bank_code, number, holder = (values.pop(name, "") for name in _ACCOUNT_COLUMNS)
     if number:
         values["account"] = BankAccount.as_typed(bank_code, number, holder)

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import dropwhile, takewhile
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -54,10 +54,6 @@ class Table:
 
     def has(self, column: str) -> bool:
         return column in self._header.positions
-
-    def title(self) -> list[list[str]]:
-        """The rows above the header, where a bank puts the account's number."""
-        return [cells for _, cells in takewhile(lambda row: row[0] < self._header.line, self._source.rows())]
 
     def read(self, build: Callable[[int, dict[str, Any]], T | None]) -> Iterator[T]:
         """Yield `build(line, values)` for each row of data, unless that is None.

@@ -1,32 +1,30 @@
 """A team's present figures, for shadow mode."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from settlement.adapters.files.cells import shown
-from settlement.adapters.files.columns import Cell, Column, Layout
+from settlement.adapters.files.columns import Cell, Layout, optional
 from settlement.adapters.files.orders import ORDERS, REFUND_WORDS, SALE_WORDS
 from settlement.adapters.files.sources import refusal
 from settlement.adapters.files.table import Table
 from settlement.application.ports.files import ReadOptions
 from settlement.domain.errors import Invalid
-from settlement.domain.fields import FIRST_YEAR, LAST_YEAR
+from settlement.domain.fields import check_day
 from settlement.domain.reconciliation.shadow.figures import AMOUNTS, TheirRow
 
-_optional = partial(Column, required=False)
 _FIGURES = (*AMOUNTS, "settlement_date")
 
 THEIR_FIGURES = Layout(
     [
         *(column for column in ORDERS.columns if column.name in ("order_id", "seller_id", "line_id", "kind")),
-        _optional("currency", Cell.CURRENCY, ["currency_code", "통화", "통화코드"]),
-        _optional("platform_fee", Cell.AMOUNT, ["fee", "commission", "수수료", "판매수수료", "중개수수료"]),
-        _optional("tax", Cell.AMOUNT, ["vat", "부가세", "수수료부가세"], spelling_matters=False),
-        _optional("reserve", Cell.AMOUNT, ["유보금", "지급유보금", "보류금"]),
-        _optional("seller_amount", Cell.AMOUNT, ["payout", "정산금액", "정산액", "정산예정금액", "지급액"]),
-        _optional(
+        optional("currency", Cell.CURRENCY, ["currency_code", "통화", "통화코드"]),
+        optional("platform_fee", Cell.AMOUNT, ["fee", "commission", "수수료", "판매수수료", "중개수수료"]),
+        optional("tax", Cell.AMOUNT, ["vat", "부가세", "수수료부가세"], spelling_matters=False),
+        optional("reserve", Cell.AMOUNT, ["유보금", "지급유보금", "보류금"]),
+        optional("seller_amount", Cell.AMOUNT, ["payout", "정산금액", "정산액", "정산예정금액", "지급액"]),
+        optional(
             "settlement_date", Cell.DATE, ["payout_date", "정산일", "정산예정일", "지급일", "지급예정일"]
         ),
     ],
@@ -46,8 +44,8 @@ def read_their_figures(
         kind, day = values.get("kind", "sale").casefold(), values.get("settlement_date")
         if kind not in SALE_WORDS | REFUND_WORDS:
             raise Invalid("kind", f"{shown(kind)} is neither sale nor refund")
-        if day and not FIRST_YEAR <= day.year <= LAST_YEAR:
-            raise Invalid("settlement_date", f"{day} is outside the years {FIRST_YEAR} to {LAST_YEAR}")
+        if day:
+            check_day("settlement_date", day)
         if not values.keys() & set(_FIGURES):
             raise Invalid(given[0], "is empty, and the row has no other figure to compare")
         ids = values["order_id"], values["seller_id"], values.get("line_id", "")

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from settlement.adapters.files.cells import shown
-from settlement.adapters.files.columns import Cell, Column, Layout
+from settlement.adapters.files.columns import Cell, Column, Layout, optional
 from settlement.adapters.files.headers import plain
 from settlement.adapters.files.table import Table
 from settlement.application.ports.files import ReadOptions
 from settlement.application.ports.rail import Outcome, ResultRow, TransferState
 from settlement.domain.errors import Invalid
 from settlement.domain.fields import check_text
+from settlement.domain.sellers import compact
 
-_optional = partial(Column, required=False)
 RESULTS = Layout(
     [
         Column(
@@ -24,10 +24,10 @@ RESULTS = Layout(
             ["payout_id", "내통장표시", "내통장표시내용", "출금통장표시", "출금통장표시내용", "지급번호"],
         ),
         Column("status", Cell.TEXT, ["result", "처리결과", "이체결과", "처리상태", "결과", "상태"]),
-        _optional("reason", Cell.TEXT, ["사유", "실패사유", "불능사유", "오류내용", "오류사유"]),
-        _optional("amount", Cell.AMOUNT, ["이체금액", "입금금액", "입금액", "금액"]),
-        _optional("currency", Cell.CURRENCY, ["통화"]),
-        _optional("account_number", Cell.ID, ["입금계좌번호", "입금계좌"]),
+        optional("reason", Cell.TEXT, ["사유", "실패사유", "불능사유", "오류내용", "오류사유"]),
+        optional("amount", Cell.AMOUNT, ["이체금액", "입금금액", "입금액", "금액"]),
+        optional("currency", Cell.CURRENCY, ["통화"]),
+        optional("account_number", Cell.ID, ["입금계좌번호", "입금계좌"]),
     ]
 )
 # A bare 완료 or "done" is left out on purpose: it may mean only that the bank has finished trying.
@@ -57,6 +57,6 @@ def _result_row(lines: dict[str, int], line: int, values: dict[str, Any]) -> Res
     # A bank's reason may quote the account, and reasons go into the audit log.
     reason = _LONG_NUMBER.sub("***", values.get("reason", status)) if state is TransferState.RETURNED else ""
     check_text("reason", reason)
-    account = re.sub("[ -]", "", values.get("account_number", "")).upper()
+    account = compact(values.get("account_number", ""))
     readable = account if account and "*" not in account else None
     return ResultRow(line, reference, Outcome(state, reason), values.get("amount"), readable)

@@ -1,6 +1,6 @@
 """What every Postgres store stands on."""
 
-from settlement.adapters.postgres.database import Transaction
+from settlement.adapters.postgres.database import Lock, Transaction
 from settlement.application.errors import Unavailable
 from settlement.application.ports.clock import Clock
 
@@ -35,3 +35,8 @@ class Store:
         self.tx = tx
         self.clock = clock
         self.batch = batch
+
+    def wait_for_turn(self, name: str) -> None:
+        """Take the lock of this name, until the transaction ends."""
+        sql = "select pg_advisory_xact_lock(%(lock)s::int, hashtext(%(name)s))"
+        self.tx.execute(sql, lock=int(Lock.JOB), name=name)

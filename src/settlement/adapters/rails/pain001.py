@@ -8,12 +8,12 @@ from zoneinfo import ZoneInfo
 
 from settlement.application.ports.rail import BankFile, FileRail, Transfer, TransferOrder
 from settlement.domain.money import Money
+from settlement.domain.sellers import IBAN, has_right_check_digits
 
 Version = Literal["03", "09"]
 
 # The schema allows 140, but SEPA takes 70.
 MAX_NAME_LENGTH = 70
-_IBAN = re.compile("[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}")
 _BIC = re.compile("[A-Z]{6}[A-Z2-9][A-NP-Z0-9]([A-Z0-9]{3})?")
 
 
@@ -34,9 +34,8 @@ class Party(NamedTuple):
             return "the bank code is neither a BIC nor a national code"
         if not re.fullmatch("[A-Z0-9]{1,34}", self.account_number):
             return "the account number is not up to 34 digits and capital letters"
-        if _IBAN.fullmatch(number := self.account_number):
-            digits = "".join(str(int(character, 36)) for character in number[4:] + number[:4])
-            return None if int(digits) % 97 == 1 else "the IBAN's check digits are wrong"
+        if IBAN.fullmatch(self.account_number) and not has_right_check_digits(self.account_number):
+            return "the IBAN's check digits are wrong"
         return None
 
 
@@ -52,7 +51,7 @@ class Pain001(FileRail):
 
     def objection_to(self, transfer: Transfer) -> str | None:
         if self._service_level == "SEPA" and (
-            transfer.currency != "EUR" or not _IBAN.fullmatch(transfer.account_number)
+            transfer.currency != "EUR" or not IBAN.fullmatch(transfer.account_number)
         ):
             return "SEPA carries only EUR, to an IBAN"
         return _payee(transfer).fault
@@ -108,7 +107,7 @@ def _payee(transfer: Transfer) -> Party:
 
 def _add_party(parent: Element, role: str, party: Party) -> None:
     _add(parent, f"{role}/Nm", party.written_name)
-    how = "IBAN" if _IBAN.fullmatch(party.account_number) else "Othr/Id"
+    how = "IBAN" if IBAN.fullmatch(party.account_number) else "Othr/Id"
     _add(parent, f"{role}Acct/Id/{how}", party.account_number)
 
 

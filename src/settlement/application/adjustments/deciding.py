@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from settlement.application.adjustments.ports import AdjustmentsUnitOfWork, Proposed
-from settlement.application.transactions import BATCH_SIZE
+from settlement.application.transactions import BATCH_SIZE, every_row
 from settlement.domain.approval import ApprovalRule, Status
 from settlement.domain.errors import Invalid, NotFound
 from settlement.domain.fields import check_reason
@@ -42,10 +42,11 @@ def reject_adjustments(uow: AdjustmentsUnitOfWork, choice: Choice, actor: str, r
 
 
 def all_adjustments(uow: AdjustmentsUnitOfWork, **filters: Any) -> Iterator[Proposed]:
-    after = ""
-    while page := uow.adjustments.page(after, BATCH_SIZE, **filters):
-        yield from page
-        after = page[-1].adjustment.adjustment_id
+    return every_row(
+        lambda after: uow.adjustments.page(after, BATCH_SIZE, **filters),
+        lambda row: row.adjustment.adjustment_id,
+        "",
+    )
 
 
 def _undecided(uow: AdjustmentsUnitOfWork, choice: Choice, decision: Status) -> list[Proposed]:

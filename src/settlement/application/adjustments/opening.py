@@ -6,12 +6,12 @@ from datetime import date
 
 from settlement.application.adjustments.ports import AdjustmentsUnitOfWork, Opened
 from settlement.application.errors import BadFile, Problem
-from settlement.application.transactions import BATCH_SIZE, batches
+from settlement.application.transactions import BATCH_SIZE, batches, every_row
 from settlement.domain.errors import Invalid, NotFound
-from settlement.domain.fields import check_reason
+from settlement.domain.fields import check_day, check_reason
 from settlement.domain.ledger import NO_SELLER, Account
 from settlement.domain.money import Money
-from settlement.domain.opening import OWN_ACCOUNTS, OpeningBalance, check_day
+from settlement.domain.opening import OWN_ACCOUNTS, OpeningBalance
 
 
 def load_opening_balances(
@@ -81,10 +81,9 @@ def release_opening_reserves(uow: AdjustmentsUnitOfWork, day: date, actor: str) 
 
 
 def all_openings(uow: AdjustmentsUnitOfWork) -> Iterator[Opened]:
-    after = ""
-    while page := uow.openings.page(after, BATCH_SIZE):
-        yield from page
-        after = page[-1].balance.source_key
+    return every_row(
+        lambda after: uow.openings.page(after, BATCH_SIZE), lambda row: row.balance.source_key, ""
+    )
 
 
 def _book(uow: AdjustmentsUnitOfWork, balances: list[OpeningBalance], as_of: date) -> None:

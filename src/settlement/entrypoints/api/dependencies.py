@@ -55,6 +55,5 @@ Reader = Annotated[Principal, Depends(_needs(Permission.READ))]
 Recorder = Annotated[Principal, Depends(_needs(Permission.RECORD))]
 Operator = Annotated[Principal, Depends(_needs(Permission.OPERATE))]
 Accountant = Annotated[Principal, Depends(_needs(Permission.ACCOUNT))]
-Administrator = Annotated[Principal, Depends(_needs(Permission.ADMINISTER))]
 # Also lets in a key that is confined to the seller in the path.
 SellersReader = Annotated[Principal, Depends(_reads_seller)]

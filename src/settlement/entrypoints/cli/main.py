@@ -22,11 +22,11 @@ from settlement.entrypoints.cli.commands import (
     reconcile,
     reconciliation,
     replay,
-    reports,
     saga,
     sandbox,
     servers,
     settle,
+    settlements,
     verify,
     waiting,
 )
@@ -43,7 +43,19 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for module in (
-    *(demo, servers, settle, reports, contracts, waiting, saga, sandbox, payouts, adjustments, accounting),
+    *(
+        demo,
+        servers,
+        settle,
+        settlements,
+        contracts,
+        waiting,
+        saga,
+        sandbox,
+        payouts,
+        adjustments,
+        accounting,
+    ),
     *(reconcile, reconciliation, verify, drill, dead_letters, replay, keys, people, oversight),
 ):
     cli.add_typer(module.commands)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from settlement.domain.errors import Invalid
-from settlement.domain.fields import FIRST_YEAR, LAST_YEAR, check_id
+from settlement.domain.fields import check_day, check_id
 from settlement.domain.money import Money
 
 MAX_SERIAL = 2**63 - 1
@@ -17,10 +17,11 @@ MAX_SERIAL = 2**63 - 1
 def parse_day(text: str) -> date:
     try:
         day = date.fromisoformat(text)
+        check_day("", day)
+    except Invalid as error:
+        raise typer.BadParameter(error.reason) from None
     except ValueError:
         raise typer.BadParameter(f"{text!r} is not a day, such as 2026-03-31") from None
-    if not FIRST_YEAR <= day.year <= LAST_YEAR:
-        raise typer.BadParameter(f"{day} is outside the years {FIRST_YEAR} to {LAST_YEAR}")
     return day
 
 

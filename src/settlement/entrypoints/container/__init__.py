@@ -22,7 +22,6 @@ from settlement.entrypoints.container.gateways import Gateways
 from settlement.entrypoints.container.oversight import Oversight
 from settlement.entrypoints.container.parts import joined
 from settlement.entrypoints.container.payouts import Payouts
-from settlement.entrypoints.container.rails import Rails
 from settlement.entrypoints.container.reconciliation import Reconciliation
 from settlement.entrypoints.container.saga import Saga
 from settlement.entrypoints.container.settling import Settling
@@ -42,7 +41,6 @@ class Container(
     Accounting,
     Reconciliation,
     Oversight,
-    Rails,
     Console,
 ):
     parts = providers.ThreadSafeSingleton(

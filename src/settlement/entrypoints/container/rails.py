@@ -1,23 +1,21 @@
 """The ways to pay sellers, by name. A rail's settings are read only when it is asked for."""
 
 import re
-from collections.abc import Iterable
-from pathlib import Path
 from typing import TypeVar
 
-from dependency_injector import providers
 from pydantic import Field, SecretStr
 
 from settlement.adapters.clock import SystemClock
-from settlement.adapters.files import transfer_results
+from settlement.adapters.files.transfer_results import read_results
 from settlement.adapters.files.transfer_sheet import SheetLayout, TransferSheet
 from settlement.adapters.holidays import holidays_of
 from settlement.adapters.rails.pain001 import Pain001, Party, Version
-from settlement.application.ports.files import ReadOptions
-from settlement.application.ports.rail import Rail, ResultRow
+from settlement.application.ports.rail import Rail
 from settlement.domain.errors import Invalid
-from settlement.entrypoints.container.core import Core
+from settlement.domain.sellers import compact
 from settlement.entrypoints.settings import FromEnvironment, Settings, read_settings
+
+__all__ = ["RAIL_NAMES", "RailSettings", "rail_named", "read_results"]
 
 T = TypeVar("T")
 
@@ -58,17 +56,12 @@ def rail_named(name: str) -> Rail:
     raise Invalid("rail", f"there is no rail {name[:40]!r}; there are {known}")
 
 
-def read_results(path: Path, options: ReadOptions, name: str | None = None) -> Iterable[ResultRow]:
-    """One layout serves every rail."""
-    return transfer_results.read_results(path, options)
-
-
 def _pain001(version: Version, settings: RailSettings) -> Rail:
     number = _needed("PAYER_ACCOUNT_NUMBER", settings.payer_account_number).get_secret_value()
     payer = Party(
         _needed("PAYER_NAME", settings.payer_name),
         _needed("PAYER_BANK_CODE", settings.payer_bank_code).upper(),
-        re.sub("[ -]", "", number).upper(),
+        compact(number),
     )
     if payer.fault:
         raise Invalid("SETTLEMENT_PAYER_*", payer.fault)
@@ -91,7 +84,3 @@ def _needed(setting: str, value: T | None) -> T:
     if value is None:
         raise Invalid(f"SETTLEMENT_{setting}", "must be set for this rail")
     return value
-
-
-class Rails(Core):
-    rail = providers.Callable(rail_named)

@@ -49,6 +49,10 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+class ReasonBody(Body):
+    reason: Text
+
+
 def explain(error: Any) -> tuple[str, str]:
     """The field and the reason of one pydantic error. The input is left out, as it may be secret."""
     place = [str(part) for part in error["loc"]]

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, model_validator
 
-from settlement.domain.sales import FIRST_LINE, UNNAMED_LINE, Origin, Refund, Sale
+from settlement.domain.sales import FIRST_LINE, UNNAMED_LINE, Refund, Sale
 from settlement.domain.settlements import Kind, Settlement
 from settlement.entrypoints.wire.fields import Amount, AmountOrZero, Body, Currency, Id, Instant, Text
 
@@ -33,7 +33,7 @@ class SaleBody(Body):
             self.fact()
         return self
 
-    def fact(self, origin: Origin = Origin.REPORTED) -> Sale:
+    def fact(self) -> Sale:
         return Sale(
             order_id=self.order_id,
             seller_id=self.seller_id,
@@ -48,7 +48,6 @@ class SaleBody(Body):
             tax_free_amount=self.tax_free_amount or 0,
             payment_method=self.payment_method or None,
             paid_at=self.paid_at,
-            origin=origin,
         )
 
 

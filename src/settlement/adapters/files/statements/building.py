@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from settlement.domain.errors import Invalid
-from settlement.domain.fields import FIRST_YEAR, LAST_YEAR, MAX_TEXT_LENGTH
+from settlement.domain.fields import MAX_TEXT_LENGTH, check_day
 from settlement.domain.money import Money
 from settlement.domain.reconciliation.statements import BankLine, Statement
 
@@ -34,8 +34,7 @@ def statement_of(
     if opening is None or closing is None:
         raise Invalid("balance", "the opening or the closing one is missing; the file may be cut short")
     for day in (opening.day, closing.day, *(line.day for line in lines)):
-        if not FIRST_YEAR <= day.year <= LAST_YEAR:
-            raise Invalid("date", f"{day} is outside the years {FIRST_YEAR} to {LAST_YEAR}")
+        check_day("date", day)
     first_day, last_day = sorted((opening.day, closing.day))
     # An opening balance often bears the date of the statement before.
     if first_day < last_day and all(line.day > first_day for line in lines):

@@ -11,7 +11,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from settlement.adapters.files.cells import shown
-from settlement.adapters.files.columns import Cell, Column, Layout
+from settlement.adapters.files.columns import Cell, Column, Layout, optional
 from settlement.adapters.files.headers import plain
 from settlement.adapters.files.locating import top_rows
 from settlement.adapters.files.sources import refusal
@@ -23,7 +23,6 @@ from settlement.domain.fields import check_time
 from settlement.domain.money import Money
 from settlement.domain.reconciliation.statements import BankLine, Statement
 
-_optional = partial(Column, required=False)
 _DATES = "거래일시 거래일자 거래일 거래날짜 일시 일자 날짜 date booking_date transaction_date"
 # A bank spreads what it knows of the other party over several columns, and all of them are read.
 _TEXTS = """적요 내용 거래내용 기재내용 거래기록사항 보낸분받는분 의뢰인수취인 입금자명 받는분 보낸분 거래처 상대예금주
@@ -34,9 +33,9 @@ _KOREAN_DATES = {word for word in _DATES.split() if not word.isascii()}
 HISTORY = Layout(
     [
         Column("booked_at", Cell.TIME, _DATES.split()),
-        _optional("time", Cell.TEXT, ["거래시간", "거래시각", "시간"]),
-        _optional("credit", Cell.AMOUNT, ["입금액", "입금", "입금금액", "맡기신금액", "deposit", "money_in"]),
-        _optional(
+        optional("time", Cell.TEXT, ["거래시간", "거래시각", "시간"]),
+        optional("credit", Cell.AMOUNT, ["입금액", "입금", "입금금액", "맡기신금액", "deposit", "money_in"]),
+        optional(
             "debit",
             Cell.AMOUNT,
             [
@@ -51,11 +50,11 @@ HISTORY = Layout(
                 "money_out",
             ],
         ),
-        _optional("amount", Cell.AMOUNT, ["거래금액", "금액", "입출금액"]),
-        _optional("direction", Cell.TEXT, ["구분", "입출금구분", "입출구분", "입지구분"]),
-        _optional("balance", Cell.AMOUNT, ["잔액", "거래후잔액", "잔고", "현재잔액"]),
+        optional("amount", Cell.AMOUNT, ["거래금액", "금액", "입출금액"]),
+        optional("direction", Cell.TEXT, ["구분", "입출금구분", "입출구분", "입지구분"]),
+        optional("balance", Cell.AMOUNT, ["잔액", "거래후잔액", "잔고", "현재잔액"]),
         Column("currency", Cell.CURRENCY, ["통화", "통화코드"]),
-        *(_optional(name, Cell.TEXT) for name in _TEXT_COLUMNS),
+        *(optional(name, Cell.TEXT) for name in _TEXT_COLUMNS),
     ]
 )
 _SIGNS = dict.fromkeys(("입금", "credit", "cr", "in", "deposit"), 1)

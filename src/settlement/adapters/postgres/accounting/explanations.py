@@ -1,12 +1,12 @@
 from datetime import date
 from itertools import groupby
 
-from settlement.adapters.postgres.accounting.sources import key_part
 from settlement.adapters.postgres.accounting.timelines import ORDER_EVENTS, PAYOUT_EVENTS, UNDER_PREFIX
 from settlement.adapters.postgres.settling.calendars import PostgresCalendars
 from settlement.adapters.postgres.settling.contracts import PostgresContracts
 from settlement.adapters.postgres.settling.sales import PostgresSales
 from settlement.adapters.postgres.shared_stores import SharedStores
+from settlement.adapters.postgres.source_keys import key_part
 from settlement.application.accounting.explaining.payouts import Claimed, PayoutFigures
 from settlement.application.accounting.explaining.shape import BookedEntry, Happening, Item
 from settlement.domain.calendar import BusinessCalendar

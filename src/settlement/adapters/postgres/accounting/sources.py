@@ -1,15 +1,9 @@
 """SQL that leads from a ledger entry `e` back to what caused it."""
 
+from settlement.adapters.postgres.source_keys import ABOUT_A_SALE, key_part
+
 # The day under which an entry is shown. A late one falls on the first day of its open period.
 BOOKED_ON = "greatest(e.business_day, e.period)"
-
-
-def key_part(position: int) -> str:
-    """One part of the source key, as it was given to `key_of`."""
-    return f"replace(replace(split_part(e.source_key, '/', {position}), '%%2F', '/'), '%%25', '%%')"
-
-
-ABOUT_A_SALE = "(e.source_key like 'order/%%' and split_part(e.source_key, '/', 3) = 'sale')"
 # For a table with a sale's key.
 OF_ITS_SALE = (
     f"{ABOUT_A_SALE} and order_id = {key_part(2)} and seller_id = {key_part(4)} and line_id = {key_part(5)}"

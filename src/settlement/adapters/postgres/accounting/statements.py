@@ -1,15 +1,8 @@
 from collections.abc import Iterator
 from datetime import date
 
-from settlement.adapters.postgres.accounting.sources import (
-    ABOUT_A_SALE,
-    BOOKED_ON,
-    ITS_OWN_ROW,
-    OF_ITS_SALE,
-    key_part,
-    posted_on,
-)
-from settlement.adapters.postgres.settling.figures import LEDGER_PREFIX
+from settlement.adapters.postgres.accounting.sources import BOOKED_ON, ITS_OWN_ROW, OF_ITS_SALE, posted_on
+from settlement.adapters.postgres.source_keys import ABOUT_A_SALE, LEDGER_PREFIX, escaped, key_part
 from settlement.adapters.postgres.store import Store
 from settlement.application.accounting.statements import Ends, Line, Movement, Party, Standing, Subtotal
 
@@ -27,7 +20,7 @@ _ENTRIES_THAT_LEAVE_NOTHING = f"""
     select e.batch_id, e.entry_no, k.currency from settlements k, lateral (
         select batch_id, entry_no from ledger_entries
         where source_key = {LEDGER_PREFIX} || case k.kind when 'sale' then 'settlement'
-            else k.kind || '/' || replace(replace(k.reference, '%%', '%%25'), '/', '%%2F') end
+            else k.kind || '/' || {escaped("k.reference")} end
         offset 0
     ) e
     where k.seller_id = %(seller)s and k.seller_amount + k.reserve = 0

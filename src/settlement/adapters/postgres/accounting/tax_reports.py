@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from datetime import date
 
-from settlement.adapters.postgres.accounting.sources import key_part
+from settlement.adapters.postgres.source_keys import key_part
 from settlement.adapters.postgres.store import Store
 from settlement.application.accounting.reports import QuarterSales, Withheld
 

@@ -2,7 +2,7 @@ from collections.abc import Collection, Sequence
 from fractions import Fraction
 from typing import Any
 
-from settlement.adapters.postgres.adjustments.shared import review_of, wait_for_turn
+from settlement.adapters.postgres.adjustments.reviews import review_of
 from settlement.adapters.postgres.database import as_json
 from settlement.adapters.postgres.store import Store
 from settlement.application.adjustments.ports import Proposed
@@ -15,7 +15,7 @@ _WITH_IDS = 'adjustment_id in (select json_array_elements_text(%(ids)s) collate 
 
 class PostgresAdjustments(Store):
     def lock(self) -> None:
-        wait_for_turn(self.tx, "adjustments")
+        self.wait_for_turn("adjustments")
 
     def next_load(self) -> int:
         return int(self.tx.value("select coalesce(max(load), 0) + 1 from adjustments"))

@@ -2,7 +2,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from typing import Any
 
-from settlement.adapters.postgres.adjustments.shared import review_of
+from settlement.adapters.postgres.adjustments.reviews import review_of
 from settlement.adapters.postgres.database import as_json
 from settlement.adapters.postgres.settling.terms import load_terms, store_terms, terms_id
 from settlement.adapters.postgres.store import Store

@@ -2,7 +2,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from datetime import date
 
-from settlement.adapters.postgres.adjustments.shared import wait_for_turn
 from settlement.adapters.postgres.database import as_json
 from settlement.adapters.postgres.store import Store
 from settlement.application.adjustments.ports import Opened
@@ -14,7 +13,7 @@ _LISTED = '(select json_array_elements_text(%(listed)s) collate "C")'
 
 class PostgresOpenings(Store):
     def lock(self) -> None:
-        wait_for_turn(self.tx, "opening balances")
+        self.wait_for_turn("opening balances")
 
     def add(self, balances: Sequence[OpeningBalance], as_of: date) -> None:
         rows = [asdict(b) | {"source_key": b.source_key, "as_of": as_of, "released": False} for b in balances]

@@ -9,8 +9,9 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from datetime import date
 
-from settlement.adapters.postgres.database import Lock, array_of, as_json
+from settlement.adapters.postgres.database import array_of, as_json
 from settlement.adapters.postgres.payouts.ids import IDS, packed
+from settlement.adapters.postgres.source_keys import ABOUT_A_SALE, key_part
 from settlement.adapters.postgres.store import Store
 from settlement.domain.payout_rules import UNCLAIMED, Payee, Portion
 from settlement.domain.sales import SaleKey
@@ -27,14 +28,12 @@ _UNSENT = """(
 
 
 def _part_of_sale_key(place: int) -> str:
-    """Undoes `key_of`, for an entry whose key is order/<order>/sale/<seller>/<line>/..."""
-    return f"""case when starts_with(source_key, 'order/') and split_part(source_key, '/', 3) = 'sale'
-        then replace(replace(split_part(source_key, '/', {place}), '%%2F', '/'), '%%25', '%%') end"""
+    return f"case when {ABOUT_A_SALE} then {key_part(place)} end"
 
 
 class PostgresItems(Store):
     def lock(self) -> None:
-        self.tx.execute(f"select pg_advisory_xact_lock({Lock.JOB:d}, hashtext('payout items'))")
+        self.wait_for_turn("payout items")
 
     def due(self, day: date, held_orders: Collection[HoldTarget]) -> dict[Payee, list[Portion]]:
         self.tx.execute("set local work_mem = '32MB'")
@@ -158,7 +157,7 @@ class PostgresItems(Store):
                     as b(first_due date, last_due date, payout_id text),
                 lateral (
                     select {_part_of_sale_key(2)} as order_id, {_part_of_sale_key(5)} as line_id
-                    from ledger_entries where (batch_id, entry_no) = (p.batch_id, p.entry_no) offset 0
+                    from ledger_entries e where (batch_id, entry_no) = (p.batch_id, p.entry_no) offset 0
                 ) e
             where gathering = any(%(gatherings)s::bigint[]) and due_on between b.first_due and b.last_due
             """,

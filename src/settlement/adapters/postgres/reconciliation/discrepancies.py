@@ -3,7 +3,7 @@ from dataclasses import fields
 from datetime import date
 from typing import Any
 
-from settlement.adapters.postgres.database import Lock, as_json
+from settlement.adapters.postgres.database import as_json
 from settlement.adapters.postgres.store import Store
 from settlement.application.reconciliation.ports import Changes, Check, Selection
 from settlement.application.transactions import batches
@@ -66,7 +66,7 @@ _OPEN = f"""
 
 class PostgresDiscrepancies(Store):
     def lock(self) -> None:
-        self.tx.execute(f"select pg_advisory_xact_lock({int(Lock.JOB)}, hashtext('discrepancies'))")
+        self.wait_for_turn("discrepancies")
 
     def update(self, check: Check, seen: Iterable[Mismatch], *, complete: bool) -> Changes:
         run = self.tx.execute

@@ -7,22 +7,13 @@ from settlement.adapters.postgres.database import Transaction
 from settlement.adapters.postgres.ledger import keys_under
 from settlement.adapters.postgres.settling.sale_keys import SAME_LINE
 from settlement.adapters.postgres.settling.terms import load_terms
+from settlement.adapters.postgres.source_keys import LEDGER_PREFIX
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.operations import Days
 from settlement.application.settling.ports import SaleFigures
 from settlement.domain.sales import SaleKey
 from settlement.domain.split import Split
 
-
-def _escaped(column: str) -> str:
-    return f"replace(replace({column}, '%%', '%%25'), '/', '%%2F')"
-
-
-# `SaleKey.ledger_prefix` of the sale `k`.
-LEDGER_PREFIX = (
-    f"('order/' || {_escaped('k.order_id')} || '/sale/' || {_escaped('k.seller_id')}"
-    f" || '/' || {_escaped('k.line_id')} || '/')"
-)
 _IN_DAYS = "(completed_at >= %(start)s and completed_at < %(end)s or recorded_at >= %(start)s and recorded_at < %(end)s)"
 _SALES_OF_DAYS = f"""(
     select * from sales where {_IN_DAYS}

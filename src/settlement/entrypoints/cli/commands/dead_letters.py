@@ -1,16 +1,16 @@
 import sys
-from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from settlement.application.messaging.consumer import Discarding
 from settlement.application.messaging.dead_letters import Correction
+from settlement.application.transactions import every_row
 from settlement.domain.access import Permission
 from settlement.domain.errors import Invalid, NotFound
 from settlement.domain.ledger import NO_SELLER, Account
 from settlement.entrypoints.cli import options
-from settlement.entrypoints.cli.output import Format, FormatOption, Row, note, print_rows, printable
+from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows, printable
 from settlement.entrypoints.cli.session import actor, session
 from settlement.entrypoints.wire.dead_letters import dead_letter_row
 
@@ -26,14 +26,11 @@ _CORRECTION = "A correcting entry, for money that moved all the same"
 def list_letters(format: FormatOption = Format.TABLE) -> None:
     """List the open ones."""
     with session() as app, app.snapshot() as uow:
-
-        def rows() -> Iterator[Row]:
-            last = 0
-            while page := uow.dead_letters.open_letters(last, PAGE_SIZE):
-                yield from (dead_letter_row(letter).model_dump() for letter in page)
-                last = page[-1].id
-
-        print_rows(["id", "source", "topic", "key", "parked_at", "reason"], rows(), format)
+        found = every_row(
+            lambda after: uow.dead_letters.open_letters(after, PAGE_SIZE), lambda row: row.id, 0
+        )
+        rows = (dead_letter_row(letter).model_dump() for letter in found)
+        print_rows(["id", "source", "topic", "key", "parked_at", "reason"], rows, format)
 
 
 @letters.command()

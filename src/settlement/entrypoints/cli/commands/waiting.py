@@ -1,14 +1,13 @@
-from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from settlement.application.settling.waiting import discard_waiting, retry_waiting
-from settlement.application.transactions import BATCH_SIZE, transact
+from settlement.application.transactions import BATCH_SIZE, every_row, transact
 from settlement.domain.access import Permission
 from settlement.domain.sales import SaleKey
 from settlement.entrypoints.cli import options
-from settlement.entrypoints.cli.output import Format, FormatOption, Row, note, print_rows
+from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows
 from settlement.entrypoints.cli.session import actor, session
 
 commands = typer.Typer()
@@ -20,15 +19,12 @@ commands.add_typer(waiting, name="waiting", rich_help_panel="Settling")
 def list_waiting(format: FormatOption = Format.TABLE) -> None:
     """List what waits, and why."""
     with session() as app, app.snapshot() as uow:
-
-        def rows() -> Iterator[Row]:
-            last = None
-            while page := uow.waiting.after(last, BATCH_SIZE):
-                for (key, refund_id, reason), since in page:
-                    yield key._asdict() | {"refund_id": refund_id or None, "since": since, "reason": reason}
-                last = page[-1][0].key
-
-        print_rows([*SaleKey._fields, "refund_id", "since", "reason"], rows(), format)
+        waits = every_row(lambda after: uow.waiting.after(after, BATCH_SIZE), lambda row: row[0].key, None)
+        rows = (
+            key._asdict() | {"refund_id": refund_id or None, "since": since, "reason": reason}
+            for (key, refund_id, reason), since in waits
+        )
+        print_rows([*SaleKey._fields, "refund_id", "since", "reason"], rows, format)
 
 
 @waiting.command()

@@ -27,7 +27,7 @@ from settlement.entrypoints.api.paging import (
 from settlement.entrypoints.api.uploads import FILE_BODY, Upload
 from settlement.entrypoints.container.settling import read_contracts
 from settlement.entrypoints.wire.adjustments import CorrectionRow, correction_fields
-from settlement.entrypoints.wire.fields import Body, Text
+from settlement.entrypoints.wire.fields import ReasonBody, Text
 
 router = APIRouter(prefix="/contracts/corrections", tags=["contracts"])
 
@@ -53,10 +53,6 @@ class CorrectionInFull(CorrectionRow):
     differences: list[SellersDifference] = Field(
         description="As previewed or, once approved, as booked so far."
     )
-
-
-class CorrectionRejection(Body):
-    reason: Text
 
 
 @router.post("/preview/file", openapi_extra=FILE_BODY, response_model=CorrectionPreview)
@@ -87,7 +83,7 @@ def approve_contract_correction(who: Accountant, id: SerialInPath, app: App) -> 
 
 
 @router.post("/{id}/reject", response_model=CorrectionInFull)
-def reject_contract_correction(who: Accountant, id: SerialInPath, body: CorrectionRejection, app: App) -> Any:
+def reject_contract_correction(who: Accountant, id: SerialInPath, body: ReasonBody, app: App) -> Any:
     transact(app.begin, lambda uow: reject_correction(uow, id, who.name, body.reason))
     return get_correction(who, id, app)
 

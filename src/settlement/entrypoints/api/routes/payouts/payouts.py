@@ -9,10 +9,9 @@ from settlement.domain.errors import NotFound
 from settlement.domain.payouts import Status
 from settlement.entrypoints.api.dependencies import Accountant, App, Reader
 from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, page, read_cursor
-from settlement.entrypoints.api.routes.payouts.runs import ReasonBody
 from settlement.entrypoints.api.uploads import FILE_BODY, Upload, UploadOptions
 from settlement.entrypoints.container.rails import read_results
-from settlement.entrypoints.wire.fields import Id
+from settlement.entrypoints.wire.fields import Id, ReasonBody
 from settlement.entrypoints.wire.payouts import PayoutRow, payout_fields
 
 router = APIRouter(prefix="/payouts", tags=["payouts"])

@@ -11,7 +11,7 @@ from settlement.application.transactions import transact
 from settlement.entrypoints.api.dependencies import Accountant, App, Reader
 from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, Serial, page, read_cursor
 from settlement.entrypoints.container import Container
-from settlement.entrypoints.wire.fields import Body, Id, Text
+from settlement.entrypoints.wire.fields import Body, Id, ReasonBody
 from settlement.entrypoints.wire.payouts import LeftOutRow, PayoutRow, RunRow, payout_fields, run_fields
 
 router = APIRouter(prefix="/payout-runs", tags=["payouts"])
@@ -26,10 +26,6 @@ class DraftBody(Body):
 
 class SendBody(Body):
     rail: Id | None = Field(None, description="By default SETTLEMENT_PAYOUT_RAIL.")
-
-
-class ReasonBody(Body):
-    reason: Text
 
 
 class Drafted(BaseModel):

@@ -1,15 +1,16 @@
-from collections.abc import Iterator
 from datetime import date
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from settlement.application.payouts.runs import find_run
+from settlement.application.transactions import BATCH_SIZE, every_row
 from settlement.domain.access import Permission
 from settlement.domain.money import Money
-from settlement.domain.payouts import Payout, Status
+from settlement.domain.payouts import Status
 from settlement.entrypoints.cli import options
-from settlement.entrypoints.cli.commands.payouts.showing import PAGE_SIZE, RunId, counted, print_payouts
+from settlement.entrypoints.cli.commands.payouts.showing import RunId, counted, print_payouts
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows, printable
 from settlement.entrypoints.cli.session import actor, session
 from settlement.entrypoints.wire.payouts import LeftOutRow, RunRow, run_fields
@@ -80,16 +81,8 @@ def list_payouts(
     with session() as app, app.snapshot() as uow:
         if run_id:
             find_run(uow, run_id)
-
-        def payouts() -> Iterator[Payout]:
-            last = ""
-            while page := uow.payouts.page(
-                run_id=run_id, seller_id=seller, status=status, after=last, limit=PAGE_SIZE
-            ):
-                yield from page
-                last = page[-1].payout_id
-
-        print_payouts(payouts(), format)
+        page = partial(uow.payouts.page, run_id=run_id, seller_id=seller, status=status, limit=BATCH_SIZE)
+        print_payouts(every_row(lambda after: page(after=after), lambda row: row.payout_id, ""), format)
 
 
 @commands.command("left-out")

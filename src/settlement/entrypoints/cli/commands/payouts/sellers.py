@@ -1,14 +1,12 @@
-from collections.abc import Iterator
 from typing import Annotated
 
 from settlement.application.payouts.holds import place_hold, release_hold
 from settlement.application.payouts.sellers import load_sellers
-from settlement.application.transactions import transact
+from settlement.application.transactions import BATCH_SIZE, every_row, transact
 from settlement.domain.access import Permission
 from settlement.domain.errors import NotFound
-from settlement.domain.sellers import HoldTarget, Seller
+from settlement.domain.sellers import HoldTarget
 from settlement.entrypoints.cli import options
-from settlement.entrypoints.cli.commands.payouts.showing import PAGE_SIZE
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows
 from settlement.entrypoints.cli.reading import Reading, reads_table
 from settlement.entrypoints.cli.session import actor, session
@@ -47,14 +45,10 @@ def load(
 def list_sellers(seller: options.Seller = None, format: FormatOption = Format.TABLE) -> None:
     """List sellers, with their account numbers masked."""
     with session() as app, app.snapshot() as uow:
-
-        def everyone() -> Iterator[Seller]:
-            last = ""
-            while page := uow.sellers.after(last, PAGE_SIZE):
-                yield from page
-                last = page[-1].seller_id
-
-        sellers = uow.sellers.get([seller]).values() if seller else everyone()
+        everyone = every_row(
+            lambda after: uow.sellers.after(after, BATCH_SIZE), lambda row: row.seller_id, ""
+        )
+        sellers = uow.sellers.get([seller]).values() if seller else everyone
         mode = "json" if format is Format.JSON else "python"
         rows = (SellerRow.model_validate(seller_fields(one)).model_dump(mode=mode) for one in sellers)
         print_rows(list(SellerRow.model_fields), rows, format)

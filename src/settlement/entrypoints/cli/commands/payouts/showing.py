@@ -11,7 +11,6 @@ from settlement.entrypoints.cli import options
 from settlement.entrypoints.cli.output import Format, print_rows
 from settlement.entrypoints.wire.payouts import PayoutRow, payout_fields
 
-PAGE_SIZE = 1000
 RunId = Annotated[str, typer.Argument(parser=options.parse_id, metavar="RUN", help="Such as R000001.")]
 
 
@@ -25,6 +24,5 @@ def counted(payouts: Sequence[Payout]) -> str:
         str(Money(sum(payout.amount for payout in payouts if payout.currency == currency), currency))
         for currency in sorted({payout.currency for payout in payouts})
     ]
-    return f"{len(payouts):,} payout{'s' * (len(payouts) != 1)}" + f" of {' and '.join(totals)}" * bool(
-        totals
-    )
+    count = "1 payout" if len(payouts) == 1 else f"{len(payouts):,} payouts"
+    return f"{count} of {' and '.join(totals)}" if totals else count

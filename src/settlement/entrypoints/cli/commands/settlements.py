@@ -1,11 +1,10 @@
-from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Literal
 
 import typer
 
 from settlement.application.balances import SellerBalance, seller_balances
-from settlement.application.transactions import BATCH_SIZE
-from settlement.domain.settlements import Settlement
+from settlement.application.transactions import BATCH_SIZE, every_row
 from settlement.domain.split import Split
 from settlement.entrypoints.cli import options
 from settlement.entrypoints.cli.output import Format, FormatOption, print_rows
@@ -27,16 +26,11 @@ def settlements(
 ) -> None:
     """List settlement rows. The days are settlement dates."""
     with session() as app, app.snapshot() as uow:
-
-        def rows() -> Iterator[Settlement]:
-            after = None
-            while page := uow.settlement_reports.page(
-                order_id=order, seller_id=seller, first=first, last=last, after=after, limit=10 * BATCH_SIZE
-            ):
-                yield from page
-                after = page[-1].key, page[-1].step
-
-        print_rows(SETTLEMENT_FIELDS, map(settlement_fields, rows()), format, Split._fields)
+        page = partial(uow.settlement_reports.page, order_id=order, seller_id=seller, first=first, last=last)
+        rows = every_row(
+            lambda after: page(after=after, limit=10 * BATCH_SIZE), lambda row: (row.key, row.step), None
+        )
+        print_rows(SETTLEMENT_FIELDS, map(settlement_fields, rows), format, Split._fields)
 
 
 @commands.command(rich_help_panel="Settling")
