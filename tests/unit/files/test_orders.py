@@ -124,6 +124,7 @@ def test_a_doubtful_row_is_not_booked_as_a_sale(read, headings, ending, column):
         ("usd", "XYZ", "currency"),
         ("2026", "1926", "completed_at"),
         ("s-1", "", "seller_id"),
+        ("o-1", "1001.0", "order_id"),
     ],
 )
 def test_a_bad_value_is_refused_with_its_line_and_column(read, old, new, column):

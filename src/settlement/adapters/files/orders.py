@@ -86,7 +86,7 @@ def _order_row(seen: SeenRows, line: int, values: dict[str, Any]) -> OrderRow | 
 def _fact(values: dict[str, Any]) -> Sale | Refund:
     if values.pop("type", "").casefold() in REFUND_WORDS and "kind" not in values:
         raise Invalid("type", "says that this is a refund; pass --column kind=HEADING to book it as one")
-    refuse_ids_saved_as_numbers(values, "seller_id", "line_id", "refund_id")
+    refuse_ids_saved_as_numbers(values, "order_id", "seller_id", "line_id", "refund_id")
     kind = values.pop("kind", "sale").casefold()
     if kind in SALE_WORDS:
         if "refund_id" in values:

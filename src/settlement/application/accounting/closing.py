@@ -91,7 +91,7 @@ def _unreconciled(uow: AccountingUnitOfWork, last: date) -> str:
 
 def _unsettled(uow: AccountingUnitOfWork, last: date) -> str:
     count = uow.periods.count_unsettled(last)
-    advice = "run `settlement reconcile`, and see `settlement waiting`"
+    advice = "run `settlement reconcile`, and see `settlement waiting list`"
     return f"sales and refunds not settled: {count:,}; {advice}" if count else ""
 
 
@@ -103,7 +103,7 @@ def _failed_invariants(uow: AccountingUnitOfWork) -> str:
 def _dead_letters(uow: AccountingUnitOfWork, last: date) -> str:
     ids = [letter.id for letter in uow.periods.open_letters() if _day_of(letter, uow.clock) <= last]
     named = ", ".join(map(str, ids[:MAX_LETTERS_NAMED])) + ", ..." * (len(ids) > MAX_LETTERS_NAMED)
-    return f"open dead letters: {len(ids):,} (ids {named}); see `settlement dead-letters`" if ids else ""
+    return f"open dead letters: {len(ids):,} (ids {named}); see `settlement dead-letters list`" if ids else ""
 
 
 def _day_of(letter: Letter, clock: Clock) -> date:
@@ -118,4 +118,4 @@ def _day_of(letter: Letter, clock: Clock) -> date:
 
 def _discrepancies(uow: AccountingUnitOfWork, last: date) -> str:
     count = uow.discrepancies.open_through(last)
-    return f"open discrepancies: {count:,}; see `settlement discrepancies`" if count else ""
+    return f"open discrepancies: {count:,}; see `settlement discrepancies list`" if count else ""

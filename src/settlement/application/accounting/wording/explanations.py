@@ -84,6 +84,7 @@ EVENTS = {
     "payment.refund.failed": Phrase("Refund failed", "환불 실패"),
     "payment.refund.unresolved": Phrase("Refund needs a person", "환불 확인 필요"),
     "payment.refund.written_off": Phrase("Refund written off", "환불 손실 처리"),
+    "payment.dispute.reported": Phrase("Dispute reported by the gateway", "PG 분쟁 통지"),
     "chargeback.opened": Phrase("Chargeback opened", "차지백 접수"),
     "chargeback.lost": Phrase("Chargeback lost", "차지백 확정"),
     "chargeback.won": Phrase("Chargeback won", "차지백 취소"),

@@ -30,6 +30,7 @@ KINDS = {
     "correction": Phrase("Correction", "정정"),
     "reserve_release": Phrase("Reserve released", "유보금 해제"),
     "adjustment": Phrase("Adjustment", "조정"),
+    "manual_correction": Phrase("Manual correction", "수기 정정"),
     "discrepancy": Phrase("Reconciling entry", "대사 조정"),
     "payout": Phrase("Payout", "지급"),
     "payout_paid": Phrase("Payout confirmed", "지급 완료"),
