@@ -20,7 +20,9 @@ def commands_of(command, *words):
 
 def commands_in(row):
     """In "`keys create`, `list`", the second belongs to the first one's group."""
-    first, *others = (tuple(name.split()) for name in re.findall(r"`([a-z][a-z -]*)", row.split("|")[1]))
+    first, *others = (
+        tuple(name.split()) for name in re.findall(r"`([a-z][a-z-]*(?: [a-z][a-z-]*)*)", row.split("|")[1])
+    )
     return {first, *(words if len(words) > 1 else (*first[:-1], *words) for words in others)}
 
 

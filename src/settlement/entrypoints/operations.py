@@ -1,14 +1,10 @@
 """Steps of several transactions, which the CLI, the API and the console share."""
 
-import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from tempfile import TemporaryFile
-from typing import Self
+from collections.abc import Sequence
 
-from settlement.application.ports.files import OrderRow
 from settlement.application.settling.contracts import load_contracts
 from settlement.application.settling.waiting import retry_waiting
-from settlement.application.transactions import batches, transact
+from settlement.application.transactions import transact
 from settlement.application.verification import Invariant, Verdict, verify
 from settlement.domain.contracts import Contract
 from settlement.entrypoints.container import Container
@@ -29,33 +25,3 @@ def verify_books(app: Container, actor: str, also: Sequence[Invariant] = ()) -> 
     if failed:
         app.alarms().sound("verification_failed", f"These invariants do not hold: {'; '.join(failed)}")
     return verdicts
-
-
-class SpooledRows:
-    """An orders file's rows, checked whole and kept on disk, to be read any number of times in turn."""
-
-    def __init__(
-        self, rows: Iterable[OrderRow], advance: Callable[[int], object] = lambda count: None
-    ) -> None:
-        self._file = TemporaryFile()  # noqa: SIM115
-        self._batches = self.count = 0
-        try:
-            for batch in batches(rows):
-                pickle.dump(batch, self._file)
-                self._batches += 1
-                self.count += len(batch)
-                advance(len(batch))
-        except BaseException:
-            self._file.close()
-            raise
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._file.close()
-
-    def __iter__(self) -> Iterator[OrderRow]:
-        self._file.seek(0)
-        for _ in range(self._batches):
-            yield from pickle.load(self._file)

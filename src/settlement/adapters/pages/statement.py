@@ -1,13 +1,12 @@
 """A statement as one printable page, which loads nothing and runs nothing."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from settlement.application.accounting.statements import Statement
 from settlement.application.accounting.summary import summary_of, total_of
-from settlement.application.accounting.wording import Language, figure
+from settlement.application.accounting.wording import Language, figure, long_day
 from settlement.application.accounting.wording.ledger import kind_name
 from settlement.application.accounting.wording.statements import statement_words
 from settlement.application.ports.clock import Clock
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from jinja2 import Template
 
 PAGE_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
 def statement_page(
@@ -33,17 +31,11 @@ def statement_page(
         policy=PAGE_POLICY,
         words=statement_words(language),
         kind_name=partial(kind_name, language=language),
-        long_day=partial(_long_day, language=language),
+        long_day=partial(long_day, language=language),
         figure=lambda amount, currency: figure(Money(amount, currency).major),
         summary_of=summary_of,
         total_of=total_of,
     )
-
-
-def _long_day(day: date, language: Language) -> str:
-    if language == "ko":
-        return f"{day.year}년 {day.month}월 {day.day}일"
-    return f"{day.day} {_MONTHS[day.month - 1]} {day.year}"
 
 
 @cache

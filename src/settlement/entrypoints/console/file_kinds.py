@@ -22,7 +22,8 @@ from settlement.entrypoints.container.payouts import read_sellers
 from settlement.entrypoints.container.rails import read_results
 from settlement.entrypoints.container.reconciliation import compare_file, read_gateway_report, read_statements
 from settlement.entrypoints.container.settling import read_contracts, read_orders
-from settlement.entrypoints.operations import SpooledRows, load_contracts_and_settle
+from settlement.entrypoints.operations import load_contracts_and_settle
+from settlement.entrypoints.spooling import SpooledRows
 from settlement.entrypoints.wire.read_options import read_options
 
 MAX_CAUSES_SHOWN = 10

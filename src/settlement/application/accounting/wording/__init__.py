@@ -19,6 +19,7 @@ class Phrase(NamedTuple):
         return self.ko if language == "ko" else self.en
 
 
+_MONTHS = "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"
 WEEKDAY_NAMES = tuple(map(Phrase, ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"), "월화수목금토일"))
 
 
@@ -37,3 +38,16 @@ def shown(value: object, language: Language) -> str:
         case list():
             return ", ".join(shown(item, language) for item in value)
     return "" if value is None else str(value)
+
+
+def short_day(day: date, language: Language) -> str:
+    return f"{day.month}월 {day.day}일" if language == "ko" else f"{day.day} {_MONTHS[day.month - 1]}"
+
+
+def long_day(day: date, language: Language) -> str:
+    short = short_day(day, language)
+    return f"{day.year}년 {short}" if language == "ko" else f"{short} {day.year}"
+
+
+def month_name(day: date, language: Language) -> str:
+    return f"{day.year}년 {day.month}월" if language == "ko" else f"{_MONTHS[day.month - 1]} {day.year}"

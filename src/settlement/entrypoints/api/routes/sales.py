@@ -17,7 +17,7 @@ from settlement.entrypoints.api.dependencies import App, Recorder, permitted
 from settlement.entrypoints.api.uploads import FILE_BODY, Upload, UploadOptions
 from settlement.entrypoints.container import Container
 from settlement.entrypoints.container.settling import read_orders
-from settlement.entrypoints.operations import SpooledRows
+from settlement.entrypoints.spooling import SpooledRows
 from settlement.entrypoints.wire.fields import Body
 from settlement.entrypoints.wire.sales import RefundBody, SaleBody
 

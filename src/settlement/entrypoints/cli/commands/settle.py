@@ -29,7 +29,7 @@ from settlement.entrypoints.cli.session import actor, session
 from settlement.entrypoints.container import Container
 from settlement.entrypoints.container.core import PostgresUnitOfWork
 from settlement.entrypoints.container.settling import read_contracts, read_orders
-from settlement.entrypoints.operations import SpooledRows
+from settlement.entrypoints.spooling import SpooledRows
 from settlement.entrypoints.wire.sales import SETTLEMENT_FIELDS, settlement_fields
 from settlement.entrypoints.workers.catalogue import pump_of
 

@@ -44,7 +44,7 @@ def home(visit: Reader) -> Response:
 @router.get("/search")
 def search(visit: Reader, q: Text = "") -> Response:
     with visit.app.snapshot() as uow:
-        hits = uow.lookups.search(q.strip()) if q.strip() else []
+        hits = uow.search.find(q.strip()) if q.strip() else []
     if len(hits) == 1:
         return RedirectResponse(page_of(hits[0].page, hits[0].id), 303, HEADERS)
     return visit.page("search", q=q.strip(), hits=hits)

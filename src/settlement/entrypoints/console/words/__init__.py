@@ -11,7 +11,7 @@ from datetime import date, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from settlement.application.accounting.wording import Language, figure
+from settlement.application.accounting.wording import Language, figure, long_day, month_name, short_day
 from settlement.domain.money import Money
 from settlement.domain.sellers import BankAccount, masked
 
@@ -23,7 +23,6 @@ _MESSAGES = [
     for english, korean in KOREAN["messages"].items()
 ]
 _LONGEST_MESSAGE = 1000
-_MONTHS = "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"
 
 
 @dataclass(frozen=True)
@@ -62,18 +61,13 @@ class Words:
         return f"{account.bank_code} {masked(account.number)[-8:].replace('*', '•')} {account.holder}"
 
     def short_day(self, day: date) -> str:
-        return (
-            f"{day.month}월 {day.day}일" if self.language == "ko" else f"{day.day} {_MONTHS[day.month - 1]}"
-        )
+        return short_day(day, self.language)
 
     def day(self, day: date) -> str:
-        short = self.short_day(day)
-        return f"{day.year}년 {short}" if self.language == "ko" else f"{short} {day.year}"
+        return long_day(day, self.language)
 
     def month(self, day: date) -> str:
-        return (
-            f"{day.year}년 {day.month}월" if self.language == "ko" else f"{_MONTHS[day.month - 1]} {day.year}"
-        )
+        return month_name(day, self.language)
 
     def time(self, instant: datetime) -> str:
         local = instant.astimezone(self.zone)

@@ -56,7 +56,7 @@ create table postings (
     seller_id text collate "C" not null,
     primary key (batch_id, entry_no, position)
 );
-create index sellers_postings on postings (seller_id) where account in ('seller_payable', 'seller_reserve');
+create index sellers_postings on postings (seller_id, due_on) where account in ('seller_payable', 'seller_reserve');
 
 create table audit_records (
     id bigint generated always as identity primary key,

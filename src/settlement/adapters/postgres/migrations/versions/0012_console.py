@@ -45,10 +45,6 @@ create table submissions (
 """
 
 INDEXES = """
--- In place of the narrower one, so that a posting still enters as many indexes as before.
-drop index sellers_postings;
-create index sellers_postings on postings (seller_id, due_on) where account in ('seller_payable', 'seller_reserve');
-
 -- What consumers and the scheduler write enters neither.
 create index on audit_records (id) where actor <> 'scheduler' and actor not like 'consumer:%';
 create index on audit_records (lower(actor), id) where actor <> 'scheduler' and actor not like 'consumer:%';
