@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 
+from settlement.adapters.memory.payouts.rail import MemoryRail
 from settlement.application.payouts.policy import PayoutPolicy
 from settlement.domain.errors import Conflict, Forbidden
 from settlement.domain.payouts import Status
@@ -135,6 +136,16 @@ def test_nothing_is_sent_while_verify_stands_failed(office, world):
     with pytest.raises(Conflict, match="Balances equal their postings"):
         office.send(run_id)
     assert (office.transferred(), world.owed()) == ([], 99_000)
+
+
+def test_a_sandbox_sale_never_goes_to_a_provider_in_test_mode(office, world):
+    provider = office.rails["provider"] = MemoryRail()
+    provider.name = "provider"
+    office.open()
+    world.settle(a_sale(origin=Origin.SANDBOX))
+    with pytest.raises(Conflict, match="only by the sandbox rail"):
+        office.send(office.approved(), "provider")
+    assert (provider.transfers, office.violations()) == ({}, [])
 
 
 def test_a_sandbox_sale_never_goes_to_a_real_rail(office, world):

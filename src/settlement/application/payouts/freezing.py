@@ -5,7 +5,7 @@ from typing import NamedTuple
 from settlement.application.payouts.policy import PayoutPolicy, find_obstacles
 from settlement.application.payouts.ports import Neighbours, PayoutsUnitOfWork
 from settlement.application.payouts.runs import LockedRun, lock_run, void_payouts
-from settlement.application.ports.rail import BankFile, FileRail, Rail, Transfer, TransferOrder
+from settlement.application.ports.rail import SANDBOX_RAILS, BankFile, FileRail, Rail, Transfer, TransferOrder
 from settlement.domain.errors import Conflict
 from settlement.domain.payout_events import PAYOUT_SENT, payout_event
 from settlement.domain.payout_rules import Obstacles, Payee, why_not_send
@@ -75,6 +75,8 @@ def _check_ready(uow: PayoutsUnitOfWork, locked: LockedRun, rail: Rail, policy: 
         raise Conflict(f"{name} is for {run.day}, and cannot be sent before that day")
     if run.sandbox and rail.moves_real_money:
         raise Conflict(f"{name} pays sales made through the sandbox, and {rail.name} moves real money")
+    if run.sandbox and rail.name not in SANDBOX_RAILS:
+        raise Conflict(f"{name} pays sales made through the sandbox, so it can go only by the sandbox rail")
     if not (run.sandbox or rail.moves_real_money or policy.rehearsal):
         raise Conflict(
             f"{name} pays real sales, and {rail.name} moves no money; "

@@ -6,6 +6,9 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+# The only rails for sandbox sales. A provider's test mode is one change of key away from real money.
+SANDBOX_RAILS = ("sandbox", "memory")
+
 
 class Transfer(NamedTuple):
     reference: str  # the payout's id: "P" and nine digits, never used again

@@ -4,6 +4,7 @@ from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.gauges import sql_gauge
 from settlement.adapters.postgres.invariants import sql_invariant
 from settlement.application.ports.monitor import Gauge
+from settlement.application.ports.rail import SANDBOX_RAILS
 
 PAYOUT_INVARIANTS = [
     sql_invariant(
@@ -55,10 +56,10 @@ PAYOUT_INVARIANTS = [
     ),
     sql_invariant(
         "Sandbox sales are in runs of their own, which no real rail has carried",
-        """
+        f"""
         select distinct 'run ' || run_id
         from payout_items i join payouts using (payout_id) join payout_runs r using (run_id)
-        where i.sandbox <> r.sandbox or r.sandbox and rail not in ('sandbox', 'memory')
+        where i.sandbox <> r.sandbox or r.sandbox and rail not in {SANDBOX_RAILS}
         """,
     ),
     sql_invariant(
