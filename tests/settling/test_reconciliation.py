@@ -9,9 +9,9 @@ import pytest
 
 from settlement.adapters import alarms
 from settlement.application.ports.operations import Days, Tally
-from settlement.application.safety_net import RECONCILIATION_JOB, SafetyNet
+from settlement.application.safety_net import GRACE, RECONCILIATION_JOB, SafetyNet
 from settlement.application.scheduling import RETRY_AFTER_FAILURE, Daily
-from settlement.application.settling.reconcile import GRACE, reconcile_sales
+from settlement.application.settling.reconcile import reconcile_sales
 from settlement.application.settling.verify import miscalculated_sales
 from settlement.domain.ledger import Account, Entry, Posting
 from tests.support.damage import tamper

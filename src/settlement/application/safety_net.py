@@ -10,6 +10,9 @@ from settlement.application.ports.unit_of_work import Begin
 from settlement.application.transactions import transact
 
 RECONCILIATION_JOB = "reconciliation"
+RECONCILER = "reconciliation"  # the actor of every repair
+# How long a consumer may take over an event before that counts as a fault.
+GRACE = timedelta(minutes=15)
 ONE_DAY = timedelta(days=1)
 
 # Gets the run's id, under which it notes each finding in the transaction that repairs it.

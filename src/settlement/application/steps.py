@@ -1,7 +1,6 @@
 """What the saga's contexts have in common: telling of their steps, and going over them nightly."""
 
 from collections.abc import Callable, Sequence
-from datetime import timedelta
 from typing import TypeVar
 
 from settlement.application.ports.operations import Days, Finding, Tally
@@ -9,10 +8,6 @@ from settlement.application.ports.steps import SagaUnitOfWork
 from settlement.application.transactions import batches, isolating_failures, transact
 from settlement.domain.events import Event
 from settlement.domain.saga_events import SAGA_EVENTS
-
-RECONCILER = "reconciliation"
-# How long a consumer may take over an event before that counts as a fault.
-GRACE = timedelta(minutes=15)
 
 U = TypeVar("U", bound=SagaUnitOfWork)
 # Mends these orders. Returns the faults, and a count of what was merely still on its way.

@@ -7,7 +7,8 @@ from typing import Any
 from settlement.application.inventory.ports import Hold, InventoryUnitOfWork, Level, Movement, Reservation
 from settlement.application.messaging.consumer import Consumer
 from settlement.application.ports.operations import Finding
-from settlement.application.steps import GRACE, announce
+from settlement.application.safety_net import GRACE
+from settlement.application.steps import announce
 from settlement.domain.errors import Conflict, Invalid
 from settlement.domain.events import Event, new_event
 from settlement.domain.fields import check_id, check_text

@@ -13,7 +13,7 @@ from settlement.application.orders.ordering import act_on_due
 from settlement.application.orders.ports import OrderDesk, OrdersUnitOfWork
 from settlement.application.ports.monitor import Alarms
 from settlement.application.ports.operations import Finding
-from settlement.application.steps import GRACE, RECONCILER
+from settlement.application.safety_net import GRACE, RECONCILER
 from settlement.application.transactions import BATCH_SIZE, isolating_failures, transact
 from settlement.domain import saga_events as topics
 from settlement.domain.buyer_money import owed_back, refunds_of, sale_of

@@ -8,7 +8,7 @@ from settlement.application.payments.outcomes import Outcomes
 from settlement.application.payments.ports import PaymentDesk, PaymentsUnitOfWork
 from settlement.application.ports.gateway import Charge, PaymentMethod
 from settlement.application.ports.operations import Finding
-from settlement.application.steps import GRACE
+from settlement.application.safety_net import GRACE
 from settlement.domain.copying import replace
 from settlement.domain.errors import Conflict, NotFound
 from settlement.domain.events import Event

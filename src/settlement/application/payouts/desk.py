@@ -18,7 +18,7 @@ from settlement.application.ports.monitor import Alarms
 from settlement.application.ports.rail import ApiRail, Rail
 from settlement.application.transactions import batches, isolating_failures, transact
 from settlement.domain.errors import Invalid
-from settlement.domain.fields import FIRST_YEAR, LAST_YEAR
+from settlement.domain.fields import check_day
 from settlement.domain.payouts import Payout
 from settlement.domain.sales import SaleKey
 
@@ -37,8 +37,7 @@ class PayoutDesk:
 
     def draft(self, day: date, actor: str) -> Draft:
         """Claim what is due by `day` and is in no other payout. Drafting again claims only what is new."""
-        if not FIRST_YEAR <= day.year <= LAST_YEAR:
-            raise Invalid("date", f"{day} is outside the years {FIRST_YEAR} to {LAST_YEAR}")
+        check_day("date", day)
         for release in self.neighbours.release_reserves:
             while transact(self.begin, lambda uow: release(uow, day, actor)):  # noqa: B023
                 pass

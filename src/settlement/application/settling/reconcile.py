@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta
 
 from settlement.application.ports.operations import Days, Finding, Tally
+from settlement.application.safety_net import GRACE, RECONCILER
 from settlement.application.settling.booking import Booking
 from settlement.application.settling.ports import BeginSettling, SaleFigures, SettlingUnitOfWork, Wait
 from settlement.application.settling.recording import Fact, settlement_request
@@ -16,10 +16,6 @@ from settlement.domain.ledger import Entry, Posting
 from settlement.domain.sales import UNNAMED_LINE, Refund, SaleKey
 from settlement.domain.settlements import Kind, Settlement
 from settlement.domain.split import Split, left_after_refunds
-
-ACTOR = "reconciliation"
-# How long a consumer may take over a published event before that counts as a fault.
-GRACE = timedelta(minutes=15)
 
 
 def looks_right(sale: SaleFigures) -> bool:
@@ -62,7 +58,7 @@ def _repair(uow: SettlingUnitOfWork, run_id: int, keys: Sequence[SaleKey]) -> Ta
     locked = lock_sales(uow, keys)
     waited = uow.waiting.under(locked.keys)
     # Work in flight is settled too, since that is harmless. It just is no finding.
-    added, waits = catch_up(uow, locked, ACTOR, reason)
+    added, waits = catch_up(uow, locked, RECONCILER, reason)
     findings = [
         _finding("missing_settlement", row.key, f"the {row.kind} {row.reference}".strip() + " had no row")
         for row in _overdue(uow, added, locked, waited)
@@ -81,7 +77,7 @@ def _repair(uow: SettlingUnitOfWork, run_id: int, keys: Sequence[SaleKey]) -> Ta
             source = f"{sale.key.ledger_prefix}correction/{reference}"
             booking.entries.append(Entry(source, Kind.CORRECTION, sale.currency, now, postings))
             findings.append(_finding("wrong_ledger", sale.key, f"corrected by {describe_postings(postings)}"))
-    booking.save(ACTOR, "sales.corrected", reason)
+    booking.save(RECONCILER, "sales.corrected", reason)
     if findings:
         uow.reconciliations.note(run_id, findings)
     return Tally(in_flight=in_flight, waiting=len(waits), findings=len(findings))

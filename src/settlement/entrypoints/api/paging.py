@@ -26,10 +26,12 @@ class Page(BaseModel, Generic[T]):
 
 def page(rows: Sequence[T], limit: int, show: Callable[[T], Any], sort_key: Callable[[T], Any]) -> Any:
     """Fetch `limit + 1` rows: the last one only tells whether there is another page."""
-    cursor = (
-        urlsafe_b64encode(orjson.dumps(sort_key(rows[limit - 1]))).decode() if len(rows) > limit else None
-    )
+    cursor = cursor_for(sort_key(rows[limit - 1])) if len(rows) > limit else None
     return {"data": [show(row) for row in rows[:limit]], "next_cursor": cursor}
+
+
+def cursor_for(sort_key: object) -> str:
+    return urlsafe_b64encode(orjson.dumps(sort_key)).decode()
 
 
 def read_cursor(cursor: str | None, shape: TypeAdapter[T]) -> T | None:

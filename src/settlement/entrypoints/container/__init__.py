@@ -47,7 +47,6 @@ class Container(
         joined,
         Books.books_parts,
         Settling.settling_parts,
-        Gateways.gateways_parts,
         Saga.saga_parts,
         Debezium.debezium_parts,
         Payouts.payouts_parts,

@@ -17,7 +17,6 @@ from settlement.application.ports.gateway import Gateway
 from settlement.application.ports.gateway_records import GatewayRecords
 from settlement.domain.errors import Invalid
 from settlement.entrypoints.container.core import Core, revealed
-from settlement.entrypoints.container.parts import Parts
 from settlement.entrypoints.settings import FromEnvironment, Settings, read_settings
 
 
@@ -124,4 +123,3 @@ class Gateways(Core):
     gateway_records: providers.Provider[GatewayRecords | None] = providers.ThreadSafeSingleton(
         lambda connection: connection.records, gateway_connection
     )
-    gateways_parts = providers.Factory(Parts)

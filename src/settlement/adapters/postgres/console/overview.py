@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
+from settlement.adapters.postgres.saga.reports import SLOW_OR_NEEDS_PERSON
 from settlement.adapters.postgres.store import Store
-from settlement.application.steps import GRACE
+from settlement.application.safety_net import GRACE
 
 
 class Standing(NamedTuple):
@@ -36,13 +37,11 @@ class DayFigures(NamedTuple):
     payouts: int = 0
 
 
-_SLOW = (
-    "(needs_person or status in ('PENDING', 'PROCESSING')) and (needs_person or requested_at <= %(since)s)"
-)
 _STANDING = f"""
     select (select count(*) from discrepancies where status = 'open'),
         (select count(*) from dead_letters where status = 'open'),
-        (select count(*) from payments where {_SLOW}) + (select count(*) from payment_refunds where {_SLOW})
+        (select count(*) from payments where {SLOW_OR_NEEDS_PERSON})
+        + (select count(*) from payment_refunds where {SLOW_OR_NEEDS_PERSON})
             + (select count(*) from orders where owed_back > 0),
         (select count(*) from waiting),
         (select count(*) from outbox where status = 'PENDING'),

@@ -4,9 +4,10 @@ from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.gauges import sql_gauge
 from settlement.adapters.postgres.invariants import sql_invariant
 from settlement.adapters.postgres.ledger import keys_under
+from settlement.adapters.postgres.source_keys import escaped
 from settlement.application.ports.monitor import Gauge
 
-_PREFIX = "('order/' || replace(replace(o.order_id, '%%', '%%25'), '/', '%%2F') || '/')"
+_PREFIX = f"('order/' || {escaped('o.order_id')} || '/')"
 _STANDS = "status in ('SUCCEEDED', 'OPEN', 'LOST')"
 _SHARES = "jsonb_to_recordset(shares) as share(line_id text, amount bigint, cash bigint, sold bigint)"
 _OWN_KINDS = "('payment', 'buyer_refund', 'buyer_refund_reversal', 'chargeback', 'chargeback_reversal')"

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from settlement.adapters.postgres.store import Store
 from settlement.application.inventory.ports import Level
-from settlement.application.steps import GRACE
+from settlement.application.safety_net import GRACE
 
-_UNRESOLVED = """
+# Of a payment or a refund.
+SLOW_OR_NEEDS_PERSON = """
     (needs_person or status in ('PENDING', 'PROCESSING')) and (needs_person or requested_at <= %(since)s)
 """
 
@@ -82,11 +83,11 @@ class PostgresSagaReports(Store):
             select * from (
                 select 'payment' collate "C" as kind, order_id, attempt_id as id, status, amount, currency,
                     reference, requested_at, needs_person, failure
-                from payments where {_UNRESOLVED}
+                from payments where {SLOW_OR_NEEDS_PERSON}
                 union all
                 select 'refund', order_id, refund_id, status, amount, currency, reference, requested_at,
                     needs_person, failure
-                from payment_refunds where {_UNRESOLVED}
+                from payment_refunds where {SLOW_OR_NEEDS_PERSON}
                 union all
                 select 'owed_back', order_id, payment_attempt_id, status, owed_back, currency, '', paid_at, true,
                     'the buyer has not got this back: refund the order again'

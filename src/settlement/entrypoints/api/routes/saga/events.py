@@ -1,15 +1,21 @@
-from base64 import urlsafe_b64encode
 from datetime import datetime
 from typing import Any
 
-import orjson
 from fastapi import APIRouter
 from pydantic import BaseModel, TypeAdapter
 
 from settlement.application.transactions import transact
 from settlement.domain.errors import NotFound
 from settlement.entrypoints.api.dependencies import App, Reader
-from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, Serial, read_cursor
+from settlement.entrypoints.api.paging import (
+    DEFAULT_LIMIT,
+    Cursor,
+    Limit,
+    Page,
+    Serial,
+    cursor_for,
+    read_cursor,
+)
 from settlement.entrypoints.wire.fields import Id
 
 router = APIRouter(tags=["events"])
@@ -30,8 +36,7 @@ def feed(_: Reader, app: App, cursor: Cursor = None, limit: Limit = DEFAULT_LIMI
     """Every step of every order, once. `next_cursor` is always set: keep it, and ask again later."""
     after = read_cursor(cursor, _CURSOR) or (0, 0)
     steps, reached = transact(app.begin, lambda uow: uow.saga_reports.feed(after, limit))
-    next_cursor = urlsafe_b64encode(orjson.dumps(reached)).decode()
-    return {"data": [step._asdict() for step in steps], "next_cursor": next_cursor}
+    return {"data": [step._asdict() for step in steps], "next_cursor": cursor_for(reached)}
 
 
 @router.get("/orders/{order_id}/timeline", response_model=Page[StepView])

@@ -9,7 +9,7 @@ from settlement.application.transactions import transact
 from settlement.domain.errors import NotFound
 from settlement.domain.orders import Order, RepaymentKind, RepaymentStatus
 from settlement.entrypoints.api.dependencies import Accountant, App, Reader, Recorder
-from settlement.entrypoints.api.routes.saga.waiting import Prefer, seconds_to_wait, wait_for
+from settlement.entrypoints.api.routes.saga.prefer import Prefer, seconds_to_wait, wait_for
 from settlement.entrypoints.container import Container
 from settlement.entrypoints.wire import orders as wire
 from settlement.entrypoints.wire.fields import Id

@@ -15,9 +15,9 @@ from settlement.domain.orders import OrderStatus
 from settlement.domain.payments import Payment, Status
 from settlement.entrypoints.api.dependencies import App, Operator, Reader, Recorder
 from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, page, read_cursor
-from settlement.entrypoints.api.routes.saga.waiting import Prefer, seconds_to_wait, wait_for
+from settlement.entrypoints.api.routes.saga.prefer import Prefer, seconds_to_wait, wait_for
 from settlement.entrypoints.container import Container
-from settlement.entrypoints.wire.fields import Body, Id, Text
+from settlement.entrypoints.wire.fields import Body, Id, ReasonBody, Text
 from settlement.entrypoints.wire.orders import PathId
 
 router = APIRouter(tags=["payments"])
@@ -66,15 +66,11 @@ class UnresolvedView(BaseModel):
     reason: str | None
 
 
-class Because(Body):
-    reason: Text
-
-
-class PaymentResolution(Because):
+class PaymentResolution(ReasonBody):
     outcome: Literal["approved", "failed"]
 
 
-class RefundResolution(Because):
+class RefundResolution(ReasonBody):
     outcome: Literal["succeeded", "failed"]
 
 
@@ -133,7 +129,7 @@ def resolve(who: Operator, attempt_id: Id, body: PaymentResolution, app: App) ->
 
 
 @router.post("/payments/{attempt_id}/refund-again", status_code=204)
-def return_again(who: Operator, attempt_id: Id, body: Because, app: App) -> None:
+def return_again(who: Operator, attempt_id: Id, body: ReasonBody, app: App) -> None:
     """For a payment that its order did not take, and whose refund has failed."""
     transact(app.begin, lambda uow: refund_again(uow, attempt_id, who.name, body.reason))
 

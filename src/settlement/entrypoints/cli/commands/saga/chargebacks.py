@@ -1,15 +1,14 @@
-from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import typer
 
 from settlement.application.orders.chargebacks import close_chargeback, open_chargeback
-from settlement.application.transactions import transact
+from settlement.application.transactions import every_row, transact
 from settlement.domain.access import Permission
 from settlement.domain.errors import NotFound
 from settlement.domain.orders import Bearer
 from settlement.entrypoints.cli import options
-from settlement.entrypoints.cli.output import Format, FormatOption, Row, note, print_rows
+from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows
 from settlement.entrypoints.cli.session import actor, session
 
 commands = options.group("Money that a buyer's bank has taken back.")
@@ -21,14 +20,10 @@ _COLUMNS = ["order_id", "chargeback_id", "status", "amount", "currency", "borne_
 def list_chargebacks(format: FormatOption = Format.TABLE) -> None:
     """List every chargeback."""
     with session() as app, app.snapshot() as uow:
-
-        def rows() -> Iterator[Row]:
-            last = None
-            while page := uow.saga_reports.chargebacks(last):
-                yield from page
-                last = page[-1]["order_id"], page[-1]["chargeback_id"]
-
-        print_rows(_COLUMNS, rows(), format, money=["amount"])
+        rows = every_row(
+            uow.saga_reports.chargebacks, lambda row: (row["order_id"], row["chargeback_id"]), None
+        )
+        print_rows(_COLUMNS, rows, format, money=["amount"])
 
 
 @commands.command("open")
@@ -36,7 +31,9 @@ def book(
     order: options.IdArgument,
     chargeback: options.IdArgument,
     amount: Annotated[str, typer.Argument(help="What the gateway took, in major units.")],
-    borne_by: Annotated[Bearer | None, typer.Option(help="By default, the seller.")] = None,
+    borne_by: Annotated[
+        Bearer | None, typer.Option(help="By default SETTLEMENT_CHARGEBACKS_BORNE_BY.")
+    ] = None,
     reason: options.Reason = "",
 ) -> None:
     """Book a chargeback that the gateway does not report by webhook. Use the gateway's id for it."""

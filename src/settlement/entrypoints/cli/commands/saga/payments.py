@@ -1,13 +1,12 @@
-from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import typer
 
 from settlement.application.payments.resolving import refund_again, resolve_payment, resolve_refund
-from settlement.application.transactions import transact
+from settlement.application.transactions import every_row, transact
 from settlement.domain.access import Permission
 from settlement.entrypoints.cli import options
-from settlement.entrypoints.cli.output import Format, FormatOption, Row, note, print_rows
+from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows
 from settlement.entrypoints.cli.session import actor, session
 from settlement.entrypoints.container.saga import Unresolved
 
@@ -20,14 +19,8 @@ _SHOWN = "What the gateway's own records show."
 def unresolved(format: FormatOption = Format.TABLE) -> None:
     """List what needs a person or is slow, and orders whose buyer is owed money."""
     with session() as app, app.snapshot() as uow:
-
-        def rows() -> Iterator[Row]:
-            last = None
-            while page := uow.saga_reports.unresolved(last):
-                yield from (row._asdict() for row in page)
-                last = page[-1][:3]
-
-        print_rows(Unresolved._fields, rows(), format, money=["amount"])
+        rows = (row._asdict() for row in every_row(uow.saga_reports.unresolved, lambda row: row[:3], None))
+        print_rows(Unresolved._fields, rows, format, money=["amount"])
 
 
 @commands.command()

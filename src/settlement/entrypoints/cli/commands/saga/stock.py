@@ -1,13 +1,12 @@
-from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from settlement.application.inventory.stock import set_stock
-from settlement.application.transactions import transact
+from settlement.application.transactions import every_row, transact
 from settlement.domain.access import Permission
 from settlement.entrypoints.cli import options
-from settlement.entrypoints.cli.output import Format, FormatOption, Row, note, print_rows
+from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows
 from settlement.entrypoints.cli.session import actor, session
 
 commands = options.group("Stock levels, for order lines that have a SKU.")
@@ -19,14 +18,11 @@ _COLUMNS = ["sku", "on_hand", "reserved", "available"]
 def list_levels(format: FormatOption = Format.TABLE) -> None:
     """List every SKU's level."""
     with session() as app, app.snapshot() as uow:
-
-        def rows() -> Iterator[Row]:
-            last = ""
-            while levels := uow.saga_reports.levels(last, skip_first=True):
-                yield from ({name: getattr(level, name) for name in _COLUMNS} for level in levels)
-                last = levels[-1].sku
-
-        print_rows(_COLUMNS, rows(), format)
+        levels = every_row(
+            lambda after: uow.saga_reports.levels(after, skip_first=True), lambda row: row.sku, ""
+        )
+        rows = ({name: getattr(level, name) for name in _COLUMNS} for level in levels)
+        print_rows(_COLUMNS, rows, format)
 
 
 @commands.command("set")
