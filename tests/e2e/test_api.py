@@ -236,7 +236,7 @@ def test_an_uploaded_file_is_refused_with_its_line_or_recorded_whole(app, client
     assert client.get("/v1/sellers/s-1/balance").json()["data"][0]["payable"] == 8900
 
 
-def test_a_correction_needs_more_than_an_operator(app, client, key_for):
+def test_a_correction_needs_more_than_an_operator_and_cannot_pay_a_seller(app, client, key_for):
     app.bus().publish([reported(amount=0)])
     work(app)
     [letter] = client.get("/v1/dead-letters").json()["data"]
@@ -244,8 +244,11 @@ def test_a_correction_needs_more_than_an_operator(app, client, key_for):
     body = {"reason": "agreed with the seller", "correction": correction | {"seller_id": "s-1"}}
     path = f"/v1/dead-letters/{letter['id']}/discard"
     problem(client.post(path, json=body, headers=bearer(key_for("operator"))), 403)
-    assert client.post(path, json=body).status_code == 204
-    assert client.get("/v1/sellers/s-1/balance").json()["data"][0]["payable"] == 5
+    refused = client.post(path, json=body)
+    assert (refused.status_code, "second person" in refused.text) == (422, True)
+    assert client.post(path, json=body | {"correction": correction | {"credit": "bank"}}).status_code == 204
+    with app.snapshot() as uow:
+        assert [(b.account, b.amount) for b in uow.ledger.balances()] == [("bank", -5), ("write_offs", 5)]
     assert not any(verdict["violations"] for verdict in client.post("/v1/verifications").json()["data"])
 
 

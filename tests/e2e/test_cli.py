@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from settlement.domain.ledger import Account
 from settlement.entrypoints.workers.catalogue import pump_of
 from tests.support.damage import tamper
 from tests.support.messages import reported
@@ -122,10 +123,10 @@ def test_a_dead_letter_is_listed_shown_and_discarded_on_the_record(app, command,
     assert command("dead-letters", "show", letter["id"]).out == message.value.decode()
     assert "data.amount" in command("dead-letters", "retry", letter["id"], expect=2).err
     discard = "dead-letters", "discard", letter["id"], "--reason", "a gift"
-    correction = "--debit", "write_offs", "--credit", "seller_payable", "--seller", "s-1", "--amount", "19.99"
+    correction = "--debit", "write_offs", "--credit", "bank", "--amount", "19.99"
     command(*discard, *correction, expect=2)
     command(*discard, *correction, "--currency", "USD")
-    assert command("balance", "s-1", "--format", "json").rows[0]["payable"] == 1999
+    assert postgres_world.balance(Account.WRITE_OFFS) == 1999
     audited = postgres_world.do(lambda uow: uow.tx.row("select action, reason from audit_records"))
     assert audited == ("dead_letter.discarded", "a gift")
 

@@ -9,6 +9,7 @@ from settlement.application.messaging.replay import replay
 from settlement.application.ports.operations import Days
 from settlement.application.settling.reconcile import reconcile_sales
 from settlement.application.settling.settle import settle
+from settlement.domain.approval import ApprovalRule
 from settlement.domain.errors import Conflict, Invalid, NotFound
 from settlement.domain.ledger import Account
 from settlement.domain.money import Money
@@ -22,7 +23,7 @@ WRITE_OFF = Correction(Account.WRITE_OFFS, Account.SELLER_PAYABLE, Money(500, "K
 @pytest.fixture
 def office(world):
     world.agree(a_contract())
-    return DeadLetterOffice(world.begin, world.codec, world.consumers)
+    return DeadLetterOffice(world.begin, world.codec, world.consumers, ApprovalRule(one_person_allowed=True))
 
 
 @pytest.fixture(params=["relay", "settling"])

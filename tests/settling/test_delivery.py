@@ -17,6 +17,7 @@ from settlement.application.messaging.pruning import prune
 from settlement.application.messaging.relay import MAX_FAILURES
 from settlement.application.messaging.replay import replay
 from settlement.application.ports.event_bus import Message
+from settlement.domain.approval import ApprovalRule
 from tests.support.messages import fail_on, refuse, reported
 from tests.support.samples import a_contract, a_refund, a_sale
 
@@ -117,7 +118,7 @@ def test_discarding_its_letters_frees_a_paused_consumer(world, restarted):
     world.record(*(a_sale(order=order) for order in [*poisoned, "good"]))
     with pytest.raises(HandlerBroken):
         world.deliver()
-    office = DeadLetterOffice(world.begin, world.codec, world.consumers)
+    office = DeadLetterOffice(world.begin, world.codec, world.consumers, ApprovalRule())
     for letter in world.letters():
         office.discard(letter.id, Discarding("kim", "test orders"))
     if restarted:

@@ -11,6 +11,7 @@ from settlement.application.messaging.relay import Relay
 from settlement.application.payments.worker import InlineExecutor
 from settlement.application.scheduling import Every
 from settlement.application.transactions import transact
+from settlement.domain.approval import ApprovalRule
 from settlement.entrypoints.container.parts import joined
 from settlement.entrypoints.container.payouts import parts_of_payouts, payout_desk
 from settlement.entrypoints.container.saga import SagaSettings, order_desk, parts_of_saga, payment_desk
@@ -50,7 +51,7 @@ class System:
         self.payouts = payout_desk(self.begin, self.clock, self.alarms, lambda _: self.bank)
         self.parts = self._parts()
         self.bus = faults.arm("bus", UnrulyBus(self.parts.consumers, faults), ("publish", "subscribe"))
-        self.dead_letters = DeadLetterOffice(self.begin, world.codec, self.parts.consumers)
+        self.dead_letters = DeadLetterOffice(self.begin, world.codec, self.parts.consumers, ApprovalRule())
 
     def do(self, use_case, *arguments):
         return transact(self.begin, lambda uow: use_case(uow, *arguments))

@@ -8,6 +8,7 @@ from settlement.application.ports.codec import EventCodec
 from settlement.application.ports.dead_letters import RELAY, DeadLetter, Status
 from settlement.application.ports.unit_of_work import Begin, UnitOfWork
 from settlement.application.transactions import transact
+from settlement.domain.approval import ApprovalRule
 from settlement.domain.errors import Conflict, Invalid, NotFound, Refusal
 from settlement.domain.events import Event
 from settlement.domain.fields import check_amount, check_id, check_reason
@@ -33,7 +34,10 @@ class Correction(NamedTuple):
 
 
 class DeadLetterOffice:
-    def __init__(self, begin: Begin, codec: EventCodec, consumers: Sequence[Consumer]) -> None:
+    def __init__(
+        self, begin: Begin, codec: EventCodec, consumers: Sequence[Consumer], approval: ApprovalRule
+    ) -> None:
+        self._approval = approval
         self._begin = begin
         self._codec = codec
         self._consumers = {consumer.name: consumer for consumer in consumers}
@@ -54,6 +58,9 @@ class DeadLetterOffice:
 
     def discard(self, id: int, discarding: Discarding, correction: Correction | None = None) -> None:
         check_reason(discarding.reason)
+        touched = (correction.debit, correction.credit) if correction else ()
+        if Account.SELLER_PAYABLE in touched and not self._approval.one_person_allowed:
+            raise Invalid("account", "changing a seller's balance takes a second person: use an adjustment")
 
         def work(uow: UnitOfWork) -> None:
             if letter := _close(uow, id, "discarded", discarding.actor, discarding.reason):
@@ -108,9 +115,9 @@ def _entry_for(uow: UnitOfWork, id: int, correction: Correction) -> Entry:
     if debit is credit:
         raise Invalid("credit", "must be another account than the debit")
     if Account.SELLER_RESERVE in (debit, credit):
-        raise Invalid("account", "a reserve follows from its sale; use seller_payable")
+        raise Invalid("account", "a reserve follows from its sale; use an adjustment")
     if Account.PAYOUTS_IN_TRANSIT in (debit, credit):
-        raise Invalid("account", "money in transit follows from its payout; use seller_payable")
+        raise Invalid("account", "money in transit follows from its payout; use an adjustment")
     if seller_id or SELLER_ACCOUNTS & {debit, credit}:
         check_id("seller_id", seller_id)
     postings = tuple(

@@ -14,6 +14,7 @@ from settlement.application.scheduling import Daily
 from settlement.entrypoints.container import messaging
 from settlement.entrypoints.container.accounting import Accounting
 from settlement.entrypoints.container.adjustments import Adjustments
+from settlement.entrypoints.container.approvals import approval_rule
 from settlement.entrypoints.container.books import Books
 from settlement.entrypoints.container.console import Console
 from settlement.entrypoints.container.core import Core, closed_at_exit
@@ -72,7 +73,7 @@ class Container(
     )
     inboxes = providers.Factory(messaging.inboxes, parts.provided.consumers, Core.begin.provider, Core.codec)
     dead_letters = providers.Factory(
-        DeadLetterOffice, Core.begin.provider, Core.codec, parts.provided.consumers
+        DeadLetterOffice, Core.begin.provider, Core.codec, parts.provided.consumers, approval_rule
     )
 
     safety_net = providers.Factory(SafetyNet, Core.begin.provider, parts.provided.checks, Core.alarms)
