@@ -39,8 +39,8 @@ def main() -> int:
             except Exception:  # the others' figures are still worth having
                 log.print_exception()
                 failed.append(name)
-    REPORT.parent.mkdir(exist_ok=True)
-    REPORT.write_text(json.dumps([asdict(result) for result in results], indent=2) + "\n")
+            REPORT.parent.mkdir(exist_ok=True)
+            REPORT.write_text(json.dumps([asdict(result) for result in results], indent=2) + "\n")
     Console(markup=False, width=None if sys.stdout.isatty() else 160).print(table_of(results, options.scale))
     if failed:
         log.print(f"FAILED: {', '.join(failed)}", style="red")

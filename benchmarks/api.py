@@ -12,7 +12,7 @@ WARM_UP = 200
 
 
 def run(bench: Bench) -> list[Result]:
-    count = bench.scaled(5000, 200)
+    count = bench.scaled(3000, 200)
     ours, bare = interleaved(
         partial(_accepted_per_second, bench, (*OURS, "api", "--port"), count),
         partial(_accepted_per_second, bench, (*TEXTBOOK, "api"), count),

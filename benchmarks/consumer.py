@@ -56,7 +56,7 @@ select batch_id, entry_no, p.*, 'KRW' from sale, lateral (values
 
 def run(bench: Bench) -> list[Result]:
     tune_for_batches()
-    many, few = bench.scaled(40_000, 2000), bench.scaled(1500, 100)
+    many, few = bench.scaled(30_000, 2000), bench.scaled(1000, 100)
 
     def rate(settle: Settle, count: int, sellers: int = 1000) -> float:
         with bench.container(agree_contract) as app:

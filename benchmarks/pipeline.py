@@ -69,7 +69,7 @@ class Pipeline:
 
 
 def run(bench: Bench) -> list[Result]:
-    many, few, steady = bench.scaled(100_000, 2000), bench.scaled(1500, 100), bench.scaled(1500, 100)
+    many, few, steady = bench.scaled(60_000, 2000), bench.scaled(1000, 100), bench.scaled(1000, 100)
     with _pipeline(bench, _our_processes) as ours, _pipeline(bench, _textbook_processes) as textbook:
         our_p99, textbook_p99 = interleaved(
             partial(ours.latency_p99, steady), partial(textbook.latency_p99, steady), rounds=1

@@ -24,7 +24,7 @@ FULL_SPEED = {"_JAVA_OPTIONS": "-XX:TieredStopAtLevel=4 -Xmx2g"}
 
 def run(bench: Bench) -> list[Result]:
     tune_for_batches()
-    count = bench.scaled(100_000, 2000)
+    count = bench.scaled(60_000, 2000)
     with bench.container(**bench.kafka_settings()) as app, _debezium(bench) as (captured, connect):
         app.bus().prepare()
         contenders = partial(_by_relay, app, count), partial(_by_debezium, captured, connect, count)
