@@ -82,6 +82,7 @@ def test_a_drill_that_is_ended_leaves_nothing_behind_not_even_a_paused_worker(tm
     eventually(nothing_is_left)
 
 
+@pytest.mark.timeout(600)  # it starts four JVMs in turn
 def test_a_drill_on_debezium_outlives_the_broker_and_connect_and_deletes_its_topics(tmp_path):
     need_kafka()
     struck, prefixes = set(), []
