@@ -23,7 +23,12 @@ def started(folder, *options, **environment):
     command = [sys.executable, "-m", "settlement", "drill", *options]
     environment = os.environ | {"TMPDIR": str(folder)} | environment
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, env=environment, text=True, process_group=0, **pipes) as drill:
+    # A test run in the background ignores SIGINT, and its children would too.
+    as_from_a_terminal = {
+        "process_group": 0,
+        "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    }
+    with subprocess.Popen(command, env=environment, text=True, **pipes, **as_from_a_terminal) as drill:
         try:
             yield drill
         finally:

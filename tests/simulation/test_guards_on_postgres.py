@@ -26,13 +26,13 @@ def world(postgres_world):
 
 @pytest.fixture
 def rewrite(monkeypatch):
-    """Changes the statements that name a table, on their way to the database. Each change must be used."""
+    """Changes the statements that name a table or a lock, on their way out. Each change must be used."""
     changes, used, real = [], set(), Transaction._run
 
     def run(tx, sql, parameters):
         for change in changes:
             table, words, instead = change
-            if table in sql and words in sql:
+            if (table in sql or table == parameters.get("name")) and words in sql:
                 used.add(change)
                 sql = sql.replace(words, instead)
         return real(tx, sql, parameters)
