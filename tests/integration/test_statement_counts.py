@@ -55,10 +55,10 @@ def test_each_stage_sends_the_same_statements_whatever_the_batch_size(postgres_w
     assert world.owed(f"s-{size - 1}") == 8100
     assert counts == {
         "record sales": 2,
-        "relay": 3,
+        "relay": 4,
         "settle sales": 14,
         "record refunds": 6,
-        "relay again": 3,
+        "relay again": 4,
         "settle refunds": 12,
         "reconcile": 3,
     }

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 MAX_FAILURES = 10
 MAX_BACKOFF_SECONDS = 60
-RELAY_BATCH_SIZE = 2000
+RELAY_BATCH_SIZE = 5000
 
 
 class Relay:
