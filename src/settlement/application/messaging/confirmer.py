@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Protocol
 
+from settlement.application.messaging.subscriber import Subscriber
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.event_bus import Message, Subscription
 from settlement.application.ports.monitor import Alarms
@@ -37,43 +38,27 @@ class Confirmer:
         clock: Clock,
         alarms: Alarms,
     ) -> None:
-        self._subscribe = subscribe
+        self._subscriber = Subscriber(subscribe, confirmations.confirm)
         self._confirmations = confirmations
         self._relay = relay
         self._resend_after = resend_after
         self._clock = clock
         self._alarms = alarms
-        self._subscription: Subscription | None = None
         self._next_look = clock.now() + min(WARM_UP, resend_after)
         self._next_alarm = clock.now()
 
     def step(self, patience: float) -> int:
         try:
-            confirmed = self._confirm(patience)
+            confirmed = self._subscriber.step(patience)
         except Exception:
-            self._leave()
             self._resend()  # a confirmer that cannot read must not stop events from going out
             raise
         # While there is a queue of confirmations, an old pending event has most likely been sent.
         return confirmed if confirmed == BATCH_SIZE else confirmed + self._resend()
 
     def close(self) -> None:
-        self._leave()
+        self._subscriber.close()
         self._relay.close()
-
-    def _confirm(self, patience: float) -> int:
-        if self._subscription is None:
-            self._subscription = self._subscribe()
-        messages = self._subscription.poll(BATCH_SIZE, patience)
-        if messages:
-            self._confirmations.confirm(messages)
-            self._subscription.acknowledge()
-        return len(messages)
-
-    def _leave(self) -> None:
-        subscription, self._subscription = self._subscription, None
-        if subscription is not None:
-            subscription.close()
 
     def _resend(self) -> int:
         now = self._clock.now()

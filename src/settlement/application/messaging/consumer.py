@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from settlement.application.messaging.subscriber import Subscriber
 from settlement.application.ports.codec import EventCodec
 from settlement.application.ports.dead_letters import Parked
-from settlement.application.ports.event_bus import EventBus, Message, Subscription
+from settlement.application.ports.event_bus import EventBus, Message
 from settlement.application.ports.unit_of_work import Begin, UnitOfWork
-from settlement.application.transactions import BATCH_SIZE, isolating_failures, transact
+from settlement.application.transactions import isolating_failures, transact
 from settlement.domain.errors import Refusal
 from settlement.domain.events import Event
 
@@ -117,26 +118,6 @@ class Inbox:
         return {"consumer": self.consumer.name, "order_id": event.aggregate_id, "event_id": event.id}
 
 
-class ConsumerWorker:
+class ConsumerWorker(Subscriber):
     def __init__(self, inbox: Inbox, bus: EventBus) -> None:
-        self._inbox = inbox
-        self._bus = bus
-        self._subscription: Subscription | None = None
-
-    def step(self, patience: float) -> int:
-        try:
-            if self._subscription is None:
-                self._subscription = self._bus.subscribe(self._inbox.consumer.name)
-            messages = self._subscription.poll(BATCH_SIZE, patience)
-            if messages:
-                self._inbox.receive(messages)
-                self._subscription.acknowledge()  # only now that the database has committed
-        except BaseException:
-            self.close()  # hands the batch back, so that no later acknowledgement passes over it
-            raise
-        return len(messages)
-
-    def close(self) -> None:
-        subscription, self._subscription = self._subscription, None
-        if subscription is not None:
-            subscription.close()
+        super().__init__(lambda: bus.subscribe(inbox.consumer.name), inbox.receive)
