@@ -10,7 +10,8 @@ TABLES = "sales outbox processed_events contracts terms settlements ledger_entri
 
 def connect(url: str) -> tuple[Engine, SimpleNamespace]:
     """An engine, and a mapped class for each table."""
-    engine = create_engine("postgresql+psycopg://", creator=lambda: _prepared(url), pool_size=20)
+    database = Database(url)
+    engine = create_engine("postgresql+psycopg://", creator=lambda: _prepared(database), pool_size=20)
     # The database wants an entry's postings in one statement, and that is quicker for the ORM too.
     engine.dialect.use_insertmanyvalues_wo_returning = True
     base = automap_base()
@@ -20,7 +21,7 @@ def connect(url: str) -> tuple[Engine, SimpleNamespace]:
     return engine, SimpleNamespace(**{name: base.classes[name] for name in TABLES.split()})
 
 
-def _prepared(url: str):
-    connection = Database(url).connect()
+def _prepared(database: Database):
+    connection = database.connect()
     connection.prepare_threshold = 5  # psycopg's default
     return connection

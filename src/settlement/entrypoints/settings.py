@@ -22,6 +22,7 @@ class Settings(FromEnvironment):
     database_url: SecretStr | None = None
     # Not under the working folder: a command run from elsewhere must find the same books.
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".local" / "share" / "settlement")
+    frozen_after_seconds: int = Field(30, ge=3, le=3600)
     timezone: ZoneInfo = ZoneInfo("Asia/Seoul")
 
     kafka_bootstrap_servers: str | None = None

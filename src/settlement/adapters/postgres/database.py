@@ -10,8 +10,10 @@ import orjson
 import psycopg
 import sqlalchemy
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import namedtuple_row
 from psycopg.types.json import set_json_loads
 
+from settlement.adapters.postgres.pulse import Pulse
 from settlement.application.errors import Unavailable
 from settlement.domain.errors import Invalid
 
@@ -28,10 +30,12 @@ class Lock(IntEnum):
     PERIODS = 7304
     CONTRACTS = 7305
     JOB = 7306
+    PROCESS = 7307
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, frozen_after_seconds: int | None = None) -> None:
+        """With `frozen_after_seconds`, it disconnects any other process that is silent for that long."""
         try:
             conninfo_to_dict(url)
         except psycopg.ProgrammingError:  # its text would show the password
@@ -39,12 +43,26 @@ class Database:
                 "SETTLEMENT_DATABASE_URL", "must look like postgresql://USER:PASSWORD@HOST/NAME"
             ) from None
         self.url = url
+        self._pulse = Pulse(self._open, int(Lock.PROCESS), frozen_after_seconds)
         self.engine = sqlalchemy.create_engine(
             "postgresql+psycopg://", creator=self.connect, pool_size=POOL_SIZE, pool_use_lifo=True
         )
 
     def connect(self) -> psycopg.Connection[Any]:
         """A connection outside the pool."""
+        connection = self._open()
+        self._pulse.start()
+        return connection
+
+    def transaction(self) -> "Transaction":
+        with unavailable_on_outage():
+            return Transaction(self.engine.connect())
+
+    def close(self) -> None:
+        self._pulse.stop()
+        self.engine.dispose()
+
+    def _open(self) -> psycopg.Connection[Any]:
         # No prepared statements: a plan made for an empty table would outlive it.
         connection = psycopg.connect(
             self.url,
@@ -61,15 +79,9 @@ class Database:
             "select set_config('synchronous_commit', 'on', false)"
             " where current_setting('synchronous_commit') = 'off'"
         )
+        self._pulse.mark(connection)
         connection.commit()
         return connection
-
-    def transaction(self) -> "Transaction":
-        with unavailable_on_outage():
-            return Transaction(self.engine.connect())
-
-    def close(self) -> None:
-        self.engine.dispose()
 
 
 class Transaction:
@@ -91,6 +103,17 @@ class Transaction:
     def rows(self, sql: str, **parameters: object) -> Sequence[Any]:
         """Rows unpack as tuples, and their columns are attributes too."""
         return self._run(sql, parameters).all()
+
+    def head_of_queue(self, sql: str, **parameters: object) -> Sequence[Any]:
+        """As `rows`, for an `order by … limit` that an index serves.
+
+        Statistics lag behind a sudden backlog, and the planner would sort all of it for each batch.
+        """
+        # This cursor quotes the parameters itself, so the three statements share a round trip.
+        with self._driver() as driver, psycopg.ClientCursor(driver, row_factory=namedtuple_row) as cursor:
+            cursor.execute(f"set local enable_sort = off; {sql}; set local enable_sort = on", parameters)
+            cursor.nextset()
+            return cursor.fetchall()
 
     def row(self, sql: str, **parameters: object) -> Any:
         """The first row, or None."""

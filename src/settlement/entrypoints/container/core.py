@@ -56,8 +56,8 @@ def _database_url(settings: Settings) -> Iterator[str]:
         yield server.url
 
 
-def _database(url: str, clock: Clock) -> Iterator[Database]:
-    with closing(Database(url)) as database:
+def _database(url: str, clock: Clock, settings: Settings) -> Iterator[Database]:
+    with closing(Database(url, settings.frozen_after_seconds)) as database:
         check_schema(database)
         claim_timezone(database, str(clock.zone))
         yield database
@@ -89,7 +89,7 @@ class Core(containers.DeclarativeContainer):
     kafka = providers.ThreadSafeSingleton(_kafka, settings)
 
     database_url = providers.Resource(_database_url, settings)
-    database = providers.Resource(_database, database_url, clock)
+    database = providers.Resource(_database, database_url, clock, settings)
     migrate_database = providers.Callable(migrate, database_url)
     check_ready = providers.Callable(check_schema, database)
     ringer: providers.Resource[Ringer] = providers.Resource(

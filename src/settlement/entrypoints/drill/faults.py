@@ -11,7 +11,7 @@ from threading import Event
 from typing import NamedTuple
 
 from settlement.entrypoints.drill.fleet import Member
-from settlement.entrypoints.drill.site import LEASE_SECONDS, SESSION_SECONDS, Site
+from settlement.entrypoints.drill.site import FROZEN_AFTER_SECONDS, LEASE_SECONDS, SESSION_SECONDS, Site
 
 SERVERS = "servers"
 OUTAGE_SECONDS = 1
@@ -41,9 +41,11 @@ def usual_faults(site: Site, members: Sequence[Member]) -> list[Fault]:
         member.send(signal.SIGKILL)
 
     def pause(member: Member, interrupted: Event) -> None:
-        member.send(signal.SIGSTOP)
-        interrupted.wait(pause_seconds)
-        member.send(signal.SIGCONT)
+        _stop_for(pause_seconds, member, interrupted)
+
+    def freeze(member: Member, interrupted: Event) -> None:
+        """Long enough that the others disconnect it, and take over the transactions that it was in."""
+        _stop_for(2 * FROZEN_AFTER_SECONDS + 1, member, interrupted)
 
     def crash_postgres(interrupted: Event) -> None:
         site.postgres.crash()
@@ -61,9 +63,16 @@ def usual_faults(site: Site, members: Sequence[Member]) -> list[Fault]:
     return [
         *(on(member, kill) for member in members if member.role.mortal),
         *(on(member, pause) for member in members if member.role.name != "api"),
+        *(on(member, freeze) for member in members if member.role.name == "old-worker"),
         Fault("crash postgres", crash_postgres, SERVERS),
         Fault("redeliver events", redeliver, SERVERS),
     ]
+
+
+def _stop_for(seconds: float, member: Member, interrupted: Event) -> None:
+    member.send(signal.SIGSTOP)
+    interrupted.wait(seconds)
+    member.send(signal.SIGCONT)
 
 
 @contextmanager

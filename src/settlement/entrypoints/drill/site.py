@@ -20,6 +20,7 @@ ACTOR = "drill"
 # Short, so that a pause of a few seconds outlasts them.
 LEASE_SECONDS = 4
 SESSION_SECONDS = 6
+FROZEN_AFTER_SECONDS = 6
 
 _SETTINGS = {
     "gateway": "sandbox",
@@ -28,6 +29,7 @@ _SETTINGS = {
     "payment_lease_seconds": str(LEASE_SECONDS),
     "payout_lease_seconds": str(LEASE_SECONDS),
     "kafka_session_timeout_seconds": str(SESSION_SECONDS),
+    "frozen_after_seconds": str(FROZEN_AFTER_SECONDS),
     "kafka_partitions": "3",
 }
 
