@@ -22,7 +22,7 @@ def statements(monkeypatch):
 
         return send
 
-    for method in ("execute", "rows", "row", "value", "column", "stream", "copy"):
+    for method in ("execute", "rows", "head_of_queue", "row", "value", "column", "stream", "copy"):
         monkeypatch.setattr(Transaction, method, counting(getattr(Transaction, method)))
 
     def count(work):
@@ -55,10 +55,10 @@ def test_each_stage_sends_the_same_statements_whatever_the_batch_size(postgres_w
     assert world.owed(f"s-{size - 1}") == 8100
     assert counts == {
         "record sales": 2,
-        "relay": 4,
+        "relay": 3,
         "settle sales": 14,
         "record refunds": 6,
-        "relay again": 4,
+        "relay again": 3,
         "settle refunds": 12,
         "reconcile": 3,
     }

@@ -84,7 +84,7 @@ class PostgresSubscription:
     def _take(self, limit: int) -> list[Message]:
         self._release()
         self._claim = self._database.transaction()
-        rows = self._claim.rows(
+        rows = self._claim.head_of_queue(
             """
             delete from deliveries where ctid = any(array(
                 select ctid from deliveries where consumer = %(consumer)s
@@ -95,7 +95,7 @@ class PostgresSubscription:
             consumer=self._consumer,
             limit=limit,
         )
-        return [Message(topic, key, value) for _, topic, key, value in sorted(map(tuple, rows))]
+        return [Message(topic, key, value) for _, topic, key, value in sorted(rows)]
 
     def _release(self) -> None:
         claim, self._claim = self._claim, None

@@ -39,9 +39,7 @@ class PostgresOutbox:
         return self._tx.try_lock(Lock.RELAY)
 
     def pending(self, limit: int, added_before: datetime | None = None) -> list[Pending]:
-        # Statistics lag behind a sudden backlog, and the planner would sort all of it for each batch.
-        self._tx.execute("set local enable_sort = off")
-        rows = self._tx.rows(
+        rows = self._tx.head_of_queue(
             """
             select id, failures, topic, aggregate_id, payload, event_id::text from outbox
             where status = 'PENDING' and (retry_at is null or retry_at <= %(now)s)

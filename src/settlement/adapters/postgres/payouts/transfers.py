@@ -16,7 +16,7 @@ class PostgresTransferQueue(Store):
         return list(self.tx.column("select distinct rail from pending_transfers order by 1"))
 
     def claim(self, rail: str, due_by: datetime, until: datetime, limit: int) -> list[Pending]:
-        rows = self.tx.rows(
+        rows = self.tx.head_of_queue(
             """
             with due as materialized (
                 select payout_id, leased_until is not null as tried from pending_transfers

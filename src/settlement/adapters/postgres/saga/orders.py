@@ -82,7 +82,7 @@ class PostgresOrders(Store):
 
     def due(self, now: datetime, limit: int) -> list[str]:
         sql = "select order_id from orders where due_at <= %(now)s order by due_at limit %(limit)s"
-        return list(self.tx.column(sql, now=now, limit=limit))
+        return [order_id for (order_id,) in self.tx.head_of_queue(sql, now=now, limit=limit)]
 
 
 def _row(order: Order) -> dict[str, Any]:

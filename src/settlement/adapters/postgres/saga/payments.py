@@ -1,7 +1,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import fields
 from datetime import datetime
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import psycopg
 import sqlalchemy
@@ -29,7 +29,7 @@ class PostgresErrands(Store, Generic[E]):
         return {errand.key: errand for errand in self._each(f"{self.key} = wanted for update", keys)}
 
     def lock_due(self, gateway: str, recovering: bool, now: datetime, limit: int) -> list[E]:
-        return self._select(
+        rows = self.tx.head_of_queue(
             f"""
             select {self._columns} from {self.table}
             where recovering = %(recovering)s and due_at <= %(now)s and gateway = %(gateway)s
@@ -40,6 +40,7 @@ class PostgresErrands(Store, Generic[E]):
             now=now,
             limit=limit,
         )
+        return self._restored(rows)
 
     def of_orders(self, order_ids: Collection[str]) -> list[E]:
         return self._each("order_id = wanted order by number", order_ids)
@@ -70,12 +71,12 @@ class PostgresErrands(Store, Generic[E]):
 
     def _each(self, condition: str, ids: Collection[str], **more: object) -> list[E]:
         query = for_each_id(f"select {self._columns} from {self.table} where {condition}")
-        return self._select(query, ids=ids_of(ids), **more) if ids else []
+        return self._restored(self.tx.rows(query, ids=ids_of(ids), **more)) if ids else []
 
-    def _select(self, sql: str, **parameters: object) -> list[E]:
+    def _restored(self, rows: Sequence[Any]) -> list[E]:
         return [
             self.kind(**row._asdict() | {"status": Status(row.status), "action": Action(row.action)})
-            for row in self.tx.rows(sql, **parameters)
+            for row in rows
         ]
 
 

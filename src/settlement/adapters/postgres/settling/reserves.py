@@ -21,7 +21,7 @@ class PostgresReserves(Store):
         )
 
     def due(self, day: date, limit: int) -> list[SaleKey]:
-        rows = self.tx.rows(
+        rows = self.tx.head_of_queue(
             """
             select order_id, seller_id, line_id from reserves
             where not released and release_on <= %(day)s order by release_on limit %(limit)s
