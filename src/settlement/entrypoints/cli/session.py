@@ -2,7 +2,7 @@
 
 import getpass
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 from settlement.application.errors import Unavailable
 from settlement.application.keys import digest_of
@@ -10,6 +10,7 @@ from settlement.domain.access import Permission
 from settlement.domain.errors import Forbidden
 from settlement.entrypoints.container import Container, open_container
 from settlement.entrypoints.container.core import revealed
+from settlement.entrypoints.interpreter import sweeping_garbage
 from settlement.entrypoints.logs import configure_logging
 from settlement.entrypoints.settings import Settings
 
@@ -18,7 +19,7 @@ MAX_SEALING_ROUNDS = 100
 
 @contextmanager
 def session(settings: Settings | None = None, *, server: bool = False) -> Iterator[Container]:
-    with open_container(settings) as app:
+    with sweeping_garbage() if server else nullcontext(), open_container(settings) as app:
         configure_logging(app.settings().log_level or ("INFO" if server else "WARNING"), as_json=server)
         yield app
         # Where only commands are used there is no scheduler to seal what they wrote.
