@@ -42,6 +42,12 @@ class SaleStore(Protocol):
     def lines_beside(self, keys: Collection[SaleKey]) -> dict[SaleKey, list[str]]:
         """For each key, up to two line ids that its seller has in its order."""
 
+    def lock_order_ids(self, order_ids: Collection[str]) -> None:
+        """Wait for any other transaction that has locked one, and keep them until this one ends.
+
+        The checkout and outside reports both do so before they look for each other's rows.
+        """
+
     def checkout_orders(self, order_ids: Collection[str]) -> set[str]:
         """Those that were placed through our own checkout."""
 

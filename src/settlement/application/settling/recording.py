@@ -36,7 +36,9 @@ def record(
     if refunds := {i: fact for i, fact in enumerate(facts) if isinstance(fact, Refund)}:
         new |= _record_refunds(uow, refunds, actor, refusals, from_outside)
     if from_outside and new:
-        ours = uow.sales.checkout_orders({fact.order_id for fact in new.values()})
+        order_ids = {fact.order_id for fact in new.values()}
+        uow.sales.lock_order_ids(order_ids)
+        ours = uow.sales.checkout_orders(order_ids)
         refusals |= {i: _belongs_to_checkout(fact) for i, fact in new.items() if fact.order_id in ours}
     if refusals:
         raise Refused(refusals)
@@ -44,6 +46,12 @@ def record(
     uow.monitor.absorbed("natural_key", len(facts) - len(new))
     uow.monitor.absorbed("outbox", len(new) - announced)
     return [position in new for position in range(len(facts))]
+
+
+def is_reported(uow: SettlingUnitOfWork, order_id: str) -> bool:
+    """The answer holds until the transaction ends."""
+    uow.sales.lock_order_ids([order_id])
+    return uow.sales.knows_order(order_id)
 
 
 def settlement_request(fact: Fact) -> Event:

@@ -24,7 +24,7 @@ from settlement.application.ports.gateway import Gateway
 from settlement.application.ports.monitor import Alarms
 from settlement.application.scheduling import Every
 from settlement.application.settling.ports import SettlingUnitOfWork
-from settlement.application.settling.recording import Fact, record
+from settlement.application.settling.recording import Fact, is_reported, record
 from settlement.application.settling.voiding import void_refunds
 from settlement.application.steps import check_orders
 from settlement.domain.orders import Bearer
@@ -56,7 +56,7 @@ def order_desk(settings: SagaSettings) -> OrderDesk:
         refunds_of=lambda uow, order_ids: uow.payment_refunds.of_orders(order_ids),
         send_refunds=send_refunds,
         record_sales=record,
-        reported_to_settling=lambda uow, order_id: uow.sales.knows_order(order_id),
+        reported_to_settling=is_reported,
         void_refunds=void_refunds,
         unrecorded=_unrecorded,
     )

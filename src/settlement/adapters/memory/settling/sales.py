@@ -40,6 +40,9 @@ class MemorySales(Store):
     def lines_beside(self, keys: Collection[SaleKey]) -> dict[SaleKey, list[str]]:
         return {key: list(lines[:2]) for key in keys if (lines := self.tables["lines"].get(key[:2]))}
 
+    def lock_order_ids(self, order_ids: Collection[str]) -> None:
+        """Transactions in memory never overlap."""
+
     def checkout_orders(self, order_ids: Collection[str]) -> set[str]:
         return {order_id for order_id in order_ids if order_id in self.tables["orders"]}
 

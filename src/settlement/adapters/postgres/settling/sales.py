@@ -51,6 +51,9 @@ class PostgresSales(Store):
             lines[SaleKey(*key)].append(line_id)
         return dict(lines)
 
+    def lock_order_ids(self, order_ids: Collection[str]) -> None:
+        self.tx.execute("select lock_order_ids(string_to_array(%(ids)s, E'\\n'))", ids="\n".join(order_ids))
+
     def checkout_orders(self, order_ids: Collection[str]) -> set[str]:
         # Without a checkout there are none, which is cheaper to learn than to look for each id.
         if not self.tx.value("select exists (select from orders)"):
