@@ -3,24 +3,30 @@
 import argparse
 import sys
 from collections import Counter
+from functools import partial
 from hashlib import sha256
-from time import process_time
+from multiprocessing import Pool
+from time import monotonic
 
 from tests.simulation.coverage import FAULTS, PATHS, crash_sites, never_hit
 from tests.simulation.simulation import ORDERS, simulate
 
 ENOUGH_FOR_COVERAGE = 500
+# Small seeds meet the most faults for their time. Only large ones have crowded batches to crash in.
+LARGE_EVERY, LARGE_ORDERS = 10, 200
+SEEDS_TO_A_TASK = 20
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.simulation", description=__doc__)
     parser.add_argument("--seeds", type=_positive, default=ENOUGH_FOR_COVERAGE, help="how many to run")
     parser.add_argument("--first", type=_natural, default=0, help="the seed to start from")
-    parser.add_argument("--orders", type=_positive, default=ORDERS, help="in each seed")
+    parser.add_argument("--orders", type=_positive, help="in each seed; by default the seed decides")
     options = parser.parse_args()
-    hits, digest, failed, started = Counter(), sha256(), 0, process_time()
-    for done, seed in enumerate(range(options.first, options.first + options.seeds), 1):
-        outcome = simulate(seed, options.orders)
+    seeds = range(options.first, options.first + options.seeds)
+    hits, digest, failed, orders, started = Counter(), sha256(), 0, 0, monotonic()
+    for done, outcome in enumerate(outcomes(seeds, options.orders), 1):
+        orders += outcome.orders
         hits.update(outcome.hits)
         digest.update(outcome.digest.encode())
         if outcome.problems:
@@ -28,7 +34,7 @@ def main():
             print(outcome, flush=True)
         if done % 1000 == 0:
             print(f"{done:,} seeds run, {failed:,} failed", file=sys.stderr)
-    seconds, orders = process_time() - started, options.seeds * options.orders
+    seconds = monotonic() - started
 
     _print_hits(hits)
     missed = never_hit(hits) if options.seeds >= ENOUGH_FOR_COVERAGE else []
@@ -38,8 +44,22 @@ def main():
         f"\n{options.seeds - failed:,} of {options.seeds:,} seeds passed. Digest {digest.hexdigest()[:16]}."
     )
     print(f"{orders:,} orders and {sum(hits[name] for name in FAULTS):,} faults", end=" ")
-    print(f"in {seconds:,.1f} CPU-seconds: {orders / seconds:,.0f} orders a second.")
+    print(f"in {seconds:,.1f} seconds: {orders / seconds:,.0f} orders a second.")
     return 1 if failed or missed else 0
+
+
+def outcomes(seeds, orders=None):
+    """In order, on every core. A replay stays in this process, where a debugger can follow it."""
+    run = partial(_simulate, orders=orders)
+    if len(seeds) <= SEEDS_TO_A_TASK:
+        yield from map(run, seeds)
+        return
+    with Pool() as pool:
+        yield from pool.imap(run, seeds, SEEDS_TO_A_TASK)
+
+
+def _simulate(seed, orders):
+    return simulate(seed, orders or (ORDERS if seed % LARGE_EVERY else LARGE_ORDERS))
 
 
 def _print_hits(hits):

@@ -84,6 +84,13 @@ def test_one_wrong_won_prints_the_command_that_replays_it(run, monkeypatch):
     assert run(*replay.split())[1].startswith(failure)
 
 
+def test_a_run_on_several_cores_gives_each_seeds_own_result_and_has_large_seeds_too():
+    outcomes = list(command_line.outcomes(range(1, 25)))
+    assert [outcome.seed for outcome in outcomes if outcome.orders > 100] == [10, 20]
+    assert outcomes == [simulate(seed, outcome.orders) for seed, outcome in enumerate(outcomes, 1)]
+    assert [str(outcome) for outcome in outcomes if outcome.problems] == []
+
+
 def test_a_run_that_misses_a_fault_fails(run, monkeypatch):
     monkeypatch.setattr(command_line, "ENOUGH_FOR_COVERAGE", 1)
     code, printed = run("--seeds", "1")
