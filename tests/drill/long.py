@@ -69,6 +69,7 @@ def run(bus, options):
         "seconds": round(report.seconds),
         "faults": len(report.blows),
         "by_kind": dict(sorted(Counter(blow.name for blow in report.blows).items())),
+        "disconnections": report.disconnections,
         "repeats": report.repeats,
         "absorbed": report.absorbed,
         **vars(report.findings),

@@ -1,6 +1,8 @@
 """Python's defaults suit short scripts. These suit batches of short-lived objects on a few threads."""
 
+import ctypes
 import gc
+import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +11,7 @@ from threading import Event, Thread
 
 SWEEP_SECONDS = 2
 SWEEPS_TO_A_FULL_ONE = 30
+M_ARENA_MAX = -8
 
 
 def tune_for_batches() -> None:
@@ -25,15 +28,23 @@ def sweeping_garbage(every: float = SWEEP_SECONDS) -> Iterator[None]:
     Each call that fails in an outage leaves a cycle, with its traceback and its dead connection's buffers.
     """
     stop = Event()
+    # glibc keeps what is freed, in several heaps that would each grow to its own worst moment.
+    _call_glibc("mallopt", M_ARENA_MAX, 1)
 
     def sweep() -> None:
         for number in count(1):
             if stop.wait(every):
                 return
-            gc.collect(1 if number % SWEEPS_TO_A_FULL_ONE else 2)
+            if gc.collect(1 if number % SWEEPS_TO_A_FULL_ONE else 2):
+                _call_glibc("malloc_trim", 0)
 
     Thread(target=sweep, name="sweeper", daemon=True).start()
     try:
         yield
     finally:
         stop.set()
+
+
+def _call_glibc(name: str, *arguments: int) -> None:
+    if platform.libc_ver()[0] == "glibc":
+        getattr(ctypes.CDLL(None), name)(*arguments)

@@ -37,6 +37,7 @@ class Member:
         self.url: str | None = None  # of an API, for as long as the port is its own
         self.absorbed: Counter[str] = Counter()
         self.errors: Counter[str] = Counter()
+        self.disconnections = 0  # of frozen rivals
         self.deaths: list[str] = []  # those that the drill did not cause
         self.last_words = ""
         self._process_group = process_group
@@ -106,6 +107,8 @@ class Member:
         match record:
             case {"event": "duplicates absorbed", "layer": layer, "count": count}:
                 self.absorbed[layer] += count
+            case {"event": "disconnected a frozen process"}:
+                self.disconnections += 1
             case {"event": "serving", "url": url}:
                 self.url = url
                 self.ready.set()

@@ -56,6 +56,7 @@ class Report:
     findings: Findings
     errors: Counter[str]  # exceptions that a process logged and survived
     seconds: float
+    disconnections: int = 0  # of a frozen process, by another
 
 
 def run_drill(drill: Drill) -> Report:
@@ -89,6 +90,7 @@ def run_drill(drill: Drill) -> Report:
         findings,
         sum((member.errors for member in members), Counter()),
         time.monotonic() - began,
+        sum(member.disconnections for member in members),
     )
 
 

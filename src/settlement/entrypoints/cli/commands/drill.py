@@ -65,6 +65,7 @@ def print_report(report: "Report", format: Format) -> None:
     note(
         f"Callers retried {report.repeats['retries']:,} requests, and sent {report.repeats['duplicates']:,} twice."
     )
+    note(f"Frozen processes disconnected: {report.disconnections:,}.")
     for error, count in report.errors.most_common(PROBLEMS_SHOWN):
         note(f"Logged ×{count} by {error}")
     print_rows(list(row), [row], format, money=["lost", "doubled"])
