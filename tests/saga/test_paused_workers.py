@@ -6,7 +6,7 @@ import pytest
 
 from settlement.application.payments.claiming import claim, make_call
 from settlement.application.payments.resolving import resolve_payment
-from settlement.application.ports.gateway import Outcome
+from settlement.application.ports.gateway import Answer, Outcome
 from tests.support.shop import Shop
 
 
@@ -68,4 +68,19 @@ def test_an_old_empty_look_up_does_not_end_the_watch_on_a_charge_that_was_given_
 
     shop.gateway.after["find_charge"] = charge_arrives_and_the_answer_is_held_up
     shop.wait(3, minutes=11)
+    assert shop.charges() == [(10_000, 10_000)]
+
+
+def test_a_charge_that_was_given_up_is_watched_for_as_long_as_the_gateway_calls_it_pending(world):
+    shop = Shop(world, key_lifetime=None)
+    wake = claimed_charge(shop)
+    world.do(resolve_payment, "a-1", False, "olga", "the gateway has no such charge")
+    wake()
+    for _ in range(3):
+        shop.gateway.before["find_charge"] = lambda: Answer(Outcome.PENDING)
+        shop.wait(days=4)
+    assert shop.charges() == [(10_000, 0)]
+
+    shop.wait(days=1)  # it has been approved, and no webhook says so
+
     assert shop.charges() == [(10_000, 10_000)]

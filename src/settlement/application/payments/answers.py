@@ -17,7 +17,7 @@ FIRST_PAUSE = timedelta(milliseconds=500)
 LONGEST_PAUSE = timedelta(minutes=10)
 # A gateway that says it is still deciding may take days, as with a bank transfer.
 PENDING_PATIENCE = timedelta(days=3)
-OPEN_DISPUTE_PAUSE = timedelta(days=1)
+STILL_OPEN_PAUSE = timedelta(days=1)
 
 
 def apply_replies(
@@ -68,7 +68,7 @@ def _apply(outcomes: Outcomes, desk: PaymentDesk, gateway: Gateway, before: Erra
     if disputes is not None:
         still_open = any(dispute.state is DisputeState.OPEN for dispute in disputes)
         return outcomes.put(
-            replace(errand, due_at=now + OPEN_DISPUTE_PAUSE if still_open else None, setbacks=0)
+            replace(errand, due_at=now + STILL_OPEN_PAUSE if still_open else None, setbacks=0)
         )
     if not errand.unresolved:
         return outcomes.put(_after_second_look(outcomes, errand, outcome, claimed.due_at or now))
@@ -90,7 +90,10 @@ def _after_second_look(outcomes: Outcomes, errand: Errand, outcome: Outcome, as_
         return _paused(outcomes, errand)
     undecided = outcome is not Outcome.DECLINED and outcome is not Outcome.APPROVED
     watched = errand.failed_by and errand.failed_at and as_of < errand.failed_at + WATCH_FOR
-    return replace(errand, due_at=outcomes.now + WATCH_EVERY if undecided and watched else None)
+    if undecided and watched:
+        return replace(errand, due_at=outcomes.now + WATCH_EVERY)
+    # What the gateway is still deciding may yet move money, however long ago we gave up on it.
+    return replace(errand, due_at=outcomes.now + STILL_OPEN_PAUSE if outcome is Outcome.PENDING else None)
 
 
 def _paused(outcomes: Outcomes, errand: Errand) -> Errand:
