@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from settlement.application.payments.resolving import refund_again, resolve_payment
+from settlement.application.payments.resolving import refund_again, resolve_payment, resolve_refund
 from settlement.application.ports.gateway import Answer, Outcome, Topic
 from settlement.domain.errors import Conflict
 from settlement.domain.ledger import Account
@@ -144,6 +144,26 @@ def test_an_unwanted_payment_whose_refund_fails_goes_to_a_person(shop, world):
     for _ in range(2):
         world.do(refund_again, "a-1", "kim", "topped up")
     shop.run()
+    assert (shop.charges(), shop.held()) == ([(10_000, 10_000)], 0)
+
+
+def test_a_failed_return_leaves_the_list_with_no_third_refund_when_another_has_succeeded(shop, world):
+    def listed():
+        refunds = world.do(lambda uow: uow.payment_refunds.of_orders(["o-1"]))
+        return [(refund.status, refund.needs_person) for refund in refunds]
+
+    shop.gateway.after["charge"] = lambda: shop.cancel() and None
+    shop.gateway.after["refund"] = no_answer
+    shop.buy()
+    world.do(resolve_refund, "o-1", "unwanted:1:a-1", False, "kim", "not in the dashboard")
+    world.do(refund_again, "a-1", "kim", "the buyer is still charged")
+    shop.wait(minutes=11)  # the first turns up, and the gateway has nothing left for the second
+    assert listed() == [("SUCCEEDED", False), ("FAILED", True)]
+
+    world.do(refund_again, "a-1", "kim", "as the list says")
+    shop.run()
+
+    assert listed() == [("SUCCEEDED", False), ("FAILED", False)]
     assert (shop.charges(), shop.held()) == ([(10_000, 10_000)], 0)
 
 

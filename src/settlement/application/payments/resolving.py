@@ -58,6 +58,11 @@ def refund_again(uow: PaymentsUnitOfWork, attempt_id: str, actor: str, reason: s
         send_refunds(uow, [returning(payment, len(tried) + 1)])
         details = {"payment_attempt_id": attempt_id}
         uow.audit.write(actor, "payment.refunded_again", key_of("order", payment.order_id), reason, details)
+        return
+    # Another is under way or has succeeded, and will come before a person itself if it fails.
+    for refund in tried:
+        if refund.status is Status.FAILED:
+            _confirm(uow, refund, actor, reason)
 
 
 def _confirm(uow: PaymentsUnitOfWork, errand: Errand, actor: str, reason: str) -> None:

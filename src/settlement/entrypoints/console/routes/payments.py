@@ -46,6 +46,6 @@ def return_again(form: OperatorsForm, id: Id) -> Response:
     def work() -> Done:
         reason = form.text("reason")
         transact(form.app.begin, lambda uow: refund_again(uow, id, form.actor, reason))
-        return Done(url("payments"), [note("The refund is being sent again.")])
+        return Done(url("payments"), [note("The refund is under way, or already made.")])
 
     return form.act(work, lambda: payments(form.visit))
