@@ -3,12 +3,13 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, NewTopic
 
 from settlement.entrypoints.drill.run import Drill, run_drill
 from tests.drill.servers import on_debezium
@@ -68,6 +69,26 @@ def test_a_drill_loses_and_doubles_nothing_and_heeds_none_of_the_users_settings(
     assert row["absorbed_natural_key"] > 0
     assert "Traceback" not in err
     assert (list(tmp_path.iterdir()), states_of_processes(tmp_path)) == ([], [])
+
+
+def test_the_command_drills_on_a_given_broker_and_leaves_it_as_it_was(tmp_path, kafka, kafka_prefix):
+    admin = AdminClient({"bootstrap.servers": kafka.bootstrap_servers})
+    users_topic = f"{kafka_prefix}orders"
+    admin.create_topics([NewTopic(users_topic, 1)])[users_topic].result()
+    seen = set()
+
+    options = "--orders=30", "--seconds=4", "--format=json", f"--kafka={kafka.bootstrap_servers}"
+    with started(tmp_path, *options) as drill:
+        while drill.poll() is None and not seen:
+            seen = {name for name in names_on(kafka) if name.startswith("drill-")}
+            time.sleep(0.2)
+        out, err = drill.communicate()
+
+    assert drill.returncode == 0, err
+    (row,) = json.loads(out)
+    assert (row["orders"], row["lost"], row["doubled"]) == (30, 0, 0)
+    assert seen
+    assert [n for n in names_on(kafka) if n.startswith(("drill-", users_topic))] == [users_topic]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "sigkill"])
