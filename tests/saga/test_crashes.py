@@ -38,11 +38,11 @@ def after_our_commit(shop, call):
 def before_the_offset_commit(shop, call, consumer="orders"):
     inbox = shop.world.inboxes[consumer]
 
-    def doomed(messages):
-        del inbox.receive
-        die(inbox.receive(messages))
+    def doomed(received):
+        del inbox._handle
+        die(inbox._handle(received))
 
-    inbox.receive = doomed
+    inbox._handle = doomed
 
 
 def before_the_requests_offset_commit(shop, call):

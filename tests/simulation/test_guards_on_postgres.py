@@ -27,17 +27,18 @@ def world(postgres_world):
 @pytest.fixture
 def rewrite(monkeypatch):
     """Changes the statements that name a table or a lock, on their way out. Each change must be used."""
-    changes, used, real = [], set(), Transaction._run
+    changes, used, run, head = [], set(), Transaction._run, Transaction.head_of_queue
 
-    def run(tx, sql, parameters):
+    def changed(sql, parameters):
         for change in changes:
             table, words, instead = change
             if (table in sql or table == parameters.get("name")) and words in sql:
                 used.add(change)
                 sql = sql.replace(words, instead)
-        return real(tx, sql, parameters)
+        return sql
 
-    monkeypatch.setattr(Transaction, "_run", run)
+    monkeypatch.setattr(Transaction, "_run", lambda tx, sql, p: run(tx, changed(sql, p), p))
+    monkeypatch.setattr(Transaction, "head_of_queue", lambda tx, sql, **p: head(tx, changed(sql, p), **p))
     yield lambda table, words, instead="": changes.append((table, words, instead))
     assert used == set(changes)
 
