@@ -9,11 +9,9 @@ from multiprocessing import Pool
 from time import monotonic
 
 from tests.simulation.coverage import FAULTS, PATHS, crash_sites, never_hit
-from tests.simulation.simulation import ORDERS, simulate
+from tests.simulation.simulation import simulate, usual_orders
 
 ENOUGH_FOR_COVERAGE = 500
-# Small seeds meet the most faults for their time. Only large ones have crowded batches to crash in.
-LARGE_EVERY, LARGE_ORDERS = 10, 200
 SEEDS_TO_A_TASK = 20
 
 
@@ -59,7 +57,7 @@ def outcomes(seeds, orders=None):
 
 
 def _simulate(seed, orders):
-    return simulate(seed, orders or (ORDERS if seed % LARGE_EVERY else LARGE_ORDERS))
+    return simulate(seed, orders or usual_orders(seed))
 
 
 def _print_hits(hits):

@@ -30,12 +30,19 @@ from tests.simulation.tally import Item
 from tests.support.world import World
 
 ORDERS = 12
+# Small seeds meet the most faults for their time. Only large ones have crowded batches to crash in.
+LARGE_EVERY, LARGE_ORDERS = 10, 200
 ROUNDS_OF_ARRIVALS, ROUNDS_OF_STORM = 6, 22
 CALM_WAIT, MOST_WAITS = timedelta(days=4), 30
 MOST_ROUNDS_AT_ONCE = 60
 ALL_DUE = timedelta(days=70)
 LAST_SALE = 10**6  # for each order: more than any seller can owe, so that every debt is recovered
 EXPECTED_ALARMS = {"payment_unresolved"}
+
+
+def usual_orders(seed):
+    """What the command line gives a seed when it is not told."""
+    return ORDERS if seed % LARGE_EVERY else LARGE_ORDERS
 
 
 class Outcome(NamedTuple):
@@ -46,7 +53,7 @@ class Outcome(NamedTuple):
     digest: str  # of every message, every movement of money and every fault
 
     def __str__(self):
-        size = f" --orders {self.orders}" * (self.orders != ORDERS)
+        size = f" --orders {self.orders}" * (self.orders != usual_orders(self.seed))
         replay = f"python -m tests.simulation --first {self.seed} --seeds 1{size}"
         return "\n  ".join([f"Seed {self.seed} failed. Replay it with: {replay}", *self.problems[:12]])
 

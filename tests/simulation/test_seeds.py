@@ -84,6 +84,12 @@ def test_one_wrong_won_prints_the_command_that_replays_it(run, monkeypatch):
     assert run(*replay.split())[1].startswith(failure)
 
 
+@pytest.mark.parametrize(("seed", "orders"), [(10, 12), (10, 200), (11, 12), (11, 200)])
+def test_the_replay_command_runs_as_many_orders_as_the_seed_had(run, seed, orders):
+    replay = str(simulate(seed, orders)).partition("python -m tests.simulation ")[2]
+    assert f"\n{orders} orders and" in run(*replay.split())[1]
+
+
 def test_a_run_on_several_cores_gives_each_seeds_own_result_and_has_large_seeds_too():
     outcomes = list(command_line.outcomes(range(1, 25)))
     assert [outcome.seed for outcome in outcomes if outcome.orders > 100] == [10, 20]
