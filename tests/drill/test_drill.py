@@ -3,7 +3,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -75,19 +74,18 @@ def test_the_command_drills_on_a_given_broker_and_leaves_it_as_it_was(tmp_path, 
     admin = AdminClient({"bootstrap.servers": kafka.bootstrap_servers})
     users_topic = f"{kafka_prefix}orders"
     admin.create_topics([NewTopic(users_topic, 1)])[users_topic].result()
-    seen = set()
+
+    def it_has_topics_of_its_own():
+        assert any(name.startswith("drill-") for name in names_on(kafka))
 
     options = "--orders=30", "--seconds=4", "--format=json", f"--kafka={kafka.bootstrap_servers}"
     with started(tmp_path, *options) as drill:
-        while drill.poll() is None and not seen:
-            seen = {name for name in names_on(kafka) if name.startswith("drill-")}
-            time.sleep(0.2)
+        eventually(it_has_topics_of_its_own)
         out, err = drill.communicate()
 
     assert drill.returncode == 0, err
     (row,) = json.loads(out)
     assert (row["orders"], row["lost"], row["doubled"]) == (30, 0, 0)
-    assert seen
     assert [n for n in names_on(kafka) if n.startswith(("drill-", users_topic))] == [users_topic]
 
 

@@ -56,7 +56,7 @@ class Report:
     findings: Findings
     errors: Counter[str]  # exceptions that a process logged and survived
     seconds: float
-    disconnections: int = 0  # of a frozen process, by another
+    disconnections: int  # of a frozen process, by another
 
 
 def run_drill(drill: Drill) -> Report:
