@@ -1,4 +1,4 @@
-"""Whatever one person proposes, another approves: payout runs, adjustments and corrections."""
+"""Whatever one person proposes, another approves."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -75,6 +75,7 @@ class ApprovalStatus(StrEnum):
     PROPOSED = "proposed"
     APPROVED = "approved"
     REJECTED = "rejected"
+    REPLACED = "replaced"  # by a later proposal
 
 
 @dataclass(frozen=True)
