@@ -25,6 +25,7 @@ class Account(StrEnum):
     WITHHOLDING_PAYABLE = "withholding_payable"
     DISCOUNT_EXPENSE = "discount_expense"
     GATEWAY_FEE_EXPENSE = "gateway_fee_expense"
+    INPUT_VAT = "input_vat"  # on the gateways' fees
     WRITE_OFFS = "write_offs"
     OPENING_BALANCES = "opening_balances"
     ADJUSTMENTS = "adjustments"  # penalties and compensation, which bear no VAT and are not invoiced

@@ -15,6 +15,7 @@ ACCOUNTS = {
     "withholding_payable": Phrase("Withholding payable"),
     "discount_expense": Phrase("Platform discounts"),
     "gateway_fee_expense": Phrase("Gateway fees"),
+    "input_vat": Phrase("Input VAT"),
     "write_offs": Phrase("Write-offs"),
     "adjustments": Homonym("account", "Adjustments"),
     "opening_balances": Phrase("Opening balances"),

@@ -14,6 +14,7 @@ from settlement.adapters.memory.checkout import (
     MemoryStock,
 )
 from settlement.adapters.memory.database import MemoryDatabase, MemoryStore, MemoryTransaction
+from settlement.adapters.memory.imports import MemoryImports
 from settlement.adapters.memory.ledger import MemoryAuditLog, MemoryKnownIds, MemoryLedger
 from settlement.adapters.memory.messaging import MemoryDeadLetters, MemoryOutbox, MemoryProcessedEvents
 from settlement.adapters.memory.operations import MemoryJobRuns, MemoryNightlyRuns
@@ -70,6 +71,7 @@ class MemoryUnitOfWork:
     dead_letters = memory_store(MemoryDeadLetters)
     ledger = memory_store(MemoryLedger)
     audit = memory_store(MemoryAuditLog)
+    imports = memory_store(MemoryImports)
     known_ids = memory_store(MemoryKnownIds)
     job_runs = memory_store(MemoryJobRuns)
     nightly_runs = memory_store(MemoryNightlyRuns)

@@ -92,7 +92,11 @@ bank_accounts = _table(
     boolean="marked_as_sellers_money",
 )
 bank_line_repeats = _table(
-    "bank_line_repeats", key="line_id statement_id", bigint="line_id", integer="statement_id", text="quotes"
+    "bank_line_repeats",
+    key="line_id statement_id",
+    bigint="line_id",
+    integer="statement_id line",
+    text="quotes",
 )
 bank_lines = _table(
     "bank_lines",
@@ -110,11 +114,12 @@ bank_matches = _table(
     text="transfer matched_by",
     bigint="line_id amount",
     timestamptz="matched_at",
+    boolean="marked",
 )
 bank_statements = _table(
     "bank_statements",
     key="id",
-    integer="id account_id",
+    integer="id account_id import_id",
     text="name account currency closing_currency imported_by",
     date="first_day last_day",
     bigint="opening closing",
@@ -222,7 +227,7 @@ gateway_accounts = _table(
 gateway_lines = _table(
     "gateway_lines",
     integer="report_id line",
-    bigint="amount fee",
+    bigint="amount fee fee_vat",
     timestamptz="occurred_at",
     date="payout_on",
     text="kind currency order_id reference payment_reference payout_id stated_order_id",
@@ -230,11 +235,20 @@ gateway_lines = _table(
 gateway_reports = _table(
     "gateway_reports",
     key="id",
-    integer="id account_id",
-    text="name imported_by",
+    integer="id account_id import_id",
+    text="name imported_by gateway",
+    text_array="merchants",
     bigint="added",
     timestamptz="imported_at",
     boolean="presumed",
+)
+gateway_sightings = _table(
+    "gateway_sightings",
+    integer="report_id line twin_report twin_line",
+    bigint="fee fee_vat",
+    timestamptz="occurred_at",
+    date="payout_on",
+    text="order_id reference payment_reference payout_id",
 )
 gateway_spans = _table(
     "gateway_spans",
@@ -249,10 +263,19 @@ gateway_sums = _table(
     text="currency kind payout_id",
     date="day payout_on",
     bigint="lines",
-    numeric="amount fee",
+    numeric="amount fee fee_vat",
 )
 gathered_batches = _table("gathered_batches", key="batch_id", bigint="batch_id gathering")
 gatherings = _table("gatherings", key="id", bigint="id sealed_through")
+import_findings = _table("import_findings", integer="import_id", text="raised_by key", boolean="agreed")
+imports = _table(
+    "imports",
+    key="id",
+    integer="id",
+    text="kind file imported_by withdrawn_by",
+    bigint="rows added batch_id",
+    timestamptz="imported_at withdrawn_at",
+)
 holds = _table(
     "holds",
     key="id",

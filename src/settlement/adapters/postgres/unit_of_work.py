@@ -25,9 +25,11 @@ from settlement.adapters.postgres.checkout.orders import PostgresOrders, Postgre
 from settlement.adapters.postgres.checkout.payments import PostgresPaymentRefunds, PostgresPayments
 from settlement.adapters.postgres.checkout.reports import PostgresSagaReports
 from settlement.adapters.postgres.database import Database, Transaction
+from settlement.adapters.postgres.imports import PostgresImports
 from settlement.adapters.postgres.ledger.audit import PostgresAuditLog, PostgresAuditTrail
 from settlement.adapters.postgres.ledger.entries import PostgresLedger
 from settlement.adapters.postgres.ledger.known_ids import PostgresKnownIds
+from settlement.adapters.postgres.ledger.reversals import PostgresReversals
 from settlement.adapters.postgres.messaging.inbox import PostgresDeadLetters, PostgresProcessedEvents
 from settlement.adapters.postgres.messaging.outbox import PostgresOutbox
 from settlement.adapters.postgres.operations.runs import (
@@ -90,6 +92,8 @@ class PostgresUnitOfWork:
     dead_letters = store(PostgresDeadLetters)
     ledger = store(PostgresLedger)
     audit = store(PostgresAuditLog)
+    reversals = store(PostgresReversals)
+    imports = store(PostgresImports)
     known_ids = store(PostgresKnownIds)
     job_runs = store(PostgresJobRuns)
     nightly_runs = store(PostgresNightlyRuns)

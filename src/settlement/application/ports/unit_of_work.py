@@ -6,6 +6,7 @@ from types import TracebackType
 from typing import Protocol, Self
 
 from settlement.application.ports.clock import Clock
+from settlement.application.ports.imports import ImportStore
 from settlement.application.ports.inbox import DeadLetterStore, ProcessedEventStore
 from settlement.application.ports.ledger import AuditLog, KnownIdStore, Ledger
 from settlement.application.ports.monitor import Monitor
@@ -46,6 +47,8 @@ class UnitOfWork(Protocol):
     def ledger(self) -> Ledger: ...
     @property
     def audit(self) -> AuditLog: ...
+    @property
+    def imports(self) -> ImportStore: ...
     @property
     def known_ids(self) -> KnownIdStore: ...
     @property

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol, TypeVar
 from settlement.application.ports.files import ReadOptions
 from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.domain.calendar import BusinessCalendar
+from settlement.domain.ledger import Entry
 from settlement.domain.money import Money
 from settlement.domain.payouts.payouts import Payout
 from settlement.domain.reconciliation.bank_accounts import AccountHistory, AccountPosition, OwnAccount
@@ -272,7 +273,17 @@ class BusinessCalendars(Protocol):
     def of(self, country: str, /) -> BusinessCalendar: ...
 
 
+class Reversals(Protocol):
+    def reverse(self, keys: Collection[str]) -> list[Entry]:
+        """Book the opposite of each entry that stands at or under these keys, with its kind and date. Returns those."""
+
+    def free_keys(self, keys: Collection[str]) -> dict[str, str]:
+        """The key to book each under: itself, or a numbered one under it once it has been reversed."""
+
+
 class ReconcilingUnitOfWork(UnitOfWork, Protocol):
+    @property
+    def reversals(self) -> Reversals: ...
     @property
     def discrepancies(self) -> Discrepancies: ...
     @property
