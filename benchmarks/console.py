@@ -20,6 +20,7 @@ from settlement.domain.access import Role
 from settlement.domain.adjustments.adjustments import Adjustment, AdjustmentType, AdjustmentVat, Direction
 from settlement.domain.payouts.sellers import BankAccount, Seller
 from settlement.domain.reconciliation.gateway_lines import GatewayLine, LineKind
+from settlement.entrypoints.api import dependencies
 from settlement.entrypoints.console.visit import SESSION_COOKIE
 from settlement.entrypoints.container import Container
 from settlement.entrypoints.site import create_site
@@ -69,8 +70,8 @@ def run(bench: Bench) -> list[Result]:
     with _console_on(bench, large) as ours, _console_on(bench, small) as baseline:
         for path, expected in (PAGES | LISTS).items():
             loads = [
-                partial(timed, partial(_load, client, path.format(**ids), expected))
-                for client, ids in (ours, baseline)
+                partial(_timed_load, app, client, path.format(**ids), expected)
+                for app, client, ids in (ours, baseline)
             ]
             after, before = interleaved(*loads, rounds=ROUNDS)
             name = f"{path}: {large.count:,} settlements beside {small.count:,}"
@@ -81,6 +82,11 @@ def run(bench: Bench) -> list[Result]:
     return results
 
 
+def _timed_load(app: Container, client: TestClient, path: str, expected: str) -> float:
+    app.wire([dependencies])  # a process has one wiring, and here two sets of books take turns
+    return timed(partial(_load, client, path, expected))
+
+
 def _load(client: TestClient, path: str, expected: str) -> None:
     response = client.get(path)
     if response.status_code != 200 or expected not in response.text:
@@ -88,7 +94,7 @@ def _load(client: TestClient, path: str, expected: str) -> None:
 
 
 @contextmanager
-def _console_on(bench: Bench, sales: Sales) -> Iterator[tuple[TestClient, dict[str, str]]]:
+def _console_on(bench: Bench, sales: Sales) -> Iterator[tuple[Container, TestClient, dict[str, str]]]:
     with bench.container(sales) as app:
         present = app.core.clock().start_of(sales.last_day + timedelta(10))
         app.core.clock.override(providers.Object(ManualClock(present, app.core.clock().zone)))
@@ -97,7 +103,7 @@ def _console_on(bench: Bench, sales: Sales) -> Iterator[tuple[TestClient, dict[s
         while app.ledger.seal_batches():
             pass
         with TestClient(create_site(app), cookies={SESSION_COOKIE: SECRET}) as client:
-            yield client, ids
+            yield app, client, ids
 
 
 def _pay_everyone(app: Container, sales: Sales) -> dict[str, str]:

@@ -88,7 +88,7 @@ def _with_history(bench: Bench, count: int) -> Result:
     stored = bench.scaled(5_000_000)
     with bench.container(agree_contract) as empty, bench.container(agree_contract) as full:
         Sales(stored, days=28)(full)
-        with full.database().connect() as connection:
+        with full.core.database().connect() as connection:
             connection.autocommit = True
             connection.execute("vacuum analyze")
             connection.execute("checkpoint")
