@@ -49,6 +49,9 @@ def _let_in_by(grantor: str, name: str, grants: Iterable[Grant]) -> bool:
 class ApprovalRule:
     one_person_allowed: bool = False
 
+    def allows(self, proposer: str, approver: str) -> bool:
+        return self.one_person_allowed or not same_person(proposer, approver)
+
     def check(
         self, what: str, proposer: str, approver: str, grants: Iterable[Grant] = ()
     ) -> dict[str, object]:
@@ -57,15 +60,17 @@ class ApprovalRule:
         `grants` are those since the proposal. A key made for a colleague looks like one made for oneself,
         so it is recorded, and not refused.
         """
-        alone = same_person(proposer, approver)
-        if alone and not self.one_person_allowed:
+        if not self.allows(proposer, approver):
             raise Forbidden(
                 "{what} was proposed by {proposer}, so a second person must approve it",
                 code="second_person_needed",
                 what=what,
                 proposer=proposer,
             )
-        details: dict[str, object] = {"proposed_by": proposer, "self_approved": alone}
+        details: dict[str, object] = {
+            "proposed_by": proposer,
+            "self_approved": same_person(proposer, approver),
+        }
         if _let_in_by(proposer, approver, grants):
             details["approver_let_in_by_proposer"] = True
         return details

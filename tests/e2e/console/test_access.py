@@ -42,6 +42,7 @@ TABLE = [
         GET /v1/payments/{} /v1/unresolved-payments /v1/stock /v1/stock/{}
         GET /v1/sellers /v1/sellers/{} /v1/holds /v1/payouts /v1/payouts/{}
         GET /v1/payout-runs /v1/payout-runs/left-out /v1/payout-runs/{}
+        GET /v1/proposals /v1/proposals/{}
         GET /v1/adjustments /v1/adjustments/{} /v1/opening-balances
         GET /v1/contracts/corrections /v1/contracts/corrections/{}
         GET /v1/explanations/orders/{} /v1/explanations/payouts/{} /v1/invoices /v1/periods /v1/periods/{}
@@ -75,6 +76,7 @@ TABLE = [
         POST /v1/payout-runs /v1/payout-runs/{}/approve /v1/payout-runs/{}/cancel
         POST /v1/payout-runs/{}/send /v1/payout-runs/{}/paid
         POST /v1/payouts/results/file /v1/payouts/{}/paid /v1/payouts/{}/returned
+        POST /v1/proposals/{}/approve /v1/proposals/{}/reject
         POST /v1/adjustments /v1/adjustments/file /v1/adjustments/approve /v1/adjustments/reject
         POST /v1/contracts/corrections/preview/file /v1/contracts/corrections/file
         POST /v1/contracts/corrections/{}/approve /v1/contracts/corrections/{}/reject
@@ -92,6 +94,7 @@ TABLE = [
         GET /console/ /console/search /console/order /console/backlog /console/audit /console/payments
         GET /console/sellers /console/seller /console/statement
         GET /console/payout-runs /console/payout-runs/{} /console/payouts/{}
+        GET /console/proposals /console/proposals/{}
         GET /console/adjustments /console/adjustment /console/corrections/{}
         GET /console/discrepancies /console/discrepancies/{} /console/dead-letters /console/dead-letters/{}
         GET /console/discrepancies/suggestions /console/bank-accounts /console/look-alikes
@@ -118,6 +121,7 @@ TABLE = [
         POST /console/payout-runs /console/payout-runs/{}/approve /console/payout-runs/{}/send
         POST /console/payout-runs/{}/download /console/payout-runs/{}/paid /console/payout-runs/{}/cancel
         POST /console/payouts/{}/paid /console/payouts/{}/returned
+        POST /console/proposals/{}/approve /console/proposals/{}/reject
         POST /console/adjustment/approve /console/adjustment/reject /console/adjustments/approve
         POST /console/corrections/{}/approve /console/corrections/{}/reject
         POST /console/discrepancies/{}/resolve /console/discrepancies/{}/match

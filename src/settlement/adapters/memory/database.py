@@ -44,6 +44,11 @@ class MemoryTransaction:
         """Add to the tuple under a key."""
         self.put(table, key, (*self.tables[table].get(key, ()), value))
 
+    def added_to(self, table: str) -> list[Any]:
+        """The rows that this transaction has added."""
+        rows = self.tables[table]
+        return [rows[key] for changed, key, before in self._undo if changed is rows and before is _ABSENT]
+
     def try_lock(self, name: str) -> bool:
         if name in self.database.held_locks and name not in self._locks:
             return False

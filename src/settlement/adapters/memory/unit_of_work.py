@@ -28,6 +28,7 @@ from settlement.adapters.memory.payouts import (
     MemoryTransferQueue,
     NoBankStatements,
 )
+from settlement.adapters.memory.proposals import MemoryProposals
 from settlement.adapters.memory.settling import (
     MemoryCalendars,
     MemoryContracts,
@@ -72,6 +73,7 @@ class MemoryUnitOfWork:
     ledger = memory_store(MemoryLedger)
     audit = memory_store(MemoryAuditLog)
     imports = memory_store(MemoryImports)
+    proposals = memory_store(MemoryProposals)
     known_ids = memory_store(MemoryKnownIds)
     job_runs = memory_store(MemoryJobRuns)
     nightly_runs = memory_store(MemoryNightlyRuns)

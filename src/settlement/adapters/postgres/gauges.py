@@ -42,6 +42,11 @@ _GAUGES = [
     ),
     ("settlement_waiting_count", "Sales and refunds that wait.", "select count(*) from waiting"),
     (
+        "proposals_waiting_count",
+        "Changes that await a second person.",
+        "select count(*) from proposals where status = 'proposed'",
+    ),
+    (
         "settlement_unsealed_batches",
         "Batches not yet in the hash chain.",
         "select count(*) from unsealed_batches",

@@ -426,6 +426,15 @@ postings = _table(
 processed_events = _table(
     "processed_events", key="event_id consumer", uuid="event_id", timestamptz="processed_at", text="consumer"
 )
+proposals = _table(
+    "proposals",
+    key="id",
+    bigint="id replaced_by",
+    text="kind subject version reason proposed_by status decided_by decision_reason",
+    date="since",
+    jsonb="summary details warnings change effect",
+    timestamptz="proposed_at decided_at",
+)
 reconciliation_runs = _table(
     "reconciliation_runs",
     key="id",

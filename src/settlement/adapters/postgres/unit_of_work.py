@@ -41,6 +41,7 @@ from settlement.adapters.postgres.payouts.items import PostgresItems
 from settlement.adapters.postgres.payouts.payouts import PostgresPayouts, PostgresRuns, PostgresTransferQueue
 from settlement.adapters.postgres.payouts.reports import PostgresPayoutReports
 from settlement.adapters.postgres.payouts.sellers import PostgresHolds, PostgresRecordedSales, PostgresSellers
+from settlement.adapters.postgres.proposals import PostgresProposals
 from settlement.adapters.postgres.reconciliation.bank import PostgresBankStatements
 from settlement.adapters.postgres.reconciliation.discrepancies import PostgresDiscrepancies
 from settlement.adapters.postgres.reconciliation.orders import PostgresOrderComparison
@@ -94,6 +95,7 @@ class PostgresUnitOfWork:
     audit = store(PostgresAuditLog)
     reversals = store(PostgresReversals)
     imports = store(PostgresImports)
+    proposals = store(PostgresProposals)
     known_ids = store(PostgresKnownIds)
     job_runs = store(PostgresJobRuns)
     nightly_runs = store(PostgresNightlyRuns)

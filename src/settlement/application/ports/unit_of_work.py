@@ -12,6 +12,7 @@ from settlement.application.ports.ledger import AuditLog, KnownIdStore, Ledger
 from settlement.application.ports.monitor import Monitor
 from settlement.application.ports.operations import JobRuns, NightlyRuns
 from settlement.application.ports.outbox import OutboxStore
+from settlement.application.ports.proposals import ProposalStore
 
 
 class UnitOfWork(Protocol):
@@ -49,6 +50,8 @@ class UnitOfWork(Protocol):
     def audit(self) -> AuditLog: ...
     @property
     def imports(self) -> ImportStore: ...
+    @property
+    def proposals(self) -> ProposalStore: ...
     @property
     def known_ids(self) -> KnownIdStore: ...
     @property

@@ -13,12 +13,13 @@ from settlement.entrypoints.api.routes import (
     checkout,
     operations,
     payouts,
+    proposals,
     reconciliation,
     settling,
 )
 from settlement.entrypoints.container import Container
 
-CONTEXTS = checkout, settling, adjustments, payouts, reconciliation, accounting, operations
+CONTEXTS = checkout, settling, adjustments, payouts, reconciliation, accounting, proposals, operations
 
 
 class Api(FastAPI):

@@ -17,6 +17,7 @@ from settlement.application.payouts.service import PayoutService
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.files import TableWriter
 from settlement.application.ports.translations import Translations
+from settlement.application.proposals.service import ProposalService
 from settlement.application.reconciliation.service import ReconciliationService
 from settlement.application.service import requirement_of
 from settlement.application.settling.service import SettlingService
@@ -82,6 +83,7 @@ Adjustments = Annotated[AdjustmentService, provided(Provide[Container.adjustment
 Payouts = Annotated[PayoutService[Any], provided(Provide[Container.payouts.service])]
 Reconciliation = Annotated[ReconciliationService[Any], provided(Provide[Container.reconciliation.service])]
 Accounting = Annotated[AccountingService, provided(Provide[Container.accounting.service])]
+Proposals = Annotated[ProposalService, provided(Provide[Container.proposals.service])]
 Access = Annotated[AccessService, provided(Provide[Container.access.service])]
 Operations = Annotated[OperationsService, provided(Provide[Container.operations.service])]
 BusinessClock = Annotated[Clock, provided(Provide[Container.core.clock])]

@@ -19,6 +19,7 @@ from settlement.application.payouts.service import PayoutService
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.files import TableWriter
 from settlement.application.ports.translations import Translations
+from settlement.application.proposals.service import ProposalService
 from settlement.application.reconciliation.service import ReconciliationService
 from settlement.application.settling.service import SettlingService
 from settlement.domain.access import Principal
@@ -38,6 +39,7 @@ Adjustments = Annotated[AdjustmentService, Provide[Container.adjustments.service
 Payouts = Annotated[PayoutService[Any], Provide[Container.payouts.service]]
 Reconciliation = Annotated[ReconciliationService[Any], Provide[Container.reconciliation.service]]
 Accounting = Annotated[AccountingService, Provide[Container.accounting.service]]
+Proposals = Annotated[ProposalService, Provide[Container.proposals.service]]
 Access = Annotated[AccessService, Provide[Container.access.service]]
 Operations = Annotated[OperationsService, Provide[Container.operations.service]]
 BusinessClock = Annotated[Clock, Provide[Container.core.clock]]

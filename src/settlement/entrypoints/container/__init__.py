@@ -16,6 +16,7 @@ from settlement.entrypoints.container.messaging import MessagingContainer
 from settlement.entrypoints.container.operations import OperationsContainer
 from settlement.entrypoints.container.payouts import PayoutsContainer
 from settlement.entrypoints.container.plugins import GatewaysContainer, RailsContainer
+from settlement.entrypoints.container.proposals import ProposalsContainer
 from settlement.entrypoints.container.reconciliation import ReconciliationContainer
 from settlement.entrypoints.container.registrations import joined
 from settlement.entrypoints.container.settling import SettlingContainer
@@ -50,6 +51,7 @@ class Container(containers.DeclarativeContainer):
         accounting.registrations,
         reconciliation.registrations,
     )
+    proposals = providers.Container(ProposalsContainer, core=core, registered=registrations)
     messaging = providers.Container(MessagingContainer, config=config, core=core, registered=registrations)
     operations = providers.Container(
         OperationsContainer,

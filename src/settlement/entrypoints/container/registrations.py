@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork
 from settlement.application.messaging.consumer import Consumer
 from settlement.application.ports.invariants import Invariant
 from settlement.application.ports.monitor import Gauge
 from settlement.application.ports.operations import NightlyCheck
+from settlement.application.ports.proposals import Kind
 from settlement.application.ports.worker import Worker
 from settlement.application.scheduling import Job
 
@@ -21,6 +23,7 @@ class Registrations:
     checks: Sequence[NightlyCheck] = ()  # for the daily reconciliation
     invariants: Sequence[Invariant[PostgresUnitOfWork]] = ()  # for `settlement verify`
     gauges: Sequence[Gauge] = ()
+    kinds: Sequence[Kind[PostgresUnitOfWork, Any]] = ()  # of change that needs a second person
 
 
 def joined(*contexts: Registrations) -> Registrations:
@@ -31,4 +34,5 @@ def joined(*contexts: Registrations) -> Registrations:
         [check for context in contexts for check in context.checks],
         [invariant for context in contexts for invariant in context.invariants],
         [gauge for context in contexts for gauge in context.gauges],
+        [kind for context in contexts for kind in context.kinds],
     )

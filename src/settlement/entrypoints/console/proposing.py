@@ -1,0 +1,46 @@
+"""For a form whose change needs a second person: it leads to a preview, from which the change is proposed."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import Response
+
+from settlement.application.proposals.service import ProposalService
+from settlement.domain.errors import Refusal
+from settlement.entrypoints.api.problems import status_of
+from settlement.entrypoints.console.forms import Done, Form, form_for, note
+from settlement.entrypoints.console.links import page_of
+from settlement.entrypoints.console.paging import PAGE_SIZE
+
+ProposersForm = Annotated[Form, form_for(ProposalService.propose)]
+_NOT_THE_CHANGE = "token", "once", "action", "seen", "reason"
+
+
+def preview_or_propose(
+    form: Form, proposals: ProposalService, change: Callable[[], object], again: Callable[[], Response]
+) -> Response:
+    """Both steps post to one route. `change` reads the form, and `again` draws the page that it was on."""
+
+    def preview() -> Response:
+        try:
+            shown = proposals.preview(form.who, change())
+        except Refusal as refusal:
+            return form.refused(refusal, again, status_of(refusal))
+        here = form.visit.request.url
+        return form.visit.page(
+            "preview",
+            preview=shown,
+            page_size=PAGE_SIZE,
+            action=here.path + (f"?{here.query}" if here.query else ""),
+            kept={name: value for name, value in form.typed.items() if name not in _NOT_THE_CHANGE},
+            reason=form.typed.get("reason", ""),
+            has_file=form.upload is not None,
+        )
+
+    def propose() -> Done:
+        proposal = proposals.propose(form.who, change(), form.text("reason"), form.text("seen"))
+        return Done(
+            page_of("proposal", proposal.id), [note("Proposed. Nothing is booked until it is approved.")]
+        )
+
+    return form.act(propose, preview) if "seen" in form.typed else preview()
