@@ -205,7 +205,7 @@ class PostgresGatewayReports(PostgresReportTwins):
     def spans(self) -> list[Span]:
         sql = f"""
             select distinct currency, first_day as first, last, sandbox, inferred,
-                a.name as account, coalesce(gateway, '') as gateway, imported_on
+                a.name as account, coalesce(a.gateway, '') as gateway, imported_on
             from gateway_spans join gateway_reports r on r.id = report_id join gateway_accounts a on a.id = account_id,
                 lateral (select {day_of("imported_at")} as imported_on) imported,
                 lateral (
