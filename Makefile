@@ -5,6 +5,9 @@ MONTHS ?= 1000
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
+# Tests start hundreds of processes, and without bytecode each compiles the whole source.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help demo test test-fast lint simulate bench translations constraints
 
 help:
