@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 from threading import Event
 
@@ -14,7 +16,9 @@ from settlement.adapters.postgres.settling.contracts import terms_id
 from settlement.application.messaging.consumer import ConsumerWorker
 from settlement.application.ports.event_bus import Message
 from settlement.application.settling.consumers import SETTLING
-from settlement.application.transactions import BATCH_SIZE
+from settlement.application.settling.contracts import load_contracts
+from settlement.application.transactions import BATCH_SIZE, transact
+from settlement.domain.settling.contracts import Fee
 from settlement.entrypoints.container import Container
 from settlement.entrypoints.interpreter import tune_for_batches
 from settlement.entrypoints.workers.runner import running
@@ -54,19 +58,27 @@ select batch_id, entry_no, p.*, 'KRW' from sale, lateral (values
 """
 
 
+def agree_three_fees(app: Container) -> None:
+    """A seed: the commission and two more."""
+    payment = Fee(name="payment", rate=Fraction(3, 100), base="paid", on_refund="kept")
+    terms = replace(CONTRACT.terms, fees=(payment, Fee(name="listing", fixed=100, vat="included")))
+    transact(app.core.begin, load_contracts, [replace(CONTRACT, terms=terms)], "seed")
+
+
 def run(bench: Bench) -> list[Result]:
     tune_for_batches()
     many, few = bench.scaled(30_000, 2000), bench.scaled(1000, 100)
 
-    def rate(settle: Settle, count: int, sellers: int = 1000) -> float:
-        with bench.container(agree_contract) as app:
+    def rate(settle: Settle, count: int, sellers: int = 1000, seed: Callable = agree_contract) -> float:
+        with bench.container(seed) as app:
             seconds = settle(app, record_sales(app, range(count), sellers))
             check_settled(app, count)
             bench.check_books(app)
         return count / seconds
 
-    ours, one_thread, one_seller, textbook, sql = interleaved(
+    ours, three_fees, one_thread, one_seller, textbook, sql = interleaved(
         partial(rate, by_our_consumer, many),
+        partial(rate, by_our_consumer, many, seed=agree_three_fees),
         partial(rate, partial(by_our_consumer, members=1), many),
         partial(rate, by_our_consumer, many, sellers=1),
         partial(rate, by_textbook, few),
@@ -79,6 +91,7 @@ def run(bench: Bench) -> list[Result]:
         Result.reported("consumer on one thread: beside Postgres", one_thread, sql, "/s"),
         Result.at_least("consumer: beside DBOS", ours, rate(by_dbos, few), 40),
         Result.at_least("consumer: one seller, beside 1,000", one_seller, ours, 0.9),
+        Result.at_least("consumer: three fees, beside one", three_fees, ours, 0.75),
         _with_history(bench, many),
     ]
 

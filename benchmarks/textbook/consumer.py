@@ -14,6 +14,7 @@ from settlement.domain.calendar import BusinessCalendar
 from settlement.domain.events import SETTLEMENT_REQUESTED
 from settlement.domain.settling.contracts import Terms
 from settlement.domain.settling.history import SaleHistory
+from settlement.domain.settling.split import PARTS
 from settlement.entrypoints.schemas.fields import explain
 
 SEOUL = ZoneInfo("Asia/Seoul")
@@ -52,7 +53,11 @@ class TextbookConsumer:
 
         batch_id = session.scalar(select(func.open_batch(now)))
         stamps = {"batch_id": batch_id, "occurred_at": row.occurred_at, "business_day": day, "kind": "sale"}
-        figures = {**row.key._asdict(), **row.split._asdict(), "settlement_date": row.settlement_date}
+        figures = {
+            **row.key._asdict(),
+            **dict(zip(PARTS, row.split.parts, strict=True)),
+            "settlement_date": row.settlement_date,
+        }
         session.add(
             db.settlements(
                 **figures,

@@ -51,7 +51,7 @@ def test_a_prefix_takes_in_no_neighbouring_key(world):
     keys = "order/1/a", "order/1/b/c", "order/10/a", "order/1.5/a", "order/1"
     append(world, *map(an_entry, keys))
     assert world.do(lambda uow: uow.ledger.posted_under(["order/1/", "order/2/"])) == {
-        "order/1/": {(Account.BANK, ""): 200, (PAYABLE, "s-1"): -200}
+        "order/1/": {(Account.BANK, "", ""): 200, (PAYABLE, "s-1", ""): -200}
     }
 
 

@@ -1,6 +1,6 @@
 """Works out what everybody should have, from its tally and the gateway's and the bank's books.
 
-Of the product's records it takes on trust only what a race decides: when a line completed,
+Of the product's records it takes on trust only what a race decides: when an order was paid and a line completed,
 whether a refund came before that, whether a late deposit was still in time for its order, and how
 a seller's total was divided into payouts.
 """
@@ -12,7 +12,7 @@ from tests.simulation import rules
 
 TAKEN_BACK = ("approved", "open", "lost")
 COMPLETION_DAYS = timedelta(days=3)
-ROUNDING_GAIN = 3  # the most by which rounding lets a refund raise a seller's amount
+ROUNDING_GAIN = 5  # the most by which rounding lets a refund raise a seller's amount
 
 
 def audit(tally, gateway_books, bank_books, records):
@@ -26,6 +26,11 @@ def audit(tally, gateway_books, bank_books, records):
     auditor.paid_out(bank_books)
     auditor.close()
     return auditor.problems
+
+
+def _booked(rows):
+    each = ((*row.split.parts, sum(line.amount for line in row.split.further)) for row in rows)
+    return tuple(map(sum, zip(*each, strict=True)))
 
 
 class _Auditor:
@@ -103,7 +108,7 @@ class _Auditor:
         for item in purchase.items:
             key = purchase.order_id, item.seller_id, item.line_id
             if rows := self._unexplained.pop(key, []):
-                booked = tuple(map(sum, zip(*(row.split for row in rows), strict=True)))
+                booked = _booked(rows)
                 self.expect(f"the settlement of reversed {'/'.join(key)}", booked, (0,) * len(booked))
                 self._falls_due[item.seller_id].append((rows[0].settlement_date, item.amount))
             if item.sku and goods_left:
@@ -137,9 +142,13 @@ class _Auditor:
     def _sale(self, purchase, item, at, refunded):
         seller, day = item.seller_id, rules.day_of(at)
         deal, key = self._tally.deals[seller], (purchase.order_id, seller, item.line_id)
-        parts, due = rules.parts_of(item, deal, day, refunded), rules.due_date(day, deal.cycle, deal.lag_days)
+        paid_on = (
+            day if purchase.reported_at else rules.day_of(self._records.orders[purchase.order_id].paid_at)
+        )
+        parts = rules.parts_of(item, deal, day, paid_on, refunded)
+        due = rules.due_date(day, deal.cycle, deal.lag_days)
         rows = self._unexplained.pop(key, [])
-        booked = tuple(map(sum, zip(*(row.split for row in rows), strict=True)))
+        booked = _booked(rows)
         if booked != parts or rows[0].settlement_date != due:
             found = booked, rows and str(rows[0].settlement_date)
             self.expect(f"the settlement of {'/'.join(key)}", found, (tuple(parts), str(due)))
@@ -147,7 +156,7 @@ class _Auditor:
         self._ledger["vat_payable", seller] -= parts.tax
         self._ledger["discount_expense", seller] += parts.platform_discount
         self._earned[seller] += parts.seller + parts.reserve
-        whole = rules.parts_of(item, deal, day, 0) if refunded else parts
+        whole = rules.parts_of(item, deal, day, paid_on, 0) if refunded else parts
         self._falls_due[seller] += [
             (due, max(whole.seller, 0) + ROUNDING_GAIN * bool(purchase.refunds)),
             (due + timedelta(deal.reserve_days), whole.reserve),

@@ -2,10 +2,12 @@
 
 from datetime import timedelta
 from fractions import Fraction
+from random import Random
 
 from settlement.domain.money import Rounding
 from settlement.domain.payouts.sellers import BankAccount, Seller
-from settlement.domain.settling.contracts import THE_BEGINNING, Contract, Terms
+from settlement.domain.settling.contracts import THE_BEGINNING, Contract, Fee, Terms
+from settlement.domain.settling.promotions import Promotion
 from settlement.domain.settling.schedule import Schedule
 from tests.simulation.tally import Deal, Item, Tally
 
@@ -33,7 +35,19 @@ def new_tally(random, today, orders):
         )
         for number, seller in enumerate(SELLERS)
     }
+    deals = {seller: with_further_terms(deal, today) for seller, deal in deals.items()}
     return Tally(deals, {"plenty": 3 * orders, "scarce": orders // 6})
+
+
+def with_further_terms(deal, today):
+    random = Random(repr(deal))  # its own, so that a seed's shoppers and faults do not depend on these
+    first = today + timedelta(random.randint(0, 3))
+    return deal._replace(
+        fee_cap=random.choice((None, None, 5_000)),
+        payment_fee=random.choice((0, 15, 30)),
+        payment_fee_kept=random.random() < 0.5,
+        promotion=random.choice((None, (50, first, first + timedelta(random.randint(0, 5))))),
+    )
 
 
 def some_items(random, *, stocked):
@@ -54,7 +68,22 @@ def seller_of(seller_id, deal):
 
 
 def contracts_of(seller_id, deal):
-    return [
+    on_refund = "kept" if deal.payment_fee_kept else "returned"
+    payment = Fee(
+        name="payment", rate=Fraction(deal.payment_fee, 1000), base="paid", vat="on_top", on_refund=on_refund
+    )
+    promotions = [
+        Promotion(
+            name=seller_id,
+            currency="KRW",
+            sellers=(seller_id,),
+            fee_rate=Fraction(rate, 1000),
+            effective_from=first,
+            until=last,
+        )
+        for rate, first, last in filter(None, [deal.promotion])
+    ]
+    return promotions + [
         Contract(
             name=seller_id,
             currency="KRW",
@@ -63,6 +92,8 @@ def contracts_of(seller_id, deal):
             terms=Terms(
                 fee_rate=Fraction(fee, 1000),
                 fee_fixed=deal.fixed_fee,
+                fee_max=deal.fee_cap,
+                fees=(payment,) if deal.payment_fee else (),
                 fee_base="discounted" if deal.on_discounted else "gross",
                 fee_rounding=Rounding(deal.rounding),
                 vat=deal.vat,

@@ -19,6 +19,7 @@ class Parts(NamedTuple):
     tax: int
     reserve: int
     seller: int
+    payment_fee: int  # the part of the fee that is no commission
 
 
 def day_of(instant):
@@ -43,18 +44,27 @@ def price(item):
     return item.amount - item.seller_discount - item.platform_discount
 
 
-def parts_of(item, deal, day, refunded):
+def parts_of(item, deal, day, paid_on, refunded):
     rate = deal.later_fee if day >= deal.later_from else deal.fee
+    if deal.promotion and deal.promotion[1] <= paid_on <= deal.promotion[2]:
+        rate = min(rate, deal.promotion[0])
     base = item.amount - item.seller_discount * deal.on_discounted
     charged = _rounded(base * rate, 1000, deal.rounding) + deal.fixed_fee
+    charged = min(charged, deal.fee_cap or charged)
+    payment = _rounded(price(item) * deal.payment_fee, 1000, deal.rounding)
     fee, tax = _with_vat(charged, deal.vat)
+    fee, tax = fee + payment, tax + payment // 10
     reserve = max(item.amount - item.seller_discount - fee - tax, 0) * deal.reserve // 1000
     if refunded:
         fee_back, tax_back = _with_vat(_rounded(charged * refunded, item.amount, deal.rounding), deal.vat)
-        fee, tax, reserve = fee - fee_back, tax - tax_back, reserve - reserve * refunded // item.amount
+        back = 0 if deal.payment_fee_kept else _rounded(payment * refunded, item.amount, deal.rounding)
+        fee, tax, payment = fee - fee_back - back, tax - tax_back - back // 10, payment - back
+        reserve -= reserve * refunded // item.amount
         item = shrunk(item, refunded)
     seller = item.amount - item.seller_discount - fee - tax - reserve
-    return Parts(item.amount, item.seller_discount, item.platform_discount, fee, tax, reserve, seller)
+    return Parts(
+        item.amount, item.seller_discount, item.platform_discount, fee, tax, reserve, seller, payment
+    )
 
 
 def withheld(gross):

@@ -21,6 +21,10 @@ class Deal(NamedTuple):
     lag_days: int
     withholding: bool
     account_number: str
+    fee_cap: int | None = None
+    payment_fee: int = 0  # on what the buyer paid, with VAT on top
+    payment_fee_kept: bool = False
+    promotion: tuple[int, date, date] | None = None  # a rate, for what is paid from one day to another
 
 
 class Item(NamedTuple):

@@ -41,6 +41,8 @@ class Posting(NamedTuple):
     seller_id: str = NO_SELLER
     # On a seller's accounts: the day from which it counts towards a payout, or is released.
     due_on: date | None = None
+    # On fee revenue and its VAT: which fee, unless it is the commission.
+    fee_name: str = ""
 
 
 class Unbalanced(Exception):
@@ -67,9 +69,7 @@ class Entry:
     @property
     def figures(self) -> Counter[tuple[object, ...]]:
         """What two entries with one source key must share to be the same."""
-        return Counter(
-            (self.currency, account, amount, seller) for account, amount, seller, _ in self.postings
-        )
+        return Counter((self.currency, p.account, p.amount, p.seller_id, p.fee_name) for p in self.postings)
 
     def booked_otherwise(self) -> Conflict:
         return Conflict(

@@ -48,7 +48,15 @@ KINDS = {
     "gateway_fee": Phrase("Gateway fee"),
     "gateway_payout": Phrase("Deposit from the gateway"),
     "invoice_vat": Phrase("VAT rounding on the invoice"),
+    "fee": Phrase("Fee"),
     "closing": Phrase("Closing balance"),
+}
+
+# Any other fee goes by the name that its contract gives it.
+FEES = {
+    "commission": Phrase("Commission"),
+    "payment": Phrase("Payment fee"),
+    "adjustments": Homonym("account", "Adjustments"),
 }
 
 # A statement's headings.
@@ -121,7 +129,12 @@ LABELS = {
     "contract": Phrase("Contract"),
     "effective_from": Phrase("In force from"),
     "category": Phrase("Category"),
+    "promotion": Phrase("Promotion"),
+    "payment_method": Phrase("Paid by"),
     "fee_fixed": Phrase("Fixed fee"),
+    "fee_min": Phrase("Lowest fee"),
+    "fee_max": Phrase("Highest fee"),
+    "fee_by_rate": Phrase("Fee before its limits"),
     "cycle": Phrase("Cycle"),
     "lag": Phrase("Lag"),
     "calendar": Phrase("Calendar"),
@@ -207,6 +220,15 @@ RULES = {
     "category_fee": Phrase("has a fee of its own"),
     "fee_on_gross": Phrase("{rate} of the gross, {rounding}"),
     "fee_on_discounted": Phrase("{rate} of the gross less the seller's discount, {rounding}"),
+    "fee_on_paid": Phrase("{rate} of what was paid through the gateway, {rounding}"),
+    "promoted": Phrase("{rate} in place of {usual}"),
+    "method_fee": Phrase("the fee depends on it"),
+    "fees_capped": Phrase("fees and their VAT never exceed the sale"),
+    "at_floor": Phrase("raised to the lowest fee"),
+    "at_cap": Phrase("cut to the highest fee"),
+    "within_sale": Phrase("cut to what is left of the sale"),
+    "nothing_to_charge": Phrase("nothing was paid, so nothing is charged"),
+    "kept": Phrase("a refund does not return this fee"),
     "vat_none": Phrase("none"),
     "vat_on_top": Phrase("{rate} on top of the fee, {rounding}"),
     "vat_included": Phrase("{rate}, included in the fee, {rounding}"),

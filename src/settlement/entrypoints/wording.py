@@ -12,7 +12,17 @@ from settlement.domain.errors import Phrase
 from settlement.domain.money import Money
 from settlement.domain.settling.contracts import percent
 from settlement.domain.settling.schedule import WEEKDAYS
-from settlement.entrypoints.labels import ACCOUNTS, CHOICES, EVENTS, HEADINGS, KINDS, LABELS, MONTHS, RULES
+from settlement.entrypoints.labels import (
+    ACCOUNTS,
+    CHOICES,
+    EVENTS,
+    FEES,
+    HEADINGS,
+    KINDS,
+    LABELS,
+    MONTHS,
+    RULES,
+)
 
 
 def figure(major: Decimal) -> str:
@@ -31,17 +41,25 @@ class Wording:
         """One that is not listed goes by its own name."""
         return self.say(names[name]) if name in names else name
 
-    def account_name(self, account: str) -> str:
-        return self._named(ACCOUNTS, account)
+    def fee_name(self, name: str) -> str:
+        return self._named(FEES, name)
 
-    def kind_name(self, kind: str) -> str:
-        return self._named(KINDS, kind)
+    def _of_fee(self, words: str, fee_name: str | None) -> str:
+        return f"{words} ({self.fee_name(fee_name)})" if fee_name else words
+
+    def account_name(self, account: str, fee_name: str | None = None) -> str:
+        return self._of_fee(self._named(ACCOUNTS, account), fee_name)
+
+    def kind_name(self, kind: str, fee_name: str | None = None) -> str:
+        return self._of_fee(self._named(KINDS, kind), fee_name)
 
     def event_name(self, type: str) -> str:
         return self._named(EVENTS, type)
 
-    def label(self, name: str) -> str:
-        return self._named(LABELS if name in LABELS else KINDS, name)
+    def label(self, name: str, fee_name: str | None = None) -> str:
+        if fee_name and name == "platform_fee":
+            return self.fee_name(fee_name)
+        return self._of_fee(self._named(LABELS if name in LABELS else KINDS, name), fee_name)
 
     def statement_words(self) -> dict[str, str]:
         return {name: self.say(heading) for name, heading in HEADINGS.items()}

@@ -35,7 +35,7 @@ TABLE = [
     (
         keys(*KEYS),
         """
-        GET /v1/settlements /v1/settlements/totals /v1/waiting /v1/contracts /v1/dead-letters
+        GET /v1/settlements /v1/settlements/totals /v1/waiting /v1/contracts /v1/promotions /v1/dead-letters
         GET /v1/reconciliations/{}/findings /v1/discrepancies /v1/discrepancies/{}
         GET /v1/discrepancies/suggestions /v1/bank-accounts /v1/look-alikes
         GET /v1/orders/{} /v1/orders/{}/refunds/{} /v1/orders/{}/timeline /v1/events

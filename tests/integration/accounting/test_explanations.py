@@ -9,7 +9,7 @@ from settlement.domain.calendar import BusinessCalendar
 from settlement.domain.ledger import Account
 from settlement.domain.settling.history import SaleHistory
 from settlement.domain.settling.schedule import Schedule
-from settlement.domain.settling.split import NOTHING
+from settlement.domain.settling.split import NOTHING, PARTS
 from settlement.entrypoints.labels import ACCOUNTS, LABELS, RULES
 from settlement.entrypoints.wording import Wording
 from tests.integration.accounting.support import MARCH, picked
@@ -99,7 +99,7 @@ def test_every_kind_of_terms_and_row_can_be_worded_in_both_languages():
         for row in history.rows:
             of_row = amount_steps(history.sale, row, before)
             stated = {step.name: step.value.amount for step in of_row}
-            assert {part: stated.get(part, 0) for part in row.split._fields} == row.split._asdict()
+            assert tuple(stated.get(part, 0) for part in PARTS) == row.split.parts
             steps += of_row
             before = before.plus(row.split)
     for schedule in (

@@ -139,4 +139,4 @@ def test_totals_do_not_depend_on_the_order_or_number_of_refunds(case, terms, dat
 def test_a_refund_never_charges_the_buyer_or_adds_to_a_fee(case, terms):
     sale, steps = case
     for row in refund_rows(sale, terms, steps):
-        assert max(row.buyer_paid, *row._replace(seller_amount=0)) <= 0
+        assert max(row.buyer_paid, *row._replace(seller_amount=0).parts) <= 0

@@ -1,7 +1,7 @@
-"""The keys of a contract, and what each may hold. Keys left out take the domain's defaults."""
+"""The keys of a contract and of a promotion, and what each may hold. Keys left out take the domain's defaults."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from difflib import get_close_matches
@@ -26,9 +26,17 @@ from settlement.domain.settling.contracts import (
     THE_BEGINNING,
     CategoryFee,
     Contract,
+    Fee,
+    FeeBase,
+    MethodFee,
+    OnRefund,
     Terms,
+    Vat,
+    category_named,
     parse_rate,
 )
+from settlement.domain.settling.methods import METHOD_BY_SPELLING, UNKNOWN_METHOD, method_named
+from settlement.domain.settling.promotions import Agreement, Promotion
 from settlement.domain.settling.schedule import Schedule, Weekday
 
 
@@ -71,6 +79,21 @@ class CategoryShape(ContractFileShape):
     fee_fixed: MajorUnits = "0"
 
 
+class PriceShape(ContractFileShape):
+    rate: Rate = Fraction(0)
+    fixed: MajorUnits = "0"
+    min: MajorUnits | None = None
+    max: MajorUnits | None = None
+
+
+class FeeShape(PriceShape):
+    name: str
+    base: Annotated[FeeBase, AnyCase] = "gross"
+    vat: Annotated[Vat | None, AnyCase] = None
+    on_refund: Annotated[OnRefund, AnyCase] = "returned"
+    by_method: dict[str, PriceShape] = {}
+
+
 class ScheduleShape(ContractFileShape):
     cycle: Annotated[Literal["daily", "weekly", "monthly"] | None, AnyCase] = None
     weekday: Annotated[Weekday | None, AnyCase] = None
@@ -89,9 +112,15 @@ class ContractShape(ContractFileShape):
     effective_from: Annotated[date | None, BeforeValidator(_day)] = None
     fee_rate: Rate
     fee_fixed: MajorUnits = "0"
-    fee_base: Annotated[Literal["gross", "discounted"] | None, AnyCase] = None
+    fee_min: MajorUnits = "0"
+    fee_max: MajorUnits | None = None
+    fee_base: Annotated[FeeBase | None, AnyCase] = None
+    fee_on_refund: Annotated[OnRefund | None, AnyCase] = None
+    fees: list[FeeShape] = []
+    cap_fees_at_sale: bool = False
+    all_categories: list[str] | None = None
     fee_rounding: RoundingName | None = None
-    vat: Annotated[Literal["on_top", "included", "none"] | None, AnyCase] = None
+    vat: Annotated[Vat | None, AnyCase] = None
     vat_rate: Rate | None = None
     vat_rounding: RoundingName | None = None
     reserve_rate: Rate | None = None
@@ -100,33 +129,54 @@ class ContractShape(ContractFileShape):
     schedule: ScheduleShape = ScheduleShape()
 
 
+class PromotionShape(ContractFileShape):
+    name: str
+    currency: Code
+    sellers: list[str] | None = None
+    categories: list[str] | None = None
+    first: Annotated[date, BeforeValidator(_day), Field(alias="from")]
+    until: Annotated[date, BeforeValidator(_day)]
+    by: Annotated[Literal["paid_at", "completed_at"], AnyCase] = "paid_at"
+    fee_rate: Rate
+    withdrawn: bool = False
+
+
 MAX_CONTRACTS_BYTES = 32 * 1024**2
-_NOT_TERMS = ("name", "currency", "sellers", "effective_from")
+_NOT_TERMS = ("name", "currency", "sellers", "effective_from", "all_categories")
 
 
-def read_contracts(path: Path) -> list[Contract]:
-    """One contract for each seller named, in the file's order. Raises `BadFile`."""
+def read_contracts(path: Path) -> list[Agreement]:
+    """One contract for each seller named, in the file's order, and then the promotions. Raises `BadFile`."""
     problems: list[FileProblem] = []
-    slots: dict[tuple[str, str, date], Contract] = {}
-    for number, table in enumerate(_tables(path), 1):
-        name = table.get("name")
-        place = Phrase("contract {name}", name=shown(name) if isinstance(name, str) and name else number)
-        try:
-            for contract in _contracts(ContractShape.model_validate(table)):
-                if (rival := slots.setdefault(contract.slot, contract)) is not contract:
-                    raise _same_slot(rival)
-        except ValidationError as error:
-            problems += [
-                FileProblem(None, None, joined(", ", (place, _explain(each)))) for each in error.errors()
-            ]
-        except Invalid as error:
-            problems.append(FileProblem(None, None, joined(", ", (place, error))))
+    slots: dict[tuple[str, str, date], Agreement] = {}
+    for kind, tables in _tables(path).items():
+        for number, table in enumerate(tables, 1):
+            name = table.get("name")
+            name = shown(name) if isinstance(name, str) and name else number
+            found: Iterable[Agreement]
+            try:
+                if kind == "contract":
+                    place = Phrase("contract {name}", name=name)
+                    found = _contracts(ContractShape.model_validate(table))
+                else:
+                    place = Phrase("promotion {name}", name=name)
+                    found = [_promotion(PromotionShape.model_validate(table))]
+                for each in found:
+                    if (rival := slots.setdefault(each.slot, each)) is not each:
+                        raise _same_slot(rival)
+            except ValidationError as error:
+                problems += [
+                    FileProblem(None, None, joined(", ", (place, _explain(detail, kind))))
+                    for detail in error.errors()
+                ]
+            except Invalid as error:
+                problems.append(FileProblem(None, None, joined(", ", (place, error))))
     if problems:
         raise BadFile(path.name, problems)
     return list(slots.values())
 
 
-def _tables(path: Path) -> list[dict[str, Any]]:
+def _tables(path: Path) -> dict[str, list[dict[str, Any]]]:
     content = whole_text(path, MAX_CONTRACTS_BYTES)
     try:
         document = tomllib.loads(content)
@@ -134,16 +184,36 @@ def _tables(path: Path) -> list[dict[str, Any]]:
         raise refusal(path, "is not valid TOML: {error}", error=str(error)) from None
     except RecursionError:
         raise refusal(path, "is nested too deeply") from None
-    tables = document.pop("contract", None)
+    tables = {kind: document.pop(kind, []) for kind in ("contract", "promotion")}
     if document:
         raise refusal(
             path,
-            "{key} is an unknown key; begin each contract with [[contract]]",
+            "{key} is an unknown key; begin each contract with [[contract]], and each promotion with [[promotion]]",
             key=shown(next(iter(document))),
         )
-    if not tables or not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+    for kind, found in tables.items():
+        if not isinstance(found, list) or not all(isinstance(table, dict) for table in found):
+            raise refusal(path, "must begin each {kind} with [[{kind}]], in double brackets", kind=kind)
+    if not any(tables.values()):
         raise refusal(path, "has no contracts; begin each with [[contract]], in double brackets")
     return tables
+
+
+def _promotion(shape: PromotionShape) -> Promotion:
+    for key in "sellers", "categories":
+        if getattr(shape, key) == []:
+            raise Invalid(key, "is empty; leave it out to cover them all")
+    return Promotion(
+        name=plain_text(shape.name),
+        currency=shape.currency,
+        fee_rate=shape.fee_rate,
+        effective_from=shape.first,
+        until=shape.until,
+        by=shape.by,
+        sellers=tuple(sorted(set(shape.sellers or ()))),
+        categories=_category_names("categories", shape.categories or ()),
+        withdrawn=shape.withdrawn,
+    )
 
 
 def _contracts(shape: ContractShape) -> list[Contract]:
@@ -153,17 +223,84 @@ def _contracts(shape: ContractShape) -> list[Contract]:
     for seller_id in shape.sellers or ():
         check_id("sellers", seller_id)
     given = {key: value for key, value in _given(shape).items() if key not in _NOT_TERMS}
-    given["fee_fixed"] = _fixed_fee(shape.fee_fixed, shape.currency)
+    for key in "fee_fixed", "fee_min", "fee_max":
+        if key in given:
+            given[key] = _minor_units(key, given[key], shape.currency)
+    given["fees"] = tuple(_fee(fee, shape.currency) for fee in shape.fees)
     given["categories"] = _categories(shape)
     given["schedule"] = _schedule(shape.schedule)
     terms = Terms(**given)
     start = shape.effective_from or THE_BEGINNING
+    listed: tuple[str, ...] = ()
+    if shape.all_categories == []:
+        raise Invalid("all_categories", "is empty; leave it out to cover them all")
+    if shape.all_categories:
+        listed = _category_names("all_categories", [*shape.all_categories, *shape.categories])
     return [
         Contract(
-            name=shape.name, currency=shape.currency, terms=terms, seller_id=seller_id, effective_from=start
+            name=shape.name,
+            currency=shape.currency,
+            terms=terms,
+            seller_id=seller_id,
+            effective_from=start,
+            all_categories=listed,
         )
         for seller_id in dict.fromkeys(shape.sellers or [EVERY_SELLER])
     ]
+
+
+def _fee(shape: FeeShape, currency: str) -> Fee:
+    name = plain_text(shape.name)
+    with _within(f"fees.{name[:40]}"):
+        if shape.model_fields_set.isdisjoint({"rate", "fixed", "by_method"}):
+            raise Invalid("rate", "is required")
+        price = _price(shape, currency, {})
+        by_method: dict[str, MethodFee] = {}
+        for written, own in shape.by_method.items():
+            method = _method(written)
+            if not method or method in by_method:
+                raise Invalid(
+                    "by_method",
+                    "{text} is empty or listed twice (letter case is ignored)",
+                    text=shown(written),
+                )
+            with _within(f"by_method.{written}"):
+                if own.model_fields_set.isdisjoint({"rate", "fixed"}):
+                    raise Invalid("rate", "is required")
+                by_method[method] = MethodFee(method, **_price(own, currency, price))
+        return Fee(
+            name=name,
+            base=shape.base,
+            vat=shape.vat,
+            on_refund=shape.on_refund,
+            by_method=tuple(by_method[method] for method in sorted(by_method)),
+            **price,
+        )
+
+
+def _price(shape: PriceShape, currency: str, inherited: dict[str, Any]) -> dict[str, Any]:
+    amounts = {"fixed": shape.fixed, "min": shape.min, "max": shape.max}
+    given = {key: _minor_units(key, text, currency) for key, text in amounts.items() if text is not None}
+    return inherited | given | {"rate": shape.rate}
+
+
+def _method(written: str) -> str:
+    """A slip must not pass for a marketplace's own method, or the one that was meant would pay another price."""
+    check_text("by_method", written)
+    method, known = method_named(written), METHOD_BY_SPELLING | {UNKNOWN_METHOD: UNKNOWN_METHOD}
+    if method not in known.values() and (near := get_close_matches(method, known, n=1, cutoff=0.75)):
+        raise Invalid(
+            "by_method", "{text} looks like a slip for {method}", text=shown(written), method=known[near[0]]
+        )
+    return method
+
+
+def _category_names(key: str, written: Iterable[str]) -> tuple[str, ...]:
+    names = set()
+    for text in written:
+        check_text(key, text)
+        names.add(category_named(plain_text(text)))
+    return tuple(sorted(names))
 
 
 def _categories(shape: ContractShape) -> tuple[CategoryFee, ...]:
@@ -176,7 +313,8 @@ def _categories(shape: ContractShape) -> tuple[CategoryFee, ...]:
                 "categories", "{text} is empty or listed twice (letter case is ignored)", text=shown(written)
             )
         with _within(f"categories.{written}"):
-            fees[category] = CategoryFee(category, fee.fee_rate, _fixed_fee(fee.fee_fixed, shape.currency))
+            fixed = _minor_units("fee_fixed", fee.fee_fixed, shape.currency)
+            fees[category] = CategoryFee(category, fee.fee_rate, fixed)
     return tuple(fees[category] for category in sorted(fees))
 
 
@@ -193,15 +331,13 @@ def _schedule(shape: ScheduleShape) -> Schedule:
         return Schedule(**given)
 
 
-def _fixed_fee(text: str, currency: str) -> int:
+def _minor_units(key: str, text: str, currency: str) -> int:
     try:
         return AmountReader(".", list, comma_separated=False).read(text, currency)
     except BadCell as error:
         if error.code == "wrong_decimal_mark":  # which cannot be chosen for this file
-            raise Invalid(
-                "fee_fixed", '{text} is not an amount; write it like "0.30"', text=shown(text)
-            ) from None
-        raise Invalid("fee_fixed", error.reason) from None
+            raise Invalid(key, '{text} is not an amount; write it like "0.30"', text=shown(text)) from None
+        raise Invalid(key, error.reason) from None
 
 
 def _given(shape: BaseModel) -> dict[str, Any]:
@@ -216,7 +352,9 @@ def _within(table: str) -> Iterator[None]:
         raise Invalid(f"{table}.{error.field}", error.reason) from None
 
 
-def _same_slot(rival: Contract) -> Invalid:
+def _same_slot(rival: Agreement) -> Invalid:
+    if isinstance(rival, Promotion):
+        return Invalid("name", "another promotion in {currency} has it too", currency=rival.currency)
     every_other = Phrase("sellers without a contract of their own")
     return Invalid(
         "sellers",
@@ -229,8 +367,13 @@ def _same_slot(rival: Contract) -> Invalid:
     )
 
 
-def _explain(detail: ErrorDetails) -> Invalid:
-    key = ".".join(part for part in detail["loc"] if isinstance(part, str))
+def _explain(detail: ErrorDetails, kind: str) -> Invalid:
+    in_a_fee = detail["loc"][0] == "fees"
+    key = ".".join(
+        part if isinstance(part, str) else str(part + 1)
+        for part in detail["loc"]
+        if isinstance(part, str) or in_a_fee
+    )
     if detail["type"] == "missing":
         return Invalid(key, "is required")
     if detail["type"] != "extra_forbidden":
@@ -240,6 +383,11 @@ def _explain(detail: ErrorDetails) -> Invalid:
         )
     homes = dict.fromkeys(ContractShape.model_fields, "[[contract]]")
     homes |= dict.fromkeys(ScheduleShape.model_fields, "[contract.schedule]")
+    if in_a_fee:
+        homes = dict.fromkeys(FeeShape.model_fields, "[[contract.fees]]")
+    elif kind == "promotion":
+        keys = (field.alias or name for name, field in PromotionShape.model_fields.items())
+        homes = dict.fromkeys(keys, "[[promotion]]")
     if near := get_close_matches(str(detail["loc"][-1]).lower(), homes, n=1):
         return Invalid(key, "is an unknown key; {table} takes {key}", table=homes[near[0]], key=near[0])
     return Invalid(key, "is an unknown key")

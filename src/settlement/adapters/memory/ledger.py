@@ -25,7 +25,7 @@ class MemoryLedger(MemoryStore):
                 continue
             self.tx.put("entries", entry.source_key, entry)
             self.tx.append("entries_by_folder", _folder(entry.source_key), entry)
-            for account, amount, seller_id, _ in entry.postings:
+            for account, amount, seller_id, *_ in entry.postings:
                 place = seller_id, entry.currency, account
                 self.tx.put("balances", place, totals.get(place, 0) + amount)
             new.append(entry)
@@ -42,11 +42,11 @@ class MemoryLedger(MemoryStore):
         posted = {}
         for prefix in prefixes:
             by_folder = self.tables["entries_by_folder"].get(_folder(prefix), ())
-            totals: Counter[tuple[Account, str]] = Counter()
+            totals: Counter[tuple[Account, str, str]] = Counter()
             for entry in by_folder if prefix.count("/") > 1 else self.tables["entries"].values():
                 if entry.source_key.startswith(prefix):
-                    for account, amount, seller_id, _ in entry.postings:
-                        totals[account, seller_id] += amount
+                    for account, amount, seller_id, _, fee_name in entry.postings:
+                        totals[account, seller_id, fee_name] += amount
             if totals:
                 posted[prefix] = dict(totals)
         return posted

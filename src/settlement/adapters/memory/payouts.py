@@ -108,7 +108,7 @@ class MemoryItems(MemoryStore):
         for entry in islice(
             reversed(entries.values()), len(entries) - self.tables["gathered"].get("count", 0)
         ):
-            for account, amount, seller_id, due_on in entry.postings:
+            for account, amount, seller_id, due_on, _ in entry.postings:
                 if account is Account.SELLER_PAYABLE and entry.kind not in (SENT_KIND, RETURN_KIND):
                     key = _sale_of(entry.source_key)
                     sale = self.tables["sales"].get(key)

@@ -12,23 +12,29 @@ from settlement.domain.calendar import BusinessCalendar
 from settlement.domain.settling.contracts import EVERY_SELLER, Contract
 from settlement.domain.settling.corrections import SUMMED, ContractCorrection, CorrectionDifference
 from settlement.domain.settling.history import RecordedRefund, SaleHistory
+from settlement.domain.settling.promotions import Agreement, Occasion, TermsBook
 from settlement.domain.settling.sales import UNNAMED_LINE, Refund, Sale, SaleKey
 from settlement.domain.settling.settlements import Settlement
 
 
 class MemoryContracts(MemoryStore):
     def for_sellers(self, seller_ids: Collection[str]) -> list[Contract]:
-        return [c for c in self.all() if c.seller_id == EVERY_SELLER or c.seller_id in seller_ids]
+        return [
+            c for c in self.all() if isinstance(c, Contract) and c.seller_id in (EVERY_SELLER, *seller_ids)
+        ]
 
-    def all(self) -> list[Contract]:
+    def book_for(self, seller_ids: Collection[str], *, hold: bool = True) -> TermsBook:
+        return TermsBook(self.all())
+
+    def all(self) -> list[Agreement]:
         return list(self.tables["contracts"].values())
 
     def lock(self) -> None:
         """Transactions run one at a time."""
 
-    def put(self, contracts: Sequence[Contract]) -> None:
-        for contract in contracts:
-            self.tx.put("contracts", contract.slot, contract)
+    def put(self, agreements: Sequence[Agreement]) -> None:
+        for each in agreements:
+            self.tx.put("contracts", each.slot, each)
 
 
 class MemoryCalendars:
@@ -54,11 +60,12 @@ class MemorySettlements(MemoryStore):
     def of(self, keys: Collection[SaleKey]) -> list[Settlement]:
         return [row for key in sorted(set(keys)) for row in self.tables["settlements"].get(key, ())]
 
-    def settled_since(self, contracts: Collection[Contract]) -> Iterator[SettledGroup]:
+    def settled_since(self, agreements: Collection[Agreement]) -> Iterator[SettledGroup]:
         for key, rows in self.tables["settlements"].items():
             if key not in self.tables["void_sales"]:
-                day = self.clock.day_of(rows[0].occurred_at)
-                yield SettledGroup(key.seller_id, rows[0].currency, day, rows[-1].terms, 1)
+                yield SettledGroup(
+                    Occasion.of(self.tables["sales"][key], self.clock.day_of), rows[-1].terms, 1
+                )
 
 
 class MemoryReserves(MemoryStore):
@@ -154,6 +161,7 @@ class MemorySales(MemoryStore):
                     sale.seller_discount,
                     sale.platform_discount,
                     sale.category,
+                    sale.payment_method,
                     sum(refund.amount for refund, voided_at in history.refunds if not voided_at),
                     history.terms if history.rows else None,
                     history.booked,
@@ -245,7 +253,7 @@ class MemoryCorrections(MemoryStore):
     def unfinished(self) -> list[ContractCorrection]:
         return [c for c in self.page(0, None) if c.under_way or c.review.status is ApprovalStatus.PROPOSED]
 
-    def reach(self, contracts: Sequence[Contract]) -> Iterator[SaleKey]:
+    def reach(self, contracts: Sequence[Agreement]) -> Iterator[SaleKey]:
         return iter(sorted(self.tables["settlements"]))
 
     def enqueue(self, correction: ContractCorrection) -> int:

@@ -158,6 +158,7 @@ contracts = _table(
     "contracts",
     key="seller_id currency effective_from",
     text="seller_id currency name",
+    text_array="all_categories",
     date="effective_from",
     bigint="terms_id",
 )
@@ -184,12 +185,14 @@ cover_reports = _table(
 )
 day_checkpoints = _table(
     "day_checkpoints",
-    key="business_day period kind currency account",
+    key="business_day period kind currency account fee_name",
     date="business_day period",
-    text="kind currency account",
+    text="kind currency account fee_name",
     numeric="amount",
 )
-day_totals = _table("day_totals", date="business_day period", text="kind currency account", numeric="amount")
+day_totals = _table(
+    "day_totals", date="business_day period", text="kind currency account fee_name", numeric="amount"
+)
 dead_letters = _table(
     "dead_letters",
     key="id",
@@ -289,6 +292,7 @@ invoices = _table(
     text="number amends seller_id seller_name business_number currency issued_by",
     date="month",
     bigint="taxable_fee vat untaxed_fee vat_moved",
+    json="further",
     timestamptz="issued_at",
 )
 job_runs = _table("job_runs", key="job", text="job error", date="last_done", timestamptz="finished_at")
@@ -421,8 +425,9 @@ postings = _table(
     bigint="batch_id amount",
     integer="entry_no position",
     date="due_on",
-    text="account currency seller_id",
+    text="account currency seller_id fee_name",
 )
+promotions = _table("promotions", key="name currency", text="name currency", jsonb="body")
 processed_events = _table(
     "processed_events", key="event_id consumer", uuid="event_id", timestamptz="processed_at", text="consumer"
 )
@@ -530,6 +535,7 @@ settlements = _table(
     date="business_day settlement_date",
     integer="step",
     text="order_id seller_id line_id kind reference currency",
+    json="further",
 )
 sign_in_attempts = _table(
     "sign_in_attempts", key="counted", bytea="counted", integer="attempts", timestamptz="expires_at"

@@ -46,7 +46,7 @@ def issue_invoices(uow: AccountingUnitOfWork, month: date, actor: str) -> list[I
     for seller_id, currency in payers:
         charged, earlier = charges.get((seller_id, currency), ()), invoiced.get((seller_id, currency))
         figures = figures_for(charged).less(earlier.figures if earlier else Figures())
-        if not any(figures):
+        if not figures.state_something:
             continue
         seller = parties.get(seller_id, StatementParty(seller_id))
         number = f"{earlier.original}-A{earlier.documents}" if earlier else f"{month:%Y%m}-{next(serials):06}"

@@ -1,6 +1,7 @@
 """Why an order or a payout came to its amount and its date."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
@@ -8,6 +9,7 @@ from settlement.application.accounting.ports import Claimed, ExplanationStore, P
 from settlement.application.accounting.views import Explanation, Section
 from settlement.domain.accounting.explanations import (
     CalculationStep,
+    about_fee,
     amount_steps,
     cycle_step,
     date_steps,
@@ -16,11 +18,11 @@ from settlement.domain.accounting.explanations import (
 from settlement.domain.errors import NotFound
 from settlement.domain.events import key_of
 from settlement.domain.money import Money
-from settlement.domain.settling.contracts import THE_BEGINNING, Terms
+from settlement.domain.settling.contracts import THE_BEGINNING, Fee, Terms
 from settlement.domain.settling.history import SaleHistory
 from settlement.domain.settling.sales import Origin, Sale
 from settlement.domain.settling.settlements import Settlement, SettlementKind
-from settlement.domain.settling.split import NOTHING
+from settlement.domain.settling.split import NOTHING, fees_on
 
 MAX_ITEMS = 1000
 
@@ -54,7 +56,7 @@ def _contract(records: ExplanationStore, sale: Sale, terms: Terms) -> Iterator[C
     contract = records.contract_in_force(
         sale.seller_id, sale.currency, records.clock.day_of(sale.completed_at)
     )
-    if contract and contract.terms == terms:
+    if contract and contract.terms == replace(terms, promotion=None):
         yield step("contract", contract.name, "own_contract" if contract.seller_id else "default_contract")
         if contract.effective_from != THE_BEGINNING:
             yield step("effective_from", contract.effective_from)
@@ -63,16 +65,30 @@ def _contract(records: ExplanationStore, sale: Sale, terms: Terms) -> Iterator[C
     rate, fixed = terms.fee_for(sale.category)
     if (rate, fixed) != (terms.fee_rate, terms.fee_fixed):
         yield step("category", sale.category, "category_fee")
-    yield step("platform_fee", None, f"fee_on_{terms.fee_base}", rate=rate, rounding=terms.fee_rounding)
-    if fixed:
-        yield step("fee_fixed", Money(fixed, sale.currency))
-    yield step("tax", None, f"vat_{terms.vat}", rate=terms.vat_rate, rounding=terms.vat_rounding)
+    if terms.promotion:
+        yield step("promotion", terms.promotion.name, "promoted", rate=terms.promotion.fee_rate, usual=rate)
+    for fee in fees_on(sale, terms):
+        yield from about_fee(fee.name, bool(terms.fees), _fee_terms(sale, terms, fee))
+    if terms.cap_fees_at_sale:
+        yield step("note", None, "fees_capped")
     if terms.reserve_rate:
         yield step("reserve", None, "reserve_terms", rate=terms.reserve_rate, days=terms.reserve_days)
     schedule = terms.schedule
     yield cycle_step("cycle", None, schedule)
     yield step("lag", None, f"{schedule.lag_counts}_lag", days=schedule.lag_days)
     yield step("calendar", schedule.calendar, f"on_holiday_{schedule.on_holiday}")
+
+
+def _fee_terms(sale: Sale, terms: Terms, fee: Fee) -> Iterator[CalculationStep]:
+    if fee.by_method:
+        yield step("payment_method", sale.payment_method, "method_fee")
+    yield step("platform_fee", None, f"fee_on_{fee.base}", rate=fee.rate, rounding=terms.fee_rounding)
+    for name, amount in ("fee_fixed", fee.fixed or None), ("fee_min", fee.min or None), ("fee_max", fee.max):
+        if amount is not None:
+            yield step(name, Money(amount, sale.currency))
+    yield step("tax", None, f"vat_{fee.vat or terms.vat}", rate=terms.vat_rate, rounding=terms.vat_rounding)
+    if fee.on_refund == "kept":
+        yield step("note", None, "kept")
 
 
 def _dates(records: ExplanationStore, history: SaleHistory, row: Settlement) -> Iterator[CalculationStep]:

@@ -117,6 +117,7 @@ class JournalLine(NamedTuple):
     seller_id: str | None
     debit: int
     credit: int
+    fee_name: str | None  # on fee revenue and its VAT, for any fee but the commission
 
 
 class Waiver(NamedTuple):

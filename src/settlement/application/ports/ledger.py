@@ -7,7 +7,7 @@ from typing import Protocol
 from settlement.domain.approval import Grant
 from settlement.domain.ledger import Account, Balance, Entry
 
-Posted = dict[tuple[Account, str], int]  # totals by account and seller
+Posted = dict[tuple[Account, str, str], int]  # totals by account, seller and fee
 GRANTING_ACTIONS = "key.created", "person.added", "person.password_set"
 
 

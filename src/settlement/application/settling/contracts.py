@@ -1,51 +1,104 @@
-"""Loading contracts and overriding the calendar. Neither changes what is already settled."""
+"""Loading contracts and promotions, and overriding the calendar. Neither changes what is already settled."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
 from settlement.application.ids import admit_ids, resolve_ids
 from settlement.application.settling.ports import SettlingUnitOfWork
-from settlement.domain.errors import Conflict
+from settlement.domain.errors import Conflict, Invalid, Refusal
 from settlement.domain.fields import check_reason
 from settlement.domain.ids import IdKind, ScopedId
-from settlement.domain.settling.contracts import EVERY_SELLER, Contract, ContractBook
+from settlement.domain.settling.contracts import EVERY_SELLER
+from settlement.domain.settling.promotions import Agreement, Promotion, TermsBook
+from settlement.domain.settling.sales import Sale
 
 
 def load_contracts(
-    uow: SettlingUnitOfWork, contracts: Sequence[Contract], actor: str, *, confirm_new_ids: bool = False
+    uow: SettlingUnitOfWork, contracts: Sequence[Agreement], actor: str, *, confirm_new_ids: bool = False
 ) -> int:
-    """Add or replace contracts, and count those that changed. Others stay as they are."""
+    """Add or replace contracts and promotions, and count those that changed. Others stay as they are."""
     contracts = admit_contracts(uow, contracts, actor, confirm_new_ids)
     if not _changed(contracts, uow.contracts.all()):
         return 0  # without the lock, which would hold up settling
     uow.contracts.lock()
     stored = uow.contracts.all()
     changed = _changed(contracts, stored)
-    before, after = ContractBook(stored), ContractBook([*stored, *changed])
-    for seller_id, currency, day, terms, sales in uow.settlements.settled_since(changed):
-        contract = after.in_force(seller_id, currency, day)
-        if contract and contract is not before.in_force(seller_id, currency, day) and contract.terms != terms:
-            raise Conflict(
-                'contract "{name}" would change sales that are already settled, such as {sales:,} '
-                "of seller {seller} on {day}. Give it a later effective_from",
-                code="contract_changes_settled",
-                name=contract.name,
-                sales=sales,
-                seller=seller_id,
-                day=day,
-            )
+    _check_leaves_settled(uow, changed, stored)
     uow.contracts.put(changed)
-    for name in sorted({contract.name for contract in changed}):
-        same = [contract for contract in changed if contract.name == name]
-        slots = [contract.slot for contract in same]
-        uow.audit.write(
-            actor, "contract.loaded", f"contract/{name}", "", {"for": slots, "terms": same[0].terms}
-        )
+    by_name = defaultdict(list)
+    for each in changed:
+        if isinstance(each, Promotion):
+            uow.audit.write(actor, "promotion.loaded", f"promotion/{each.name}", "", {"terms": each})
+        else:
+            by_name[each.name].append(each)
+    for name, same in sorted(by_name.items()):
+        details = {
+            "for": [c.slot for c in same],
+            "terms": same[0].terms,
+            "categories": same[0].all_categories,
+        }
+        uow.audit.write(actor, "contract.loaded", f"contract/{name}", "", details)
     return len(changed)
 
 
-def _changed(contracts: Sequence[Contract], stored: Sequence[Contract]) -> list[Contract]:
+def _check_leaves_settled(
+    uow: SettlingUnitOfWork, changed: Sequence[Agreement], stored: Sequence[Agreement]
+) -> None:
+    before, after = TermsBook(stored), TermsBook([*stored, *changed])
+    after.check_promotions(changed)
+    slots = {each.slot for each in changed}
+    replaced = [each for each in stored if each.slot in slots]
+    for occasion, terms, sales in uow.settlements.settled_since([*changed, *replaced]):
+        was, now = before.governing(occasion), after.governing(occasion)
+        if not now or now == was or after.terms_of(now) == terms:
+            continue
+        if was and was.contract == now.contract and (promotion := now.promotion or was.promotion):
+            raise Conflict(
+                'promotion "{name}" would change sales that are already settled, such as {sales:,} '
+                "of seller {seller} on {day}. Change only days that have no settled sales",
+                code="contract_changes_settled",
+                name=promotion.name,
+                sales=sales,
+                seller=occasion.seller_id,
+                day=occasion.paid_on if promotion.by == "paid_at" else occasion.completed_on,
+            )
+        raise Conflict(
+            'contract "{name}" would change sales that are already settled, such as {sales:,} '
+            "of seller {seller} on {day}. Give it a later effective_from",
+            code="contract_changes_settled",
+            name=now.contract.name,
+            sales=sales,
+            seller=occasion.seller_id,
+            day=occasion.completed_on,
+        )
+
+
+def unpriced(uow: SettlingUnitOfWork, sales: Mapping[int, Sale]) -> dict[int, Refusal]:
+    """Why their contracts have no price for some of these. Settling looks again, so no lock is needed."""
+    book = uow.contracts.book_for({sale.seller_id for sale in sales.values()}, hold=False)
+    refusals: dict[int, Refusal] = {}
+    for position, sale in sales.items():
+        try:
+            book.terms_for(sale, uow.clock.day_of)
+        except Invalid as refusal:
+            refusals[position] = refusal
+    return refusals
+
+
+def check_categories(uow: SettlingUnitOfWork, currency: str, lines: Sequence[tuple[str, str | None]]) -> None:
+    """Of an order's lines, each a seller and a category, by today's contracts."""
+    book, today = uow.contracts.book_for({seller_id for seller_id, _ in lines}, hold=False), uow.clock.today()
+    for position, (seller_id, category) in enumerate(lines):
+        try:
+            if contract := book.contract_in_force(seller_id, currency, today):
+                contract.check_category(category)
+        except Invalid as refusal:
+            raise Invalid(f"lines.{position}.category", refusal.reason) from None
+
+
+def _changed(contracts: Sequence[Agreement], stored: Sequence[Agreement]) -> list[Agreement]:
     by_slot = {contract.slot: contract for contract in stored}
     return [contract for contract in contracts if by_slot.get(contract.slot) != contract]
 
@@ -60,28 +113,33 @@ def override_calendar(
 
 
 def admit_contracts(
-    uow: SettlingUnitOfWork, contracts: Sequence[Contract], actor: str, confirm_new_ids: bool
-) -> list[Contract]:
+    uow: SettlingUnitOfWork, contracts: Sequence[Agreement], actor: str, confirm_new_ids: bool
+) -> list[Agreement]:
     admitted = admit_ids(uow, _sellers_of(contracts), actor, confirm_new_ids=confirm_new_ids)
     if admitted.refused:
         raise next(iter(admitted.refused.values()))
     return _for_sellers(contracts, admitted.respelled)
 
 
-def resolve_contracts(uow: SettlingUnitOfWork, contracts: Sequence[Contract]) -> list[Contract]:
+def resolve_contracts(uow: SettlingUnitOfWork, contracts: Sequence[Agreement]) -> list[Agreement]:
     return _for_sellers(contracts, resolve_ids(uow, _sellers_of(contracts)))
 
 
-def _sellers_of(contracts: Sequence[Contract]) -> list[ScopedId]:
-    return [ScopedId(IdKind.SELLER, c.seller_id) for c in contracts if c.seller_id != EVERY_SELLER]
+def _sellers_of(contracts: Sequence[Agreement]) -> list[ScopedId]:
+    named = (each.sellers if isinstance(each, Promotion) else [each.seller_id] for each in contracts)
+    return [ScopedId(IdKind.SELLER, id) for ids in named for id in ids if id != EVERY_SELLER]
 
 
-def _for_sellers(contracts: Sequence[Contract], spellings: Mapping[ScopedId, str]) -> list[Contract]:
-    by_slot: dict[object, Contract] = {}
+def _for_sellers(contracts: Sequence[Agreement], spellings: Mapping[ScopedId, str]) -> list[Agreement]:
+    def spelt(seller_id: str) -> str:
+        return spellings.get(ScopedId(IdKind.SELLER, seller_id), seller_id)
+
+    by_slot: dict[object, Agreement] = {}
     for sent in contracts:
-        contract = replace(
-            sent, seller_id=spellings.get(ScopedId(IdKind.SELLER, sent.seller_id), sent.seller_id)
-        )
+        if isinstance(sent, Promotion):
+            by_slot[sent.slot] = replace(sent, sellers=tuple(sorted(set(map(spelt, sent.sellers)))))
+            continue
+        contract = replace(sent, seller_id=spelt(sent.seller_id))
         if by_slot.setdefault(contract.slot, contract) != contract:
             raise Conflict(
                 "seller {seller} has two contracts for one currency and day",

@@ -10,13 +10,14 @@ from settlement.application.settling.settle import Booking
 from settlement.application.settling.views import Advance, Preview
 from settlement.application.transactions import BATCH_SIZE, batches, transact
 from settlement.domain.approval import ApprovalRule, ApprovalStatus, Review
-from settlement.domain.errors import Conflict, NotFound, Phrase
+from settlement.domain.errors import Conflict, Invalid, NotFound, Phrase
 from settlement.domain.fields import check_reason
-from settlement.domain.settling.contracts import Contract, ContractBook, Terms
+from settlement.domain.settling.contracts import Terms
 from settlement.domain.settling.corrections import ContractCorrection, CorrectionDifference
 from settlement.domain.settling.history import SaleHistory
+from settlement.domain.settling.promotions import Agreement, Occasion, Promotion, TermsBook
 from settlement.domain.settling.sales import Origin, Sale
-from settlement.domain.settling.split import NOTHING, Split
+from settlement.domain.settling.split import NOTHING, Split, fees_on
 
 
 class DifferencesBySeller:
@@ -37,31 +38,47 @@ class DifferencesBySeller:
 
 
 class Scope:
-    """A sale is affected if a corrected contract governs it, and it stands on other terms."""
+    """A sale is affected if what is corrected governs it or did so, and it stands on other terms."""
 
-    def __init__(self, corrected: Sequence[Contract], in_force: Sequence[Contract], clock: Clock) -> None:
-        self._slots = {contract.slot for contract in corrected}
-        self._book = ContractBook(in_force)
+    def __init__(self, corrected: Sequence[Agreement], book: TermsBook, clock: Clock) -> None:
+        self._slots = {each.slot for each in corrected}
+        self._promotions = {(each.name, each.currency) for each in corrected if isinstance(each, Promotion)}
+        self._book = book
         self._clock = clock
 
     def right_terms(self, history: SaleHistory) -> Terms | None:
+        """Raises `Conflict` if they have no price for the sale."""
         if history.voided_at or not history.rows:
             return None
         sale = history.sale
-        contract = self._book.in_force(sale.seller_id, sale.currency, self._clock.day_of(sale.completed_at))
-        if contract and contract.slot in self._slots and contract.terms != history.terms:
-            return contract.terms
-        return None
+        governing = self._book.governing(Occasion.of(sale, self._clock.day_of))
+        if not governing or (terms := self._book.terms_of(governing)) == history.terms:
+            return None
+        promotions = {
+            (each.name, sale.currency) for each in (terms.promotion, history.terms.promotion) if each
+        }
+        if governing.contract.slot not in self._slots and promotions.isdisjoint(self._promotions):
+            return None
+        try:
+            fees_on(sale, terms)
+        except Invalid as refusal:
+            raise Conflict(
+                "the sale ({sale}) cannot be settled on these terms: {why}",
+                code="sale_unpriced",
+                sale=sale.key,
+                why=refusal,
+            ) from None
+        return terms
 
 
-def holding_slots_of(contracts: Sequence[Contract], stored: Sequence[Contract]) -> tuple[Contract, ...]:
+def holding_slots_of(contracts: Sequence[Agreement], stored: Sequence[Agreement]) -> tuple[Agreement, ...]:
     by_slot = {contract.slot: contract for contract in stored}
     return tuple(by_slot[contract.slot] for contract in contracts if contract.slot in by_slot)
 
 
 def preview_correction(
     uow: SettlingUnitOfWork,
-    contracts: Sequence[Contract],
+    contracts: Sequence[Agreement],
     with_paid_elsewhere: bool = False,
     advance: Advance = lambda count: None,
 ) -> Preview:
@@ -74,8 +91,10 @@ def preview_correction(
         raise Conflict(
             "these contracts are in force already, so there is nothing to correct", code="nothing_to_correct"
         )
-    scope, totals, left = Scope(changed, [*stored, *changed], uow.clock), DifferencesBySeller(), 0
-    for keys in batches(uow.corrections.reach(changed)):
+    book, replaced = TermsBook([*stored, *changed]), holding_slots_of(changed, stored)
+    book.check_promotions(changed)
+    scope, totals, left = Scope(changed, book, uow.clock), DifferencesBySeller(), 0
+    for keys in batches(uow.corrections.reach(changed + replaced)):
         for history in uow.sales.read(keys).values():
             if terms := scope.right_terms(history):
                 if history.sale.origin is Origin.PAID_ELSEWHERE and not with_paid_elsewhere:
@@ -83,7 +102,7 @@ def preview_correction(
                 else:
                     totals.add(history.sale, history.expected(terms).less(history.booked))
         advance(len(keys))
-    return Preview(changed, holding_slots_of(changed, stored), with_paid_elsewhere, totals.listed(), left)
+    return Preview(changed, replaced, with_paid_elsewhere, totals.listed(), left)
 
 
 def propose_correction(uow: SettlingUnitOfWork, preview: Preview, actor: str, reason: str) -> int:
@@ -126,6 +145,7 @@ def approve_correction(uow: SettlingUnitOfWork, id: int, actor: str, rule: Appro
             code="correction_stale",
             id=id,
         )
+    TermsBook([*uow.contracts.all(), *correction.contracts]).check_promotions(correction.contracts)
     uow.contracts.put(correction.contracts)
     _decide(uow, correction, ApprovalStatus.APPROVED, actor)
     details |= {"contracts": correction.contracts, "replaced": correction.replaced}
@@ -174,14 +194,20 @@ def find_correction(uow: SettlingUnitOfWork, id: int) -> ContractCorrection:
 def _restate_batch(uow: SettlingUnitOfWork, correction: ContractCorrection) -> int:
     keys = uow.corrections.queued(correction.id, correction.done, BATCH_SIZE)
     histories = uow.sales.lock(keys).values()
-    scope = Scope(correction.contracts, uow.contracts.for_sellers({key.seller_id for key in keys}), uow.clock)
+    scope = Scope(correction.contracts, uow.contracts.book_for({key.seller_id for key in keys}), uow.clock)
     booking, totals, now = Booking(uow), DifferencesBySeller(), uow.clock.now()
     for history in histories:
         if history.sale.origin is Origin.PAID_ELSEWHERE and not correction.with_paid_elsewhere:
             continue
-        if (terms := scope.right_terms(history)) and (
-            row := history.restate(terms, correction.reference, booking.due_date(terms, now), now)
-        ):
+        try:
+            terms = scope.right_terms(history)
+        except Conflict as unpriced:  # it was settled after the preview, and keeps the terms that it has
+            subject = f"order/{history.sale.order_id}"
+            uow.audit.write(
+                correction.review.decided_by or "", "correction.passed_over", subject, str(unpriced)
+            )
+            continue
+        if terms and (row := history.restate(terms, correction.reference, booking.due_date(terms, now), now)):
             booking.add(history, row)
             totals.add(history.sale, row.split)
     booking.save(correction.review.decided_by or "", "sales.corrected", f"correction {correction.id}")

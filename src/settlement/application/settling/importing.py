@@ -22,7 +22,7 @@ from settlement.application.settling.views import (
 )
 from settlement.application.transactions import batches
 from settlement.domain.errors import Phrase
-from settlement.domain.settling.contracts import Contract
+from settlement.domain.settling.promotions import Agreement
 from settlement.domain.settling.sales import Origin, Refund, SaleOrRefund
 from settlement.domain.settling.settlements import SettlementKind
 
@@ -32,7 +32,7 @@ TIDY_SECONDS = 2
 @dataclass(frozen=True)
 class OrdersImport:
     _file: OrdersFile
-    _contracts: Sequence[Contract]
+    _contracts: Sequence[Agreement]
     _rows: Spool
     _progress: Progress
 

@@ -10,22 +10,25 @@ from settlement.application.settling.recording import settlement_request
 from settlement.application.settling.settle import Booking, LockedSales, book_pending, lock_sales
 from settlement.application.settling.views import Wait
 from settlement.application.transactions import batches, isolating_failures, transact
-from settlement.domain.errors import Phrase
+from settlement.domain.errors import Invalid, Phrase
 from settlement.domain.ledger import Entry, Posting
 from settlement.domain.settling.history import SaleHistory
 from settlement.domain.settling.sales import UNNAMED_LINE, Refund, SaleKey, SaleOrRefund
 from settlement.domain.settling.settlements import Settlement, SettlementKind
-from settlement.domain.settling.split import NOTHING, Split, left_after_refunds
+from settlement.domain.settling.split import NOTHING, PARTS, Split, left_after_refunds
 
 
 def looks_right(sale: SaleFigures) -> bool:
     """A quick test that passes no wrong sale. The others are looked at closely."""
-    return (
-        sale.terms is not None
-        and sale.ledger_agrees
-        and sale.refunded <= sale.amount
-        and sale.booked == left_after_refunds(sale, sale.terms, sale.refunded)
-    )
+    try:
+        return (
+            sale.terms is not None
+            and sale.ledger_agrees
+            and sale.refunded <= sale.amount
+            and sale.booked == left_after_refunds(sale, sale.terms, sale.refunded)
+        )
+    except Invalid:  # its payment method is no longer one that its terms can price
+        return False
 
 
 def reconcile_sales(begin: BeginSettling, run_id: int, days: Days) -> NightlyTally:
@@ -122,11 +125,14 @@ def _corrected_by(change: str) -> Phrase:
 
 
 def describe_split(split: Split) -> str:
-    return ", ".join(f"{part} {amount:+}" for part, amount in split._asdict().items() if amount)
+    parts = list(zip(PARTS, split.parts, strict=True))
+    for name, amount, tax in split.further:
+        parts += (f"platform_fee ({name})", amount), (f"tax ({name})", tax)
+    return ", ".join(f"{part} {amount:+}" for part, amount in parts if amount)
 
 
 def describe_postings(postings: Sequence[Posting]) -> str:
-    return ", ".join(f"{posting.account} {posting.amount:+}" for posting in postings)
+    return ", ".join(f"{p.account}{p.fee_name and f' ({p.fee_name})'} {p.amount:+}" for p in postings)
 
 
 def miscalculated_sales(uow: SettlingUnitOfWork) -> Iterator[str]:
@@ -135,7 +141,12 @@ def miscalculated_sales(uow: SettlingUnitOfWork) -> Iterator[str]:
     for keys in batches(suspects):
         posted = uow.ledger.posted_under([key.ledger_prefix for key in keys])
         for key, history in uow.sales.read(keys).items():
-            if (short := history.expected(history.terms).less(history.booked)) != NOTHING:
+            try:
+                short = history.expected(history.terms).less(history.booked)
+            except Invalid as unpriced:
+                yield f"{key}: {unpriced}"
+                continue
+            if short != NOTHING:
                 yield f"{key}: its rows lack {describe_split(short)}"
             if postings := history.ledger_shortfall(posted.get(key.ledger_prefix, {})):
                 yield f"{key}: the ledger lacks {describe_postings(postings)}"

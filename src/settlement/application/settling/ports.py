@@ -15,6 +15,7 @@ from settlement.domain.calendar import BusinessCalendar
 from settlement.domain.settling.contracts import Contract, Terms
 from settlement.domain.settling.corrections import ContractCorrection, CorrectionDifference
 from settlement.domain.settling.history import RecordedRefund, SaleHistory
+from settlement.domain.settling.promotions import Agreement, Occasion, TermsBook
 from settlement.domain.settling.sales import Refund, Sale, SaleKey
 from settlement.domain.settling.settlements import Settlement
 from settlement.domain.settling.split import Split
@@ -28,6 +29,7 @@ class SaleFigures(NamedTuple):
     seller_discount: int
     platform_discount: int
     category: str | None
+    payment_method: str | None
     refunded: int  # by the recorded refunds that are not void
     terms: Terms | None  # None if it has no rows
     booked: Split
@@ -86,9 +88,7 @@ class RefundStore(Protocol):
 
 
 class SettledGroup(NamedTuple):
-    seller_id: str
-    currency: str
-    day: date
+    occasion: Occasion
     terms: Terms  # as last corrected
     sales: int
 
@@ -100,7 +100,7 @@ class SettlementStore(Protocol):
     def of(self, keys: Collection[SaleKey]) -> list[Settlement]:
         """These sales' rows, each sale's in the order applied."""
 
-    def settled_since(self, contracts: Collection[Contract]) -> Iterator[SettledGroup]:
+    def settled_since(self, agreements: Collection[Agreement]) -> Iterator[SettledGroup]:
         """Settled sales that the contracts' sellers, currencies and dates could reach, or more."""
 
 
@@ -127,12 +127,15 @@ class ContractStore(Protocol):
     def for_sellers(self, seller_ids: Collection[str]) -> list[Contract]:
         """Their own and the default ones, which then stay as they are until this transaction ends."""
 
-    def all(self) -> list[Contract]: ...
+    def book_for(self, seller_ids: Collection[str], *, hold: bool = True) -> TermsBook:
+        """The same with their promotions. Without `hold` it waits for nobody, and they may change."""
+
+    def all(self) -> list[Agreement]: ...
 
     def lock(self) -> None:
         """Wait for everyone who is settling, and keep them out until this transaction ends."""
 
-    def put(self, contracts: Sequence[Contract]) -> None: ...
+    def put(self, agreements: Sequence[Agreement]) -> None: ...
 
 
 class CalendarStore(Protocol):
@@ -159,7 +162,7 @@ class CorrectionStore(Protocol):
     def unfinished(self) -> list[ContractCorrection]:
         """Those that are proposed or under way."""
 
-    def reach(self, contracts: Sequence[Contract]) -> Iterator[SaleKey]:
+    def reach(self, contracts: Sequence[Agreement]) -> Iterator[SaleKey]:
         """Stream the settled sales that the contracts' sellers, currencies and dates could reach, or more."""
 
     def enqueue(self, correction: ContractCorrection) -> int:
@@ -211,7 +214,7 @@ class OrdersReader(Protocol):
 
 
 class ContractsReader(Protocol):
-    def __call__(self, path: Path) -> list[Contract]: ...
+    def __call__(self, path: Path) -> list[Agreement]: ...
 
 
 class Spool(Protocol):

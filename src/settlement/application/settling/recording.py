@@ -7,6 +7,7 @@ from datetime import date
 
 from settlement.application.ids import admit_rows, remember_ids, resolve_ids, respelled
 from settlement.application.ports.unit_of_work import UnitOfWork
+from settlement.application.settling.contracts import unpriced
 from settlement.application.settling.ports import SettlingUnitOfWork
 from settlement.application.settling.views import BatchRefused
 from settlement.application.transactions import isolating_failures
@@ -132,7 +133,8 @@ def _record_sales(
         first_at.setdefault(sale.key, position)
     added = uow.sales.add_new([sales[position] for position in first_at.values()], actor)
     new = {position: sales[position] for key, position in first_at.items() if key in added}
-    if from_outside:
+    if from_outside and new:
+        refusals |= unpriced(uow, new)
         now = uow.clock.now().astimezone(uow.clock.zone)
         for position, sale in new.items():
             try:

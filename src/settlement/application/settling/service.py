@@ -45,6 +45,7 @@ from settlement.domain.fields import check_reason
 from settlement.domain.ids import IdKind, LookAlikes
 from settlement.domain.settling.contracts import Contract
 from settlement.domain.settling.corrections import ContractCorrection, CorrectionDifference
+from settlement.domain.settling.promotions import Agreement, Promotion
 from settlement.domain.settling.sales import SaleKey, SaleOrRefund
 from settlement.domain.settling.settlements import Settlement
 
@@ -172,11 +173,16 @@ class SettlingService(Service[SettlingUnitOfWork]):
     @requires(Permission.READ)
     def contracts(self, who: Principal) -> list[Contract]:
         with self._snapshot() as uow:
-            return uow.contracts.all()
+            return [each for each in uow.contracts.all() if isinstance(each, Contract)]
+
+    @requires(Permission.READ)
+    def promotions(self, who: Principal) -> list[Promotion]:
+        with self._snapshot() as uow:
+            return [each for each in uow.contracts.all() if isinstance(each, Promotion)]
 
     @requires(Permission.ACCOUNT)
     def load_contracts(
-        self, who: Principal, source: Path | Sequence[Contract], confirm_new_ids: bool = False
+        self, who: Principal, source: Path | Sequence[Agreement], confirm_new_ids: bool = False
     ) -> LoadedContracts:
         """And settle what was waiting for them."""
         contracts = self._read_contracts(source) if isinstance(source, Path) else source

@@ -9,9 +9,9 @@ from settlement.application.settling.recording import RefundIndex, no_contract, 
 from settlement.application.settling.views import Wait
 from settlement.application.transactions import BATCH_SIZE
 from settlement.domain.calendar import BusinessCalendar
-from settlement.domain.errors import Conflict, Phrase
+from settlement.domain.errors import Conflict, Invalid, Phrase
 from settlement.domain.ledger import Entry
-from settlement.domain.settling.contracts import ContractBook, Terms
+from settlement.domain.settling.contracts import Terms
 from settlement.domain.settling.history import SaleHistory
 from settlement.domain.settling.sales import UNNAMED_LINE, Refund, SaleKey, differences
 from settlement.domain.settling.schedule import Schedule
@@ -100,15 +100,18 @@ def book_pending(uow: SettlingUnitOfWork, locked: LockedSales, actor: str, reaso
         h for h in histories if not h.voided_at and not (h.rows and h.references(SettlementKind.SALE))
     ]
     if unsettled:
-        contracts = ContractBook(uow.contracts.for_sellers({h.sale.seller_id for h in unsettled}))
+        book, day_of = uow.contracts.book_for({h.sale.seller_id for h in unsettled}), uow.clock.day_of
         for history in unsettled:
             sale = history.sale
-            day = uow.clock.day_of(sale.completed_at)
-            if contract := contracts.in_force(sale.seller_id, sale.currency, day):
-                due = booking.due_date(contract.terms, sale.completed_at)
-                booking.add(history, history.settle(contract.terms, due))
+            try:
+                terms = book.terms_for(sale, day_of)
+            except Invalid as refusal:
+                waits.append(Wait(sale.key, "", refusal.message))
+                continue
+            if terms:
+                booking.add(history, history.settle(terms, booking.due_date(terms, sale.completed_at)))
             else:
-                waits.append(Wait(sale.key, "", no_contract(sale, day)))
+                waits.append(Wait(sale.key, "", no_contract(sale, day_of(sale.completed_at))))
     for history in histories:
         if history.voided_at:
             _cancel_void_sale(history, booking)

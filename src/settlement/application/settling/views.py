@@ -10,8 +10,8 @@ from settlement.application.ports.files import ReadOptions
 from settlement.application.ports.ledger import Ledger
 from settlement.domain.errors import Conflict, Invalid, Refusal
 from settlement.domain.ledger import Account
-from settlement.domain.settling.contracts import Contract
 from settlement.domain.settling.corrections import CorrectionDifference
+from settlement.domain.settling.promotions import Agreement
 from settlement.domain.settling.sales import SaleKey
 from settlement.domain.settling.settlements import Settlement
 from settlement.domain.settling.split import Split
@@ -70,8 +70,8 @@ class LoadedContracts(NamedTuple):
 
 
 class Preview(NamedTuple):
-    contracts: tuple[Contract, ...]  # those that differ from the stored ones
-    replaced: tuple[Contract, ...]
+    contracts: tuple[Agreement, ...]  # those that differ from the stored ones
+    replaced: tuple[Agreement, ...]
     with_paid_elsewhere: bool
     differences: list[CorrectionDifference]
     left_as_paid_elsewhere: int

@@ -1,22 +1,27 @@
 """How a settlement row came to its amounts and its date, in names and figures and no sentences."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, timedelta
 from functools import partial
 from typing import NamedTuple
 
 from settlement.domain.calendar import BusinessCalendar
-from settlement.domain.money import Money, divide
+from settlement.domain.money import Money
 from settlement.domain.settling.contracts import Terms
+from settlement.domain.settling.fee_lines import FeeLine
 from settlement.domain.settling.sales import Sale
 from settlement.domain.settling.schedule import Schedule
 from settlement.domain.settling.settlements import Settlement, SettlementKind
 from settlement.domain.settling.split import (
     NOTHING,
+    PARTS,
+    Charge,
     Split,
-    contract_fee,
+    base_of,
+    by_rate,
+    charges_on,
+    fee_returned,
     left_after_refunds,
-    rate_and_fixed_fee,
     split_sale,
 )
 
@@ -28,10 +33,19 @@ class CalculationStep(NamedTuple):
     value: Money | date | str | None  # what the books hold
     rule: str  # how it follows from the inputs
     inputs: Mapping[str, object]
+    fee_name: str | None = None  # which fee it is about, where there are several
 
 
 def step(name: str, value: Money | date | str | None, rule: str = "", /, **inputs: object) -> CalculationStep:
     return CalculationStep(name, value, rule, inputs)
+
+
+def about_fee(name: str, several: bool, steps: Iterable[CalculationStep]) -> Iterator[CalculationStep]:
+    return (each._replace(fee_name=name) if several else each for each in steps)
+
+
+def _line(split: Split, name: str) -> FeeLine:
+    return next((line for line in split.fees if line.name == name), FeeLine(name, 0, 0))
 
 
 def amount_steps(sale: Sale, row: Settlement, before: Split) -> list[CalculationStep]:
@@ -54,28 +68,9 @@ def _sale(sale: Sale, terms: Terms, split: Split) -> Iterator[CalculationStep]:
     yield step("gross", money(split.gross))
     if split.seller_discount:
         yield step("seller_discount", money(split.seller_discount))
-    base = sale.amount
-    if terms.fee_base == "discounted":
-        base -= sale.seller_discount
-        yield step(
-            "fee_base", money(base), "less", whole=money(sale.amount), part=money(sale.seller_discount)
-        )
-    rate, fixed = rate_and_fixed_fee(sale, terms)
-    fee, included = money(contract_fee(sale, terms)), terms.vat == "included"
-    yield step(
-        "fee_with_vat" if included else "platform_fee",
-        fee if included else money(split.platform_fee),
-        "rate_and_fixed" if fixed else "rate",
-        base=money(base),
-        rate=rate,
-        rounding=terms.fee_rounding,
-        fixed=money(fixed),
-    )
-    if terms.vat != "none":
-        rule = "rate_within" if included else "rate"
-        yield step("tax", money(split.tax), rule, base=fee, rate=terms.vat_rate, rounding=terms.vat_rounding)
-    if included:
-        yield step("platform_fee", money(split.platform_fee), "less", whole=fee, part=money(split.tax))
+    for charge in charges_on(sale, terms):
+        name = charge[0].name
+        yield from about_fee(name, bool(terms.fees), _fee(sale, terms, charge, _line(split, name)))
     if terms.reserve_rate:
         net = money(max(split.reserve + split.seller_amount, 0))
         yield step("reserve", money(split.reserve), "reserve", base=net, rate=terms.reserve_rate)
@@ -87,6 +82,36 @@ def _sale(sale: Sale, terms: Terms, split: Split) -> Iterator[CalculationStep]:
             "platform_bears",
             paid=money(split.buyer_paid),
         )
+
+
+def _fee(sale: Sale, terms: Terms, charge: Charge, booked: FeeLine) -> Iterator[CalculationStep]:
+    money, (fee, stated) = partial(Money, currency=sale.currency), charge
+    base, vat = base_of(sale, fee.base), fee.vat or terms.vat
+    if fee.base != "gross":
+        yield step("fee_base", money(base), "less", whole=money(sale.amount), part=money(sale.amount - base))
+    name, value = ("fee_with_vat", stated) if vat == "included" else ("platform_fee", booked.amount)
+    rated, rule = by_rate(sale, terms, fee), "rate_and_fixed" if fee.fixed else "rate"
+    price = {"base": money(base), "rate": fee.rate, "rounding": terms.fee_rounding, "fixed": money(fee.fixed)}
+    if stated == rated:
+        yield step(name, money(value), rule, **price)
+    elif not (stated or base):
+        yield step(name, money(value), "nothing_to_charge")
+    else:
+        yield step("fee_by_rate", money(rated), rule, **price)
+        limit = "at_floor" if rated < stated == fee.min else "at_cap" if stated == fee.max else "within_sale"
+        yield step(name, money(value), limit)
+    if vat != "none":
+        rule = "rate_within" if vat == "included" else "rate"
+        yield step(
+            "tax",
+            money(booked.tax),
+            rule,
+            base=money(stated),
+            rate=terms.vat_rate,
+            rounding=terms.vat_rounding,
+        )
+    if vat == "included":
+        yield step("platform_fee", money(booked.amount), "less", whole=money(stated), part=money(booked.tax))
 
 
 def _refund(sale: Sale, row: Settlement, earlier: int, refunded: int) -> Iterator[CalculationStep]:
@@ -105,19 +130,36 @@ def _refund(sale: Sale, row: Settlement, earlier: int, refunded: int) -> Iterato
     for part in ("seller_discount", "platform_discount"):
         if getattr(whole, part):
             yield returned(part, "discount_returned", whole=both, **share)
-    fee = contract_fee(sale, terms)
-    fee_back = money(divide(fee * refunded, sale.amount, terms.fee_rounding) if refunded else 0)
-    vat = {"base": fee_back, "rate": terms.vat_rate, "rounding": terms.vat_rounding}
-    if terms.vat == "included":
-        yield step("fee_returned", fee_back, "share", whole=money(fee), rounding=terms.fee_rounding, **share)
-        yield returned("tax", "rate_within_returned", **vat)
-        yield returned("platform_fee", "less_returned", whole=fee_back, part=money(now.tax))
-    else:
-        yield returned(
-            "platform_fee", "share_returned", whole=money(fee), rounding=terms.fee_rounding, **share
-        )
-        if terms.vat == "on_top":
-            yield returned("tax", "rate_returned", **vat)
+
+    def of_fee(charge: Charge) -> Iterator[CalculationStep]:
+        fee, stated = charge
+        booked, before, by_now = (_line(each, fee.name) for each in (split, was, now))
+        if fee.on_refund == "kept":
+            yield step("platform_fee", money(booked.amount), "kept")
+            return
+        back, vat = money(fee_returned(sale, terms, charge, refunded)), fee.vat or terms.vat
+        its_share = {"whole": money(stated), "rounding": terms.fee_rounding, **share}
+        revenue = {"total": money(by_now.amount), "earlier": money(before.amount)}
+        tax = {"total": money(by_now.tax), "earlier": money(before.tax), "base": back}
+        rate = {"rate": terms.vat_rate, "rounding": terms.vat_rounding}
+        if vat == "included":
+            yield step("fee_returned", back, "share", **its_share)
+            yield step("tax", money(booked.tax), "rate_within_returned", **tax, **rate)
+            yield step(
+                "platform_fee",
+                money(booked.amount),
+                "less_returned",
+                **revenue,
+                whole=back,
+                part=tax["total"],
+            )
+        else:
+            yield step("platform_fee", money(booked.amount), "share_returned", **revenue, **its_share)
+            if vat == "on_top":
+                yield step("tax", money(booked.tax), "rate_returned", **tax, **rate)
+
+    for charge in charges_on(sale, terms):
+        yield from about_fee(charge[0].name, bool(terms.fees), of_fee(charge))
     if whole.reserve:
         yield returned("reserve", "reserve_returned", whole=money(whole.reserve), **share)
     yield _remainder(split, sale.currency)
@@ -127,13 +169,26 @@ def _correction(row: Settlement, before: Split) -> Iterator[CalculationStep]:
     money = partial(Money, currency=row.currency)
     if row.split == NOTHING:
         yield step("note", None, "terms_only")
-    for part, change, booked in zip(Split._fields, row.split, before, strict=True):
-        if change:
-            yield step(part, money(change), "restated", now=money(booked + change), before=money(booked))
+
+    def restated(
+        parts: Iterable[str], changes: Iterable[int], earlier: Iterable[int]
+    ) -> Iterator[CalculationStep]:
+        for part, change, booked in zip(parts, changes, earlier, strict=True):
+            if change:
+                yield step(part, money(change), "restated", now=money(booked + change), before=money(booked))
+
+    fee_parts, several = ("platform_fee", "tax"), bool(row.split.further or before.further)
+    for part, change, booked in zip(PARTS, row.split.parts, before.parts, strict=True):
+        if part == "platform_fee":
+            for line in row.split.fees:
+                steps = restated(fee_parts, line[1:], _line(before, line.name)[1:])
+                yield from about_fee(line.name, several, steps)
+        elif part not in fee_parts:
+            yield from restated([part], [change], [booked])
 
 
 def _remainder(split: Split, currency: str) -> CalculationStep:
-    taken = split.seller_discount, split.platform_fee, split.tax, split.reserve
+    taken = split.seller_discount, *(part for line in split.fees for part in line[1:]), split.reserve
     terms = [Money(split.gross, currency), *(Money(-part, currency) for part in taken if part)]
     return step("seller_amount", Money(split.seller_amount, currency), "sum", terms=terms)
 

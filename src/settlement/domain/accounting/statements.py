@@ -1,10 +1,13 @@
-"""A seller's account for a range of days: one line for each ledger entry that concerns it."""
+"""A seller's account for a range of days: a line for each ledger entry, and for each further fee in it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
+from settlement.domain.settling.fee_lines import ADJUSTING_KINDS, ADJUSTMENTS, FeeLine, with_commission
+
+FEE_LINE = "fee"  # the kind of a further fee's line, whose description is its name
 _REFUNDS = ("refund", "refund_reversal")
 
 
@@ -55,6 +58,7 @@ class Subtotal(NamedTuple):
     kind: str
     movement: StatementMovement
     columns_in_use: Sequence[bool]  # for each part, whether any line has it: they may add up to zero
+    fee_name: str | None = None
 
 
 class Ends(NamedTuple):
@@ -140,6 +144,18 @@ def summary_of(subtotals: Sequence[Subtotal]) -> Summary:
         tax_withheld=total.withholding,
         transfers=total.transfer,
     )
+
+
+def fees_of(subtotals: Sequence[Subtotal]) -> list[FeeLine]:
+    """The parts of the summary's fees and VAT, if there is more than the commission."""
+    further = tuple(FeeLine(s.fee_name, s.movement.fee, s.movement.vat) for s in subtotals if s.fee_name)
+    if not further:
+        return []
+    adjusted = total_of([s for s in subtotals if s.kind in ADJUSTING_KINDS])
+    if adjusted.fee or adjusted.vat:
+        further += (FeeLine(ADJUSTMENTS, adjusted.fee, adjusted.vat),)
+    total = total_of(subtotals)
+    return list(with_commission(total.fee, total.vat, further))
 
 
 STATEMENT_MONEY = (*StatementMovement._fields, "amount", "balance", "reserve_balance")

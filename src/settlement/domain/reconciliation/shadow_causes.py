@@ -93,6 +93,9 @@ _CHOICES: list[tuple[str, Any, str]] = [
     ("fee_base", "discounted", Phrase("the fee taken after the seller's discount")),
     ("fee_base", "gross", Phrase("the fee taken before the seller's discount")),
     ("reserve_rate", Fraction(0), Phrase("no reserve")),
+    ("fee_base", "paid", Phrase("the fee taken on what the buyer paid")),
+    ("fee_on_refund", "kept", Phrase("the fee kept on refunds")),
+    ("fee_on_refund", "returned", Phrase("the fee returned on refunds")),
 ]
 _RATES = {
     "fee_rate": Phrase("another fee rate"),
@@ -125,6 +128,7 @@ def terms_changes(pair: Pair) -> Iterator[TermsChange]:
     singles = [
         _change(cause, name, value) for name, value, cause in _CHOICES if getattr(terms, name) != value
     ]
+    singles += _without_one_term(terms)
     yield from (change for change in singles if change.fits(pair))
     for first, second in combinations(singles, 2):
         cause = Phrase("{first}, and {second}", first=first.cause, second=second.cause)
@@ -132,6 +136,22 @@ def terms_changes(pair: Pair) -> Iterator[TermsChange]:
         if first.changes[0][0] != second.changes[0][0] and both.fits(pair):
             yield both
     yield from (change for change in _other_figures(pair, terms) if change.fits(pair))
+
+
+def _without_one_term(terms: Terms) -> Iterator[TermsChange]:
+    if terms.promotion:
+        setting = f'withdrawn = true in promotion "{terms.promotion.name}"'
+        yield TermsChange(Phrase("no promotion"), setting, (("promotion", None),))
+    for name, unset in ("fee_min", 0), ("fee_max", None):
+        if getattr(terms, name) != unset:
+            yield TermsChange(Phrase("no limit on the fee"), f"no {name}", ((name, unset),))
+    for fee in terms.fees:
+        others = tuple(other for other in terms.fees if other is not fee)
+        yield TermsChange(Phrase("one fee left out"), f'no fee "{fee.name}"', (("fees", others),))
+        if fee.on_refund == "kept":
+            fees = tuple(replace(f, on_refund="returned") if f is fee else f for f in terms.fees)
+            setting = f'on_refund = "returned" in fee "{fee.name}"'
+            yield TermsChange(Phrase("the fee returned on refunds"), setting, (("fees", fees),))
 
 
 def _other_figures(pair: Pair, terms: Terms) -> Iterator[TermsChange]:

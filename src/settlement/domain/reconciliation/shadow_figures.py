@@ -32,6 +32,7 @@ class OurSale(NamedTuple):
     category: str | None
     refunded: int
     terms: Terms
+    payment_method: str | None = None
 
 
 class Pair(NamedTuple):

@@ -3,34 +3,51 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property, lru_cache
 from typing import Literal
 from unicodedata import normalize
 
-from settlement.domain.errors import Invalid, Refusal
+from settlement.domain.errors import Invalid, Refusal, either
 from settlement.domain.fields import check_id
 from settlement.domain.money import MAX_AMOUNT, Rounding, decimals_of
+from settlement.domain.settling.fee_lines import ADJUSTMENTS, COMMISSION
+from settlement.domain.settling.methods import METHODS, UNKNOWN_METHOD, method_named
 from settlement.domain.settling.schedule import Schedule
 
 EVERY_SELLER = ""
 THE_BEGINNING = date.min
 MAX_RESERVE_DAYS = 3650
+MAX_FEES = 20
+
+FeeBase = Literal["gross", "discounted", "paid"]
+Vat = Literal["on_top", "included", "none"]
+OnRefund = Literal["returned", "kept"]
 
 
 def percent(rate: Fraction) -> str:
     return f"{(Decimal(rate.numerator * 100) / rate.denominator).normalize():f}%"
 
 
-def _check_fee(rate: Fraction, fixed: int) -> None:
-    _check_rate("fee_rate", rate)
-    if not 0 <= fixed <= MAX_AMOUNT:
-        raise Invalid("fee_fixed", "must be between 0 and {limit:,} minor units", limit=MAX_AMOUNT)
+@lru_cache(maxsize=10_000)
+def category_named(written: str | None) -> str:
+    """People type "Books" and "books" alike. Empty for a sale that has none."""
+    return normalize("NFC", (written or "").strip()).casefold()
 
 
-def _check_rate(name: str, rate: Fraction) -> None:
+def _check_price(prefix: str, rate: Fraction, fixed: int, floor: int = 0, cap: int | None = None) -> None:
+    check_rate(f"{prefix}rate", rate)
+    for name, amount in ("fixed", fixed), ("min", floor), ("max", cap or 0):
+        if not 0 <= amount <= MAX_AMOUNT:
+            raise Invalid(prefix + name, "must be between 0 and {limit:,} minor units", limit=MAX_AMOUNT)
+    if cap is not None and cap < floor:
+        raise Invalid(f"{prefix}max", "is below {other}", other=f"{prefix}min")
+
+
+def check_rate(name: str, rate: Fraction) -> None:
     if not 0 <= rate <= 1:
         raise Invalid(name, "{rate} is not between 0% and 100%", rate=percent(rate))
 
@@ -42,40 +59,143 @@ class CategoryFee:
     fee_fixed: int = 0
 
     def __post_init__(self) -> None:
-        _check_fee(self.fee_rate, self.fee_fixed)
+        _check_price("fee_", self.fee_rate, self.fee_fixed)
+
+
+@dataclass(frozen=True)
+class MethodFee:
+    """It replaces a fee's rate, fixed part, floor and cap."""
+
+    method: str
+    rate: Fraction = Fraction(0)
+    fixed: int = 0
+    min: int = 0
+    max: int | None = None
+
+    def __post_init__(self) -> None:
+        _check_price("", self.rate, self.fixed, self.min, self.max)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fee:
+    name: str
+    rate: Fraction = Fraction(0)
+    fixed: int = 0
+    min: int = 0
+    max: int | None = None
+    base: FeeBase = "gross"
+    vat: Vat | None = None  # None follows the contract
+    on_refund: OnRefund = "returned"
+    by_method: tuple[MethodFee, ...] = ()  # sorted by method
+
+    def __post_init__(self) -> None:
+        check_id("name", self.name)
+        _check_price("", self.rate, self.fixed, self.min, self.max)
+
+    def for_method(self, written: str | None) -> "Fee":
+        """A method that we know and the fee does not list pays the fee's own price. No other is guessed at."""
+        if fee := self._by_method.get(method_named(written or "")) or self._by_method.get(UNKNOWN_METHOD):
+            return fee
+        if not written:
+            raise Invalid(
+                "payment_method",
+                'is needed, since the fee "{fee}" depends on it',
+                code="method_needed",
+                fee=self.name,
+            )
+        raise Invalid(
+            "payment_method",
+            'the fee "{fee}" has no price for {text!r}; it has one for {methods}',
+            code="method_unknown",
+            fee=self.name,
+            text=written,
+            methods=either(self._by_method),
+        )
+
+    @cached_property
+    def _by_method(self) -> dict[str, "Fee"]:
+        return dict.fromkeys(METHODS, self) | {
+            own.method: replace(self, rate=own.rate, fixed=own.fixed, min=own.min, max=own.max)
+            for own in self.by_method
+        }
+
+
+@dataclass(frozen=True)
+class PromotedRate:
+    name: str
+    fee_rate: Fraction
 
 
 @dataclass(frozen=True, kw_only=True)
 class Terms:
-    """Everything that decides a sale's figures and its date."""
+    """Everything that decides a sale's figures and its date. The `fee_` terms are the commission's."""
 
     fee_rate: Fraction
     fee_fixed: int = 0
-    fee_base: Literal["gross", "discounted"] = "gross"
+    fee_base: FeeBase = "gross"
     fee_rounding: Rounding = Rounding.DOWN
-    vat: Literal["on_top", "included", "none"] = "on_top"
+    vat: Vat = "on_top"
     vat_rate: Fraction = Fraction(1, 10)
     vat_rounding: Rounding = Rounding.DOWN
     reserve_rate: Fraction = Fraction(0)
     reserve_days: int = 30
     categories: tuple[CategoryFee, ...] = ()  # sorted by category, so equal terms compare equal
     schedule: Schedule = field(default_factory=Schedule)
+    fee_min: int = 0
+    fee_max: int | None = None
+    fee_on_refund: OnRefund = "returned"
+    fees: tuple[Fee, ...] = ()  # those after the commission
+    cap_fees_at_sale: bool = False
+    promotion: PromotedRate | None = None  # only ever on a sale's terms, never on a contract's
 
     def __post_init__(self) -> None:
-        _check_fee(self.fee_rate, self.fee_fixed)
-        _check_rate("vat_rate", self.vat_rate)
-        _check_rate("reserve_rate", self.reserve_rate)
+        _check_price("fee_", self.fee_rate, self.fee_fixed, self.fee_min, self.fee_max)
+        if len(self.fees) > MAX_FEES:
+            raise Invalid("fees", "a contract can have at most {limit}", limit=MAX_FEES)
+        taken = {COMMISSION, ADJUSTMENTS}
+        for fee in self.fees:
+            if fee.name.casefold() in taken:
+                raise Invalid("fees", "the name {name!r} is taken", name=fee.name)
+            taken.add(fee.name.casefold())
+        check_rate("vat_rate", self.vat_rate)
+        check_rate("reserve_rate", self.reserve_rate)
         if not 0 <= self.reserve_days <= MAX_RESERVE_DAYS:
             raise Invalid("reserve_days", "must be between 0 and {limit}", limit=MAX_RESERVE_DAYS)
 
     def fee_for(self, category: str | None) -> tuple[Fraction, int]:
-        """The rate and the fixed fee. A listed category replaces both."""
-        if category and self.categories:
-            wanted = normalize("NFC", category.strip()).casefold()
-            for listed in self.categories:
-                if listed.category == wanted:
-                    return listed.fee_rate, listed.fee_fixed
+        """The contract's own rate and fixed fee. A listed category replaces both."""
+        wanted = category_named(category)
+        for listed in self.categories:
+            if listed.category == wanted:
+                return listed.fee_rate, listed.fee_fixed
         return self.fee_rate, self.fee_fixed
+
+    def fees_for(self, category: str | None) -> tuple[Fee, ...]:
+        """Every fee, the commission first."""
+        return (self.categories and self._fees.get(category_named(category))) or self._fees[""]
+
+    def vat_of(self, fee_name: str) -> Vat:
+        return next((fee.vat for fee in self.fees if fee.name == fee_name), None) or self.vat
+
+    @cached_property
+    def goes_by_method(self) -> bool:
+        return any(fee.by_method for fee in self.fees)
+
+    @cached_property
+    def _fees(self) -> dict[str, tuple[Fee, ...]]:
+        by_category = {}
+        for listed in *reversed(self.categories), CategoryFee("", self.fee_rate, self.fee_fixed):
+            commission = Fee(
+                name=COMMISSION,
+                rate=min(listed.fee_rate, self.promotion.fee_rate) if self.promotion else listed.fee_rate,
+                fixed=listed.fee_fixed,
+                min=self.fee_min,
+                max=self.fee_max,
+                base=self.fee_base,
+                on_refund=self.fee_on_refund,
+            )
+            by_category[listed.category] = commission, *self.fees
+        return by_category
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +207,8 @@ class Contract:
     terms: Terms
     seller_id: str = EVERY_SELLER
     effective_from: date = THE_BEGINNING
+    # Sorted; none lets any category in. They are not among the terms, so adding one changes no settled sale.
+    all_categories: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_id("name", self.name)
@@ -98,6 +220,24 @@ class Contract:
     def slot(self) -> tuple[str, str, date]:
         """At most one contract holds a slot."""
         return self.seller_id, self.currency, self.effective_from
+
+    def check_category(self, category: str | None) -> None:
+        if not self.all_categories or category_named(category) in self.all_categories:
+            return
+        if not category:
+            raise Invalid(
+                "category",
+                'is needed, since contract "{name}" lists all its categories',
+                code="category_needed",
+                name=self.name,
+            )
+        raise Invalid(
+            "category",
+            '{text!r} is not among the categories of contract "{name}"',
+            code="category_unlisted",
+            text=category,
+            name=self.name,
+        )
 
 
 class ContractBook:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from settlement.domain.approval import ApprovalStatus, Review
-from settlement.domain.settling.contracts import Contract, Terms
+from settlement.domain.settling.promotions import Agreement
 
 
 class CorrectionDifference(NamedTuple):
@@ -25,8 +25,8 @@ SUMMED = tuple(name for name in CorrectionDifference._fields if name not in ("se
 @dataclass(frozen=True, kw_only=True)
 class ContractCorrection:
     id: int
-    contracts: tuple[Contract, ...]
-    replaced: tuple[Contract, ...]  # what held their slots when it was proposed
+    contracts: tuple[Agreement, ...]
+    replaced: tuple[Agreement, ...]  # what held their slots when it was proposed
     with_paid_elsewhere: bool
     reason: str
     review: Review
@@ -41,21 +41,3 @@ class ContractCorrection:
     @property
     def under_way(self) -> bool:
         return self.review.status is ApprovalStatus.APPROVED and self.done != self.queued
-
-
-class FeeAndVat(NamedTuple):
-    fee: int
-    vat: int
-
-
-def fees_by_terms(
-    terms: Terms | None, charged: FeeAndVat, earlier_terms: Terms | None, earlier: FeeAndVat
-) -> list[tuple[Terms | None, FeeAndVat]]:
-    """Under which terms an entry's fee and VAT are invoiced.
-
-    A correction may change the VAT treatment, so it also moves what stood `earlier` from the old terms to the new.
-    """
-    if earlier_terms is None:
-        return [(terms, charged)]
-    moved_in = FeeAndVat(charged.fee + earlier.fee, charged.vat + earlier.vat)
-    return [(terms, moved_in), (earlier_terms, FeeAndVat(-earlier.fee, -earlier.vat))]

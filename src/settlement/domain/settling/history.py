@@ -159,19 +159,20 @@ class SaleHistory:
         )
         return Entry(sale.key.ledger_prefix + "release", "reserve_release", sale.currency, at, postings)
 
-    def ledger_shortfall(self, posted: Mapping[tuple[Account, str], int]) -> tuple[Posting, ...]:
-        """What must be added to the totals `posted` for this sale, by account and seller."""
+    def ledger_shortfall(self, posted: Mapping[tuple[Account, str, str], int]) -> tuple[Posting, ...]:
+        """What must be added to the totals `posted` for this sale, by account, seller and fee."""
         standing = self.expected(self.terms)
         if self.sale.origin is Origin.PAID_ELSEWHERE:
             standing = standing.less(split_sale(self.sale, self.rows[0].terms))
         missing = {place: -amount for place, amount in posted.items()}
-        for account, amount, seller, _ in postings_for(self.sale, standing, self.due_on, self.release_on):
-            missing[account, seller] = missing.get((account, seller), 0) + amount
+        for posting in postings_for(self.sale, standing, self.due_on, self.release_on):
+            place = posting.account, posting.seller_id, posting.fee_name
+            missing[place] = missing.get(place, 0) + posting.amount
         due = dict.fromkeys(SELLER_ACCOUNTS, self.due_on)
         due[Account.SELLER_RESERVE] = self.release_on or self.due_on
         return tuple(
-            Posting(account, amount, seller, due.get(account))
-            for (account, seller), amount in sorted(missing.items())
+            Posting(account, amount, seller, due.get(account), fee_name)
+            for (account, seller, fee_name), amount in sorted(missing.items())
             if amount
         )
 

@@ -4,8 +4,9 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from settlement.domain.ledger import NO_SELLER, Account, Posting
+from settlement.domain.ledger import NO_SELLER, Account, Posting, without_zeros
 from settlement.domain.settling.contracts import Terms
+from settlement.domain.settling.fee_lines import FeeLine
 from settlement.domain.settling.sales import Origin, Sale, SaleKey
 from settlement.domain.settling.split import Split
 
@@ -38,6 +39,15 @@ def funding_account(origin: Origin) -> Account:
     return Account.GATEWAY_RECEIVABLE
 
 
+def fee_postings(line: FeeLine, seller_id: str) -> tuple[Posting, ...]:
+    """Statements, invoices and the journal give a line to any fee that is posted so, on a sale or not."""
+    name, amount, tax = line
+    return without_zeros(
+        Posting(Account.FEE_REVENUE, -amount, seller_id, None, name),
+        Posting(Account.VAT_PAYABLE, -tax, seller_id, None, name),
+    )
+
+
 def postings_for(sale: Sale, split: Split, due_on: date, release_on: date | None) -> tuple[Posting, ...]:
     """With no `release_on`, the reserve is released already and counts as payable."""
     payable, reserve = split.seller_amount, split.reserve
@@ -49,10 +59,15 @@ def postings_for(sale: Sale, split: Split, due_on: date, release_on: date | None
         postings.append(Posting(funding_account(sale.origin), paid, NO_SELLER, None))
     if split.platform_discount:
         postings.append(Posting(Account.DISCOUNT_EXPENSE, split.platform_discount, seller, None))
-    if split.platform_fee:
-        postings.append(Posting(Account.FEE_REVENUE, -split.platform_fee, seller, None))
-    if split.tax:
-        postings.append(Posting(Account.VAT_PAYABLE, -split.tax, seller, None))
+    commission, tax = split.platform_fee, split.tax
+    for line in split.further:
+        commission, tax = commission - line.amount, tax - line.tax
+    if commission:
+        postings.append(Posting(Account.FEE_REVENUE, -commission, seller, None))
+    if tax:
+        postings.append(Posting(Account.VAT_PAYABLE, -tax, seller, None))
+    for line in split.further:
+        postings += fee_postings(line, seller)
     if reserve:
         postings.append(Posting(Account.SELLER_RESERVE, -reserve, seller, release_on))
     if payable:

@@ -1,11 +1,11 @@
 """How a sale's amount is divided, and what a refund gives back."""
 
-from fractions import Fraction
 from operator import add, sub
 from typing import NamedTuple, Protocol
 
 from settlement.domain.money import divide
-from settlement.domain.settling.contracts import Terms
+from settlement.domain.settling.contracts import Fee, FeeBase, Terms, Vat
+from settlement.domain.settling.fee_lines import FeeLine, added_up, with_commission
 
 
 class Priced(Protocol):
@@ -19,6 +19,8 @@ class Priced(Protocol):
     def platform_discount(self) -> int: ...
     @property
     def category(self) -> str | None: ...
+    @property
+    def payment_method(self) -> str | None: ...
 
 
 class Split(NamedTuple):
@@ -31,48 +33,84 @@ class Split(NamedTuple):
     tax: int = 0
     reserve: int = 0
     seller_amount: int = 0
+    further: tuple[FeeLine, ...] = ()  # the part of `platform_fee` and `tax` that is not commission
+
+    @property
+    def parts(self) -> tuple[int, ...]:
+        return self[:-1]
+
+    @property
+    def fees(self) -> tuple[FeeLine, ...]:
+        return with_commission(self.platform_fee, self.tax, self.further)
 
     @property
     def buyer_paid(self) -> int:
         return self.gross - self.seller_discount - self.platform_discount
 
     def plus(self, other: "Split") -> "Split":
-        return Split._make(map(add, self, other))
+        further = added_up(self.further + other.further) if other.further else self.further
+        return Split._make((*map(add, self[:-1], other), further))
 
     def less(self, other: "Split") -> "Split":
-        return Split._make(map(sub, self, other))
+        further = self.further
+        if other.further:
+            further = added_up((*further, *map(FeeLine.negated, other.further)))
+        return Split._make((*map(sub, self[:-1], other), further))
 
 
 NOTHING = Split()
+PARTS = Split._fields[:-1]
+
+# A fee, and its amount on one sale as the contract states it, which may include VAT.
+Charge = tuple[Fee, int]
 
 
 def split_sale(sale: Priced, terms: Terms) -> Split:
-    platform_fee, tax = divide_fee(contract_fee(sale, terms), terms)
-    net = sale.amount - sale.seller_discount - platform_fee - tax
-    held, of = terms.reserve_rate.as_integer_ratio()
-    reserve = net * held // of if net > 0 else 0
-    return Split(
-        sale.amount, sale.seller_discount, sale.platform_discount, platform_fee, tax, reserve, net - reserve
-    )
+    return _whole(sale, terms, charges_on(sale, terms))
 
 
 def left_after_refunds(sale: Priced, terms: Terms, refunded: int) -> Split:
     """What stands of a sale once `refunded` of it is given back.
 
     Every later row is the difference between two of these. Rounding therefore never builds up,
-    and a full refund returns every part exactly, in any number of steps.
+    and a full refund returns exactly what is not kept, in any number of steps.
     """
-    whole = split_sale(sale, terms)
+    charges = charges_on(sale, terms)
+    whole = _whole(sale, terms, charges)
     if not refunded:
         return whole
-    fee = divide(contract_fee(sale, terms) * refunded, sale.amount, terms.fee_rounding)
-    platform_fee, tax = divide_fee(fee, terms)
+    returned = [(fee, fee_returned(sale, terms, (fee, amount), refunded)) for fee, amount in charges]
+    platform_fee, tax, further = _with_vat(returned, terms)
     seller_discount, platform_discount = discounts_returned(sale, refunded)
     reserve = whole.reserve * refunded // sale.amount
     seller_amount = refunded - seller_discount - platform_fee - tax - reserve
     return whole.less(
-        Split(refunded, seller_discount, platform_discount, platform_fee, tax, reserve, seller_amount)
+        Split(
+            refunded, seller_discount, platform_discount, platform_fee, tax, reserve, seller_amount, further
+        )
     )
+
+
+def _whole(sale: Priced, terms: Terms, charges: list[Charge]) -> Split:
+    platform_fee, tax, further = _with_vat(charges, terms)
+    gross, sellers = sale.amount, sale.seller_discount
+    net = gross - sellers - platform_fee - tax
+    held, of = terms.reserve_rate.as_integer_ratio()
+    reserve = net * held // of if net > 0 else 0
+    return Split(gross, sellers, sale.platform_discount, platform_fee, tax, reserve, net - reserve, further)
+
+
+def _with_vat(charges: list[Charge], terms: Terms) -> tuple[int, int, tuple[FeeLine, ...]]:
+    """The revenue and the VAT of them all, and the lines of those after the commission."""
+    platform_fee, tax = divide_fee(charges[0][1], terms)
+    further = []
+    for fee, stated in charges[1:]:
+        if stated:
+            amount, vat = divide_fee(stated, terms, fee.vat)
+            platform_fee, tax = platform_fee + amount, tax + vat
+            further.append(FeeLine(fee.name, amount, vat))
+    further.sort()
+    return platform_fee, tax, tuple(further)
 
 
 def discounts_returned(sale: Priced, refunded: int) -> tuple[int, int]:
@@ -83,26 +121,72 @@ def discounts_returned(sale: Priced, refunded: int) -> tuple[int, int]:
     return returned - platforms, platforms
 
 
-def rate_and_fixed_fee(sale: Priced, terms: Terms) -> tuple[Fraction, int]:
-    """A gift bears no fixed fee, which no refund could return."""
-    rate, fixed = terms.fee_for(sale.category)
-    return rate, fixed if sale.amount else 0
+def fee_returned(sale: Priced, terms: Terms, charge: Charge, refunded: int) -> int:
+    fee, amount = charge
+    if fee.on_refund == "kept" or not refunded:
+        return 0
+    return divide(amount * refunded, sale.amount, terms.fee_rounding)
 
 
-def contract_fee(sale: Priced, terms: Terms) -> int:
-    """The fee as the contract states it, which may include VAT."""
-    rate, fixed = rate_and_fixed_fee(sale, terms)
-    base = sale.amount if terms.fee_base == "gross" else sale.amount - sale.seller_discount
-    taken, of = rate.as_integer_ratio()
-    return divide(base * taken, of, terms.fee_rounding) + fixed
+def paid_through_gateway(sale: Priced) -> int:
+    return sale.amount - sale.seller_discount - sale.platform_discount
 
 
-def divide_fee(fee: int, terms: Terms) -> tuple[int, int]:
+def base_of(sale: Priced, base: FeeBase) -> int:
+    if base == "gross":
+        return sale.amount
+    return sale.amount - sale.seller_discount if base == "discounted" else paid_through_gateway(sale)
+
+
+def _bears(sale: Priced, fee: Fee) -> bool:
+    """A gift bears no fee, which no refund could return. Nor does a payment that was never made."""
+    return bool(paid_through_gateway(sale) if fee.base == "paid" else sale.amount)
+
+
+def fees_on(sale: Priced, terms: Terms) -> tuple[Fee, ...]:
+    """The commission first, and each at its price for this sale. Raises `Invalid` if one has none."""
+    fees = terms.fees_for(sale.category)
+    if not terms.goes_by_method:
+        return fees
+    method = sale.payment_method
+    return tuple([fee.for_method(method) if fee.by_method and _bears(sale, fee) else fee for fee in fees])
+
+
+def by_rate(sale: Priced, terms: Terms, fee: Fee) -> int:
+    """Before any floor or cap."""
+    taken, of = fee.rate.as_integer_ratio()
+    return divide(base_of(sale, fee.base) * taken, of, terms.fee_rounding) + fee.fixed
+
+
+def charges_on(sale: Priced, terms: Terms) -> list[Charge]:
+    charges = []
+    for fee in fees_on(sale, terms):
+        amount = max(by_rate(sale, terms, fee), fee.min) if _bears(sale, fee) else 0
+        charges.append((fee, amount if fee.max is None else min(amount, fee.max)))
+    return _within_sale(sale, terms, charges) if terms.cap_fees_at_sale else charges
+
+
+def _within_sale(sale: Priced, terms: Terms, charges: list[Charge]) -> list[Charge]:
+    """Each in turn takes no more, with its VAT, than those before it have left to the seller."""
+    left, capped = sale.amount - sale.seller_discount, []
+    for fee, amount in charges:
+        if sum(divide_fee(amount, terms, fee.vat)) > left:
+            amount = left
+            if (fee.vat or terms.vat) == "on_top":
+                amount = left // (1 + terms.vat_rate)
+                amount += sum(divide_fee(amount + 1, terms, fee.vat)) <= left  # VAT may round down
+        left -= sum(divide_fee(amount, terms, fee.vat))
+        capped.append((fee, amount))
+    return capped
+
+
+def divide_fee(fee: int, terms: Terms, own_vat: Vat | None = None) -> tuple[int, int]:
     """The platform's revenue and the VAT on it."""
-    if terms.vat == "none":
+    vat = own_vat or terms.vat
+    if vat == "none":
         return fee, 0
     taxed, of = terms.vat_rate.as_integer_ratio()
-    if terms.vat == "on_top":
+    if vat == "on_top":
         return fee, divide(fee * taxed, of, terms.vat_rounding)
     tax = divide(fee * taxed, of + taxed, terms.vat_rounding)
     return fee - tax, tax

@@ -14,7 +14,7 @@ def print_explanation(explanation: Explanation, wording: Wording) -> None:
     print(printable(f"{wording.label(explanation.kind)} {explanation.id}"))
     for section in explanation.sections:
         steps = [
-            (wording.label(step.name), wording.shown(step.value), wording.working(step))
+            (wording.label(step.name, step.fee_name), wording.shown(step.value), wording.working(step))
             for step in (*section.steps, *section.dates)
         ]
         if section.kind == "contract":
@@ -47,11 +47,11 @@ def _title(section: Section, wording: Wording) -> str:
 
 def _posting_rows(entry: BookedEntry, wording: Wording) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = []
-    for account, amount, seller_id, _ in entry.postings:
+    for account, amount, seller_id, _, fee_name in entry.postings:
         figure = wording.shown(Money(abs(amount), entry.currency))
         sides = (figure, "") if amount > 0 else ("", figure)
         heading = "" if rows else f"{entry.occurred_on} {wording.label(entry.kind)}"
-        rows.append((heading, wording.account_name(account), *sides, seller_id))
+        rows.append((heading, wording.account_name(account, fee_name), *sides, seller_id))
     return rows
 
 

@@ -125,6 +125,7 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "trial-balance": Phrase("Trial balance"),
         "journal": Phrase("Journal"),
         "invoices": Phrase("Fee invoices"),
+        "invoice-lines": Phrase("Fee invoices, by fee"),
         "withholding": Homonym("report", "Withholding"),
     },
     "rail": {
@@ -222,6 +223,8 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "contract.loaded": Phrase("Contract loaded"),
         "correction.approved": Phrase("Correction approved"),
         "correction.booked": Phrase("Correction booked"),
+        "correction.passed_over": Phrase("Sale left out of a correction"),
+        "promotion.loaded": Phrase("Promotion loaded"),
         "correction.proposed": Phrase("Correction proposed"),
         "correction.rejected": Phrase("Correction rejected"),
         "dead_letter.discarded": Phrase("Dead letter discarded"),

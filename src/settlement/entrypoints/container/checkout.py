@@ -13,9 +13,11 @@ from settlement.application.checkout.payments.ports import PaymentPolicy
 from settlement.application.checkout.service import CheckoutService, join_orders, join_payments
 from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.application.scheduling import Every
+from settlement.application.settling.contracts import check_categories
 from settlement.application.settling.ports import SettlingUnitOfWork
 from settlement.application.settling.recording import is_reported, record
 from settlement.application.settling.suspense import void_refunds, void_sale
+from settlement.domain.checkout.orders import Order
 from settlement.domain.settling.history import not_among
 from settlement.domain.settling.sales import Refund, Sale, SaleKey
 from settlement.entrypoints.container.registrations import Registrations
@@ -33,6 +35,9 @@ class SettlingSalesBook:
 
     def is_reported(self, order_id: str) -> bool:
         return is_reported(self._uow, order_id)
+
+    def check_categories(self, order: Order) -> None:
+        check_categories(self._uow, order.currency, [(line.seller_id, line.category) for line in order.lines])
 
     def void_refunds(self, refunds: Sequence[Refund], actor: str, reason: str) -> None:
         void_refunds(self._uow, refunds, actor, reason)

@@ -14,9 +14,11 @@ from settlement.domain.accounting.cover import Cover
 from settlement.domain.accounting.explanations import CalculationStep
 from settlement.domain.accounting.invoices import INVOICE_COLUMNS, INVOICE_MONEY, Invoice, invoice_row
 from settlement.domain.accounting.statements import (
+    FEE_LINE,
     STATEMENT_COLUMNS,
     STATEMENT_MONEY,
     SellerStatement,
+    fees_of,
     statement_rows,
     summary_of,
     total_of,
@@ -38,6 +40,7 @@ class ReportTable(NamedTuple):
     columns: Sequence[str]
     rows: Iterable[Mapping[str, Any]]
     money: Collection[str]  # columns in minor units of the row's `currency`
+    nested: Sequence[str] = ()  # further fields, which only JSON can hold
 
     def cells(self) -> Iterator[list[Any]]:
         """With money in major units."""
@@ -59,9 +62,10 @@ def write_table(tables: TableWriter, out: IO[bytes], table: ReportTable, format:
         tables.write_csv(text, table.columns, table.cells())
         text.detach()
     else:
+        names = *table.columns, *table.nested
         out.write(b"[")
         for position, row in enumerate(table.rows):
-            out.write(b",\n" * bool(position) + orjson.dumps({name: row[name] for name in table.columns}))
+            out.write(b",\n" * bool(position) + orjson.dumps({name: row[name] for name in names}))
         out.write(b"]\n")
 
 
@@ -76,6 +80,11 @@ def statement_table(
     worded = (
         {words[name]: value for name, value in row.items()}
         | {"currency": row["currency"], words["kind"]: kind_name(str(row["kind"]))}
+        | (
+            {words["description"]: wording.fee_name(str(row["description"]))}
+            if row["kind"] == FEE_LINE
+            else {}
+        )
         for row in rows
     )
     columns, money = ([words[name] for name in names] for names in (STATEMENT_COLUMNS, STATEMENT_MONEY))
@@ -83,7 +92,21 @@ def statement_table(
 
 
 def invoices_table(invoices: Iterable[Invoice]) -> ReportTable:
-    return ReportTable("invoices", INVOICE_COLUMNS, map(invoice_row, invoices), INVOICE_MONEY)
+    return ReportTable("invoices", INVOICE_COLUMNS, map(invoice_row, invoices), INVOICE_MONEY, ("fees",))
+
+
+def invoice_lines_table(invoices: Iterable[Invoice], wording: Wording) -> ReportTable:
+    rows = (
+        invoice_row(invoice)
+        | {"fee_name": name, "description": wording.fee_name(name)}
+        | {"amount": amount, "vat": tax, "total": amount + tax}
+        for invoice in invoices
+        for name, amount, tax in invoice.figures.fees
+        if amount or tax
+    )
+    money = "amount", "vat", "total"
+    head = INVOICE_COLUMNS[: INVOICE_COLUMNS.index("currency") + 1]
+    return ReportTable("invoice-lines", (*head, "fee_name", "description", *money), rows, money)
 
 
 def sales_table(sales: Iterable[views.QuarterSales]) -> ReportTable:
@@ -105,12 +128,13 @@ def trial_balance_table(balances: Iterable[views.AccountBalance], wording: Wordi
 
 
 def journal_table(lines: Iterable[views.JournalLine], wording: Wording) -> ReportTable:
-    account_name, kind_name = cache(wording.account_name), cache(wording.kind_name)
+    account_name, memo = cache(wording.account_name), cache(wording.kind_name)
     rows = (
-        line._asdict() | {"account_name": account_name(line.account), "memo": kind_name(line.kind)}
+        line._asdict() | {"account_name": account_name(line.account), "memo": memo(line.kind, line.fee_name)}
         for line in lines
     )
-    columns = [*views.JournalLine._fields, "memo"]
+    columns = [*views.JournalLine._fields]
+    columns.insert(columns.index("fee_name"), "memo")
     columns.insert(columns.index("account_code") + 1, "account_name")
     return ReportTable("journal", columns, rows, ("debit", "credit"))
 
@@ -149,6 +173,9 @@ def write_statement_page(out: IO[bytes], statements: Sequence[SellerStatement], 
         kind_name=cache(wording.kind_name),
         long_day=wording.long_day,
         figure=lambda amount, currency: figure(Money(amount, currency).major),
+        label=wording.label,
+        fee_name=cache(wording.fee_name),
+        fees_of=fees_of,
         summary_of=summary_of,
         total_of=total_of,
     )
@@ -191,14 +218,16 @@ def _step_fields(step: CalculationStep, wording: Wording) -> dict[str, Any]:
     return step._asdict() | {
         "value": _plain(step.value),
         "inputs": {name: _plain(value) for name, value in step.inputs.items()},
-        "label": wording.label(step.name),
+        "label": wording.label(step.name, step.fee_name),
         "working": wording.working(step),
     }
 
 
 def _entry_fields(entry: views.BookedEntry, wording: Wording) -> dict[str, Any]:
     postings = [
-        p._asdict() | {"seller_id": p.seller_id or None, "label": wording.account_name(p.account)}
+        p._asdict()
+        | {"seller_id": p.seller_id or None, "fee_name": p.fee_name or None}
+        | {"label": wording.account_name(p.account, p.fee_name)}
         for p in entry.postings
     ]
     worded = {"period": f"{entry.period:%Y-%m}", "label": wording.kind_name(entry.kind)}

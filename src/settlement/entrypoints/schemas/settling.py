@@ -1,16 +1,18 @@
 """Sales and refunds as they are sent; what the API, commands and pages all show of settling."""
 
+from dataclasses import asdict
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from settlement.domain.ids import IdKind, LookAlikes
-from settlement.domain.settling.contracts import THE_BEGINNING, Contract, percent
+from settlement.domain.settling.contracts import THE_BEGINNING, Contract, Fee, MethodFee, percent
 from settlement.domain.settling.corrections import ContractCorrection
+from settlement.domain.settling.promotions import Agreement, Promotion
 from settlement.domain.settling.sales import Refund, Sale, SaleKey
 from settlement.domain.settling.settlements import Settlement, SettlementKind
-from settlement.domain.settling.split import Split
+from settlement.domain.settling.split import PARTS
 from settlement.entrypoints.schemas.adjustments import Reviewed
 from settlement.entrypoints.schemas.fields import AmountOrZero, Body, Currency, Id, Instant, LineAmount, Text
 
@@ -64,6 +66,12 @@ def _given(body: Body) -> dict[str, Any]:
     return {name: value for name, value in vars(body).items() if value is not None and value != ""}
 
 
+class FeeAmount(BaseModel):
+    name: str
+    amount: int = Field(description="Without VAT.")
+    tax: int
+
+
 class SettlementRow(BaseModel):
     """Always `gross = seller_discount + platform_fee + tax + reserve + seller_amount`."""
 
@@ -81,15 +89,46 @@ class SettlementRow(BaseModel):
     reserve: int
     seller_amount: int
     settlement_date: date
+    fees: list[FeeAmount] = Field(description="The parts of `platform_fee` and `tax`, the commission first.")
 
 
-SETTLEMENT_FIELDS = (*SaleKey._fields, "kind", "refund_id", "currency", *Split._fields, "settlement_date")
+SETTLEMENT_FIELDS = (*SaleKey._fields, "kind", "refund_id", "currency", *PARTS, "settlement_date")
 
 
 def settlement_fields(row: Settlement) -> dict[str, object]:
     refund_id = row.reference if row.kind in (SettlementKind.REFUND, SettlementKind.REFUND_REVERSAL) else None
-    values = (*row.key, row.kind, refund_id, row.currency, *row.split, row.settlement_date)
-    return dict(zip(SETTLEMENT_FIELDS, values, strict=True))
+    values = (*row.key, row.kind, refund_id, row.currency, *row.split.parts, row.settlement_date)
+    return dict(zip(SETTLEMENT_FIELDS, values, strict=True)) | {
+        "fees": [{"name": name, "amount": amount, "tax": tax} for name, amount, tax in row.split.fees]
+    }
+
+
+class PromotionRow(BaseModel):
+    name: str
+    currency: str
+    sellers: list[str] = Field(description="Empty for all.")
+    categories: list[str] = Field(description="Empty for all.")
+    first: date = Field(alias="from")
+    until: date = Field(description="Included.")
+    by: Literal["paid_at", "completed_at"]
+    fee_rate: str
+    withdrawn: bool
+
+
+PROMOTION_FIELDS = [field.alias or name for name, field in PromotionRow.model_fields.items()]
+
+
+def promotion_fields(promotion: Promotion) -> dict[str, Any]:
+    row = asdict(promotion) | {"from": promotion.effective_from, "fee_rate": percent(promotion.fee_rate)}
+    return {name: row[name] for name in PROMOTION_FIELDS}
+
+
+def agreement_fields(agreement: Agreement) -> dict[str, Any]:
+    return promotion_fields(agreement) if isinstance(agreement, Promotion) else contract_fields(agreement)
+
+
+def _price_fields(fee: Fee | MethodFee) -> dict[str, object]:
+    return {"rate": percent(fee.rate), "fixed": fee.fixed, "min": fee.min, "max": fee.max}
 
 
 def contract_fields(contract: Contract) -> dict[str, object]:
@@ -99,13 +138,22 @@ def contract_fields(contract: Contract) -> dict[str, object]:
         "seller_id": contract.seller_id or None,
         "currency": contract.currency,
         "effective_from": None if contract.effective_from == THE_BEGINNING else contract.effective_from,
-        **vars(terms),
+        **{name: value for name, value in asdict(terms).items() if name != "promotion"},
         **{name: percent(getattr(terms, name)) for name in ("fee_rate", "vat_rate", "reserve_rate")},
         "categories": {
             fee.category: {"fee_rate": percent(fee.fee_rate), "fee_fixed": fee.fee_fixed}
             for fee in terms.categories
         },
-        "schedule": vars(terms.schedule),
+        "fees": [
+            asdict(fee)
+            | _price_fields(fee)
+            | {
+                "vat": terms.vat_of(fee.name),
+                "by_method": {m.method: _price_fields(m) for m in fee.by_method},
+            }
+            for fee in terms.fees
+        ],
+        "all_categories": list(contract.all_categories) or None,
     }
 
 
@@ -114,8 +162,8 @@ def correction_fields(correction: ContractCorrection) -> dict[str, Any]:
         **vars(correction.review),
         "id": correction.id,
         "reason": correction.reason,
-        "contracts": [contract_fields(contract) for contract in correction.contracts],
-        "replaced": [contract_fields(contract) for contract in correction.replaced],
+        "contracts": [agreement_fields(each) for each in correction.contracts],
+        "replaced": [agreement_fields(each) for each in correction.replaced],
         "with_paid_elsewhere": correction.with_paid_elsewhere,
         "booked": correction.done == correction.queued,
     }

@@ -116,7 +116,8 @@ class PostgresExplanations:
     def entries_under(self, prefix: str) -> list[BookedEntry]:
         rows = self._tx.rows(
             f"""
-            select source_key, kind, currency, business_day as occurred_on, period, account, amount, seller_id, due_on
+            select source_key, kind, currency, business_day as occurred_on, period, account, amount,
+                seller_id, due_on, fee_name
             from ledger_entries join postings using (batch_id, entry_no)
             where {_UNDER_PREFIX} order by batch_id, entry_no, position
             """,

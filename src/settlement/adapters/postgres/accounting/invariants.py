@@ -2,6 +2,8 @@
 
 from settlement.adapters.postgres.accounting.real_money import IS_REAL, SANDBOX_POSTINGS, posted_on
 from settlement.adapters.postgres.ledger.invariants import sql_invariant
+from settlement.adapters.postgres.settling.fee_lines import each_line
+from settlement.domain.settling.fee_lines import ADJUSTMENTS
 
 ACCOUNTING_INVARIANTS = [
     sql_invariant(
@@ -25,6 +27,22 @@ ACCOUNTING_INVARIANTS = [
         ) sides
         where month <= (select max(period) from closed_periods)
         group by month, seller_id, currency having sum(fee) <> 0 or sum(vat) <> 0
+        """,
+    ),
+    sql_invariant(
+        "A closed month's invoices list each further fee as the ledger has it",
+        f"""
+        select concat_ws(' ', 'seller', seller_id, to_char(month, 'YYYY-MM'), currency, name)
+            || ' is off by ' || sum(total)
+        from (
+            select month, seller_id, currency, name collate "C", amount + tax as total
+            from invoices, lateral {each_line("further")} line where name <> '{ADJUSTMENTS}'
+            union all
+            select period, seller_id, currency, fee_name, amount
+            from postings join ledger_entries e using (batch_id, entry_no) where fee_name <> '' and {IS_REAL}
+        ) sides
+        where month <= (select max(period) from closed_periods)
+        group by month, seller_id, currency, name having sum(total) <> 0
         """,
     ),
     sql_invariant(

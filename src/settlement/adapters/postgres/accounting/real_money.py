@@ -61,5 +61,5 @@ def _less_sandbox(view: str, columns: str) -> str:
 # For the entry `e`.
 IS_REAL = f"not exists (select from ({_SANDBOX_ENTRIES}) s where (s.batch_id, s.entry_no) = (e.batch_id, e.entry_no))"
 REAL_BALANCES = _less_sandbox("balances", "seller_id, currency, account")
-REAL_DAY_TOTALS = _less_sandbox("day_totals", "business_day, period, kind, currency, account")
+REAL_DAY_TOTALS = _less_sandbox("day_totals", "business_day, period, kind, currency, account, fee_name")
 REAL_SELLER_PERIODS = _less_sandbox("seller_periods", "seller_id, currency, period, account")

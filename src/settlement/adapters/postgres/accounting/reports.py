@@ -22,13 +22,14 @@ _TRIAL_BALANCE = f"""
 """
 _POSTED = f"""
     {BOOKED_ON} as booked_on, business_day as occurred_on, kind, currency, account,
-    %(codes)s::jsonb ->> account::text as account_code, greatest(amount, 0) as debit, greatest(-amount, 0) as credit
+    %(codes)s::jsonb ->> account::text as account_code, greatest(amount, 0) as debit, greatest(-amount, 0) as credit,
+    nullif(fee_name, '') as fee_name
 """
 _BY_DAY = f"""(
     select concat_ws('/', to_char(business_day, 'YYYY-MM-DD'), to_char(period, 'YYYYMM'), kind, currency) as voucher,
         null::text as seller_id, {_POSTED}
     from {REAL_DAY_TOTALS} e where period = %(month)s and amount <> 0
-) lines order by booked_on, occurred_on, kind, currency, credit > 0, account"""
+) lines order by booked_on, occurred_on, kind, currency, credit > 0, account, fee_name nulls first"""
 _BY_ENTRY = f"""(
     select source_key as voucher, nullif(seller_id, '') as seller_id, occurred_at, position, {_POSTED}
     from ledger_entries e join postings using (batch_id, entry_no) where period = %(month)s and {IS_REAL}

@@ -13,6 +13,7 @@ from settlement.adapters.postgres.ledger.entries import ABOUT_A_SALE, LEDGER_PRE
 from settlement.adapters.postgres.records import record_of
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.domain.accounting.statements import (
+    FEE_LINE,
     LINE_DETAILS,
     Ends,
     Standing,
@@ -44,14 +45,15 @@ _ENTRIES_THAT_LEAVE_NOTHING = f"""
 _LINES = f"""
     select *, payable - (gross + seller_discount + fee + vat + reserve + withholding + transfer) as other
     from (
-        select {BOOKED_ON} as booked_on, e.business_day as occurred_on, e.kind, e.occurred_at, e.source_key, t.step,
+        select {BOOKED_ON} as booked_on, e.business_day as occurred_on, e.occurred_at, e.source_key, t.step,
+            case when f.fee_name is null then e.kind else '{FEE_LINE}' end as kind, f.fee_name,
             case when e.source_key like 'order/%%' then {key_part(2)} end as order_id,
             case when {ABOUT_A_SALE} then {key_part(5)} end as line_id,
             case when {ABOUT_A_SALE} then nullif({key_part(7)}, '')
                 when e.source_key like 'payout/%%' then {key_part(2)} else a.adjustment_id end as reference,
-            coalesce(s.product, a.reason) as description,
-            p.due_on, p.payable, p.fee, p.vat, p.reserve, p.withholding, p.transfer,
-            coalesce(t.gross, 0) as gross, coalesce(-t.seller_discount, 0) as seller_discount
+            coalesce(f.fee_name, s.product, a.reason) as description, p.due_on, f.payable, f.fee, f.vat,
+            p.reserve * f.own as reserve, p.withholding * f.own as withholding, p.transfer * f.own as transfer,
+            coalesce(t.gross, 0) * f.own as gross, coalesce(-t.seller_discount, 0) * f.own as seller_discount
         from (
             select batch_id, entry_no, currency from postings where {_SELLERS_POSTINGS}
             union {_ENTRIES_THAT_LEAVE_NOTHING}
@@ -59,7 +61,9 @@ _LINES = f"""
         join ledger_entries e using (batch_id, entry_no)
         cross join lateral (
             select -{posted_on("seller_payable")} as payable, {posted_on("seller_reserve")} as reserve,
-                {posted_on("fee_revenue")} as fee, {posted_on("vat_payable")} as vat,
+                coalesce(sum(amount) filter (where account = 'fee_revenue' and fee_name = ''), 0) as fee,
+                coalesce(sum(amount) filter (where account = 'vat_payable' and fee_name = ''), 0) as vat,
+                sum(amount) filter (where fee_name <> '') as further,
                 {posted_on("withholding_payable")} as withholding,
                 case when e.source_key like 'payout/%%'
                     then {posted_on("payouts_in_transit")} + {posted_on("bank")} else 0 end as transfer,
@@ -67,12 +71,22 @@ _LINES = f"""
             from postings
             where batch_id = e.batch_id and entry_no = e.entry_no and (seller_id = %(seller)s or account = 'bank')
         ) p
+        cross join lateral (
+            select null as fee_name, 1 as own, p.payable - coalesce(p.further, 0) as payable, p.fee, p.vat
+            union all
+            select fee_name, 0, sum(amount), {posted_on("fee_revenue")}, {posted_on("vat_payable")} from postings
+            where p.further is not null and batch_id = e.batch_id and entry_no = e.entry_no
+                and seller_id = %(seller)s and fee_name <> ''
+            group by 1
+        ) f
         left join lateral (
             select gross, seller_discount, step from settlements where {OF_ITS_SALE} and {ITS_OWN_ROW} offset 0
         ) t on true
         left join lateral (select product from sales where {OF_ITS_SALE} offset 0) s on true
         left join adjustments a on a.source_key = e.source_key
         where own.currency = %(currency)s and {BOOKED_ON} between %(first)s and %(last)s and {IS_REAL}
+            -- An entry that holds nothing but named fees has no line of its own.
+            and (f.own = 0 or p.further is null or t.step is not null or f.payable <> 0)
         offset 0
     ) lines
 """
@@ -115,15 +129,19 @@ class PostgresStatements(PostgresStore):
     def subtotals(self, seller_id: str, currency: str, first: date, last: date) -> list[Subtotal]:
         sums = ", ".join(f"sum({name}) as {name}" for name in StatementMovement._fields)
         used = ", ".join(f"bool_or({name} <> 0)" for name in StatementMovement._fields)
-        sql = f"select kind, array[{used}] as in_use, {sums} from ({_LINES}) l group by 1 order by 1"
+        sql = f"select kind, fee_name, array[{used}] as in_use, {sums} from ({_LINES}) l group by 1, 2 order by 1, 2"
         rows = self.tx.rows(sql, seller=seller_id, currency=currency, first=first, last=last)
-        return [Subtotal(row.kind, record_of(StatementMovement, row._asdict()), row.in_use) for row in rows]
+        return [
+            Subtotal(row.kind, record_of(StatementMovement, row._asdict()), row.in_use, row.fee_name)
+            for row in rows
+        ]
 
     def lines(self, seller_id: str, currency: str, first: date, last: date) -> Iterator[StatementLine]:
         columns = ", ".join([*LINE_DETAILS, *(f"{name}::bigint" for name in StatementMovement._fields)])
         sql = f"""
             select {columns} from ({_LINES}) l
-            order by booked_on, occurred_at, kind = 'payout_return', order_id, line_id, step, source_key
+            order by booked_on, occurred_at, kind = 'payout_return', order_id, line_id, step, source_key,
+                fee_name nulls first
         """
         details = len(LINE_DETAILS)
         for values in self.tx.stream(sql, seller=seller_id, currency=currency, first=first, last=last):

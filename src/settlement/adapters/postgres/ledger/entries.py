@@ -88,34 +88,34 @@ class PostgresLedger(PostgresStore):
     def posted_under(self, prefixes: Collection[str]) -> dict[str, Posted]:
         rows = self.tx.rows(
             f"""
-            select prefix, account, seller_id, amount
+            select prefix, account, seller_id, fee_name, amount
             from json_array_elements_text(%(prefixes)s) prefix, lateral (
-                select account, seller_id, sum(amount) as amount
+                select account, seller_id, fee_name, sum(amount) as amount
                 from (select batch_id, entry_no from ledger_entries where {keys_under("prefix")} offset 0) e,
                     lateral (
                         select * from postings p where (p.batch_id, p.entry_no) = (e.batch_id, e.entry_no) offset 0
                     ) p
-                group by 1, 2
+                group by 1, 2, 3
             ) totals
             """,
             prefixes=as_json(list(set(prefixes))),
         )
         posted: dict[str, Posted] = defaultdict(dict)
         for row in rows:
-            posted[row.prefix][Account(row.account), row.seller_id] = int(row.amount)
+            posted[row.prefix][Account(row.account), row.seller_id, row.fee_name] = int(row.amount)
         return dict(posted)
 
     def _check_same_as_booked(self, entries: Collection[Entry]) -> None:
         booked: dict[str, Counter[tuple[object, ...]]] = defaultdict(Counter)
         for row in self.tx.rows(
             """
-            select source_key, currency, account, amount, seller_id
+            select source_key, currency, account, amount, seller_id, fee_name
             from ledger_entries join postings using (batch_id, entry_no)
             where source_key = any(%(keys)s::text[])
             """,
             keys=[entry.source_key for entry in entries],
         ):
-            booked[row.source_key][row.currency, row.account, row.amount, row.seller_id] += 1
+            booked[row.source_key][row.currency, row.account, row.amount, row.seller_id, row.fee_name] += 1
         for entry in entries:
             if booked[entry.source_key] != entry.figures:
                 raise entry.booked_otherwise()

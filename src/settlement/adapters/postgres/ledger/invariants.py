@@ -72,7 +72,9 @@ LEDGER_INVARIANTS = [
     ),
     _checkpoint_invariant("Balances equal their postings", "balances", "account, seller_id, currency"),
     _checkpoint_invariant(
-        "Day totals equal their postings", "day_totals", "business_day, period, kind, account, currency"
+        "Day totals equal their postings",
+        "day_totals",
+        "business_day, period, kind, account, currency, fee_name",
     ),
     sql_invariant(
         "Sellers' monthly totals equal their postings",

@@ -21,7 +21,8 @@ sha256(
             || convert_to(kind || E'\\n' || source_key || E'\\n', 'UTF8'), '' order by entry_no), ''))
         from ledger_entries where batch_id = b.id)
     || (select sha256(convert_to(coalesce(string_agg(
-            concat(entry_no, ',', account, ',', amount, ',', currency, ',', due_on - '2000-01-01', ',', seller_id),
+            concat(entry_no, ',', account, ',', amount, ',', currency, ',', due_on - '2000-01-01', ',', seller_id,
+                E'\\t' || nullif(fee_name, '')),
             E'\\n' order by entry_no, position), ''), 'UTF8'))
         from postings where batch_id = b.id)
     || (select sha256(coalesce(string_agg(
@@ -73,7 +74,7 @@ def _add_to_checkpoints(tx: Transaction, batch_ids: list[int]) -> None:
         """
         with sealed as (
             select p.* from unnest(%(ids)s::bigint[]) id, lateral (
-                select business_day, period, kind, seller_id, currency, account, amount, id
+                select business_day, period, kind, seller_id, currency, account, fee_name, amount, id
                 from ledger_entries e join postings p using (batch_id, entry_no)
                 where e.batch_id = id and p.batch_id = id offset 0
             ) p
@@ -89,9 +90,10 @@ def _add_to_checkpoints(tx: Transaction, batch_ids: list[int]) -> None:
                 first_batch = least(c.first_batch, excluded.first_batch),
                 last_batch = greatest(c.last_batch, excluded.last_batch)
         )
-        insert into day_checkpoints as c
-        select business_day, period, kind, currency, account, sum(amount) from sealed group by 1, 2, 3, 4, 5
-        on conflict (business_day, period, kind, currency, account)
+        insert into day_checkpoints as c (business_day, period, kind, currency, account, fee_name, amount)
+        select business_day, period, kind, currency, account, fee_name, sum(amount) from sealed
+        group by 1, 2, 3, 4, 5, 6
+        on conflict (business_day, period, kind, currency, account, fee_name)
             do update set amount = c.amount + excluded.amount
         """,
         ids=array_of(batch_ids),

@@ -8,11 +8,13 @@ from settlement.adapters.postgres.ledger.entries import LEDGER_PREFIX, keys_unde
 from settlement.adapters.postgres.ledger.invariants import sql_invariant
 from settlement.adapters.postgres.settling.bulk import SAME_LINE, picker
 from settlement.adapters.postgres.settling.contracts import load_terms
+from settlement.adapters.postgres.settling.fee_lines import lines_in
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.operations import Days
 from settlement.application.settling.ports import SaleFigures
+from settlement.domain.settling.fee_lines import added_up
 from settlement.domain.settling.sales import SaleKey
-from settlement.domain.settling.split import Split
+from settlement.domain.settling.split import PARTS, Split
 
 _IN_DAYS = "(completed_at >= %(start)s and completed_at < %(end)s or recorded_at >= %(start)s and recorded_at < %(end)s)"
 _SALES_OF_DAYS = f"""(
@@ -26,7 +28,7 @@ _SALES_OF_DAYS = f"""(
             and not (kind = 'sale' and occurred_at >= %(start)s and occurred_at < %(end)s)
     ) k, lateral (select * from sales where {SAME_LINE} and not {_IN_DAYS} offset 0) found
 )"""
-_SUMS = ", ".join(f"coalesce(sum({part}), 0)::bigint as {part}" for part in Split._fields)
+_SUMS = ", ".join(f"coalesce(sum({part}), 0)::bigint as {part}" for part in PARTS)
 
 
 def _posted(condition: str) -> str:
@@ -50,27 +52,33 @@ _LEDGER_AGREES = f"""
                 else -booked.reserve end
         end
 """
-_PRICED = "amount", "seller_discount", "platform_discount", "category"
+_PRICED = "amount", "seller_discount", "platform_discount", "category", "payment_method"
 _SELECTED = {
-    **{f"booked_{part}": f"booked.{part}" for part in Split._fields},
+    **{f"booked_{part}": f"booked.{part}" for part in PARTS},
     **{name: f"k.{name}" for name in (*SaleKey._fields, *_PRICED)},
     "refunded": f"(select coalesce(sum(amount), 0)::bigint from refunds where {SAME_LINE} and voided_at is null)",
     "terms_id": "booked.latest[2]",
     "ledger_agrees": _LEDGER_AGREES,
+    "booked_further": "booked.further",
+    "posted_further": "posted.further",
 }
 # The one query behind reconciliation: each sale beside the totals of its refunds, rows and postings.
 _FIGURES = f"""
 select {", ".join(_SELECTED.values())}
 from {{sales}} k,
     lateral (
-        select {_SUMS}, max(array[step, terms_id]) as latest, bool_or(kind = 'sale') as has_sale
+        select {_SUMS}, max(array[step, terms_id]) as latest, bool_or(kind = 'sale') as has_sale,
+            json_agg(further) filter (where further is not null) as further
         from settlements where {SAME_LINE}
     ) booked,
     lateral (
         select count(*) as postings, count(*) filter (where currency <> k.currency) as strays,
             {_posted("account = case when origin = 'reported' then 'gateway_receivable' else 'buyer_funds' end")} as funding,
             {_on("discount_expense")} as discount, {_on("fee_revenue")} as fee, {_on("vat_payable")} as vat,
-            {_on("seller_reserve")} as reserve, {_on("seller_payable")} as payable
+            {_on("seller_reserve")} as reserve, {_on("seller_payable")} as payable,
+            json_agg(json_build_array(
+                fee_name, -amount * (account = 'fee_revenue')::int, -amount * (account = 'vat_payable')::int
+            )) filter (where fee_name <> '') as further
         from (select batch_id, entry_no from ledger_entries where {keys_under(LEDGER_PREFIX)} offset 0) e,
             lateral (select * from postings where batch_id = e.batch_id and entry_no = e.entry_no offset 0) p
     ) posted
@@ -88,14 +96,18 @@ def stream_figures(tx: Transaction, clock: Clock, days: Days | None) -> Iterator
     columns = list(_SELECTED)
     key_of, booked_of = (
         picker(SaleKey._fields, columns),
-        picker([f"booked_{p}" for p in Split._fields], columns),
+        picker([f"booked_{p}" for p in PARTS], columns),
     )
-    rest_of = picker((*_PRICED, "refunded", "terms_id", "ledger_agrees"), columns)
+    priced_of = picker((*_PRICED, "refunded"), columns)
+    rest_of = picker(("terms_id", "ledger_agrees", "booked_further", "posted_further"), columns)
     for row in rows:
-        amount, sellers, platforms, category, refunded, id, agrees = rest_of(row)
+        id, agrees, of_rows, posted = rest_of(row)
         terms = None if id is None else known.get(id) or load_terms(tx, [id])[id]
-        key, booked = SaleKey._make(key_of(row)), Split._make(booked_of(row))
-        yield SaleFigures(key, amount, sellers, platforms, category, refunded, terms, booked, bool(agrees))
+        further = added_up(line for lines in of_rows for line in lines_in(lines)) if of_rows else ()
+        if of_rows or posted:
+            agrees = agrees and further == added_up(lines_in(posted))
+        booked = Split._make((*booked_of(row), further))
+        yield SaleFigures._make((SaleKey._make(key_of(row)), *priced_of(row), terms, booked, bool(agrees)))
 
 
 _NAME = "'order ' || order_id || ', seller ' || seller_id || ', line ' || line_id"

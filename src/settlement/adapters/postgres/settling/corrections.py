@@ -4,9 +4,16 @@ from typing import Any
 
 from sqlalchemy import Select, delete, func, insert, select, update
 
+from settlement.adapters.postgres.database import as_json
 from settlement.adapters.postgres.records import record_of, values_of
 from settlement.adapters.postgres.settling.bulk import KEY_COLUMNS, insert_all
-from settlement.adapters.postgres.settling.contracts import load_terms, store_terms, terms_id
+from settlement.adapters.postgres.settling.contracts import (
+    load_terms,
+    promotion_in,
+    store_terms,
+    stored_promotion,
+    terms_id,
+)
 from settlement.adapters.postgres.settling.settlements import in_reach
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tables import contract_corrections as corrections
@@ -14,6 +21,7 @@ from settlement.adapters.postgres.tables import correction_differences, correcti
 from settlement.domain.approval import ApprovalStatus, Review
 from settlement.domain.settling.contracts import Contract
 from settlement.domain.settling.corrections import SUMMED, ContractCorrection, CorrectionDifference
+from settlement.domain.settling.promotions import Agreement, Promotion
 from settlement.domain.settling.sales import SaleKey
 
 
@@ -26,7 +34,7 @@ class PostgresCorrections(PostgresStore):
         progress = {name: getattr(correction.review, name) for name in ("status", "decided_by", "decided_at")}
         progress |= {"queued": correction.queued, "done": correction.done}
         if not self.tx.execute(update(corrections).filter_by(id=correction.id).values(progress)):
-            store_terms(self.tx, {contract.terms for contract in correction.contracts})
+            store_terms(self.tx, {c.terms for c in correction.contracts if isinstance(c, Contract)})
             row = values_of(correction) | {
                 "contracts": _stored(correction.contracts),
                 "replaced": _stored(correction.replaced),
@@ -53,13 +61,13 @@ class PostgresCorrections(PostgresStore):
         unfinished = c.status != ApprovalStatus.REJECTED, c.done.is_distinct_from(c.queued)
         return self._select(select(corrections).where(*unfinished).order_by("id"))
 
-    def reach(self, contracts: Sequence[Contract]) -> Iterator[SaleKey]:
+    def reach(self, contracts: Sequence[Agreement]) -> Iterator[SaleKey]:
         reached, parameters = in_reach(contracts)
         sql = f"select {KEY_COLUMNS} from settlements where {reached} order by {KEY_COLUMNS}"
         return map(SaleKey._make, self.tx.stream(sql, **parameters))
 
     def enqueue(self, correction: ContractCorrection) -> int:
-        reached, parameters = in_reach(correction.contracts)
+        reached, parameters = in_reach(correction.contracts + correction.replaced)
         sql = f"""
             insert into correction_queue (correction_id, position, {KEY_COLUMNS})
             select %(id)s, row_number() over (order by {KEY_COLUMNS}) - 1, {KEY_COLUMNS} from settlements where {reached}
@@ -95,22 +103,35 @@ class PostgresCorrections(PostgresStore):
             for row in self.tx.rows(query)
         ]
 
-    def _contracts(self, stored: list[Any]) -> tuple[Contract, ...]:
-        terms = load_terms(self.tx, {id for *_, id in stored})
+    def _contracts(self, stored: list[Any]) -> tuple[Agreement, ...]:
         return tuple(
-            Contract(
-                name=name,
-                currency=currency,
-                terms=terms[id],
-                seller_id=seller,
-                effective_from=date.fromisoformat(start),
-            )
-            for seller, currency, start, name, id in stored
+            promotion_in(as_json(each)) if isinstance(each, dict) else self._contract(*each)
+            for each in stored
+        )
+
+    def _contract(self, seller: str, currency: str, start: str, name: str, id: int, *listed: str) -> Contract:
+        return Contract(
+            name=name,
+            currency=currency,
+            terms=load_terms(self.tx, [id])[id],
+            seller_id=seller,
+            effective_from=date.fromisoformat(start),
+            all_categories=listed,
         )
 
 
-def _stored(contracts: Sequence[Contract]) -> list[tuple[object, ...]]:
+def _stored(contracts: Sequence[Agreement]) -> list[object]:
     """Released databases hold these JSON arrays, so their order is a format."""
     return [
-        (c.seller_id, c.currency, c.effective_from.isoformat(), c.name, terms_id(c.terms)) for c in contracts
+        stored_promotion(c)
+        if isinstance(c, Promotion)
+        else (
+            c.seller_id,
+            c.currency,
+            c.effective_from.isoformat(),
+            c.name,
+            terms_id(c.terms),
+            *c.all_categories,
+        )
+        for c in contracts
     ]

@@ -10,28 +10,30 @@ from sqlalchemy.dialects import postgresql
 from settlement.adapters.postgres.database import Transaction, array_of
 from settlement.adapters.postgres.records import record_of
 from settlement.adapters.postgres.settling.bulk import SAME_LINE, for_each_key, key_in, packed, picker
-from settlement.adapters.postgres.settling.contracts import load_terms, terms_id
+from settlement.adapters.postgres.settling.contracts import load_terms, store_terms, terms_id
+from settlement.adapters.postgres.settling.fee_lines import lines_in, stored_lines
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tables import settlements
 from settlement.application.settling.ports import SettledGroup
 from settlement.application.settling.views import RowFilter, SellerTotals
-from settlement.domain.settling.contracts import EVERY_SELLER, Contract
+from settlement.domain.settling.contracts import EVERY_SELLER
+from settlement.domain.settling.promotions import Agreement, Occasion, Promotion
 from settlement.domain.settling.sales import SaleKey
 from settlement.domain.settling.settlements import Settlement, SettlementKind
-from settlement.domain.settling.split import Split
+from settlement.domain.settling.split import PARTS, Split
 
 _PLAIN = tuple(name for name in Settlement._fields if name not in ("key", "split", "terms"))
 _COLUMNS = (*SaleKey._fields, *Split._fields, *_PLAIN, "terms_id")
 _COPIED = {
     name: settlements.c[name].type.compile(postgresql.dialect()).lower()  # type: ignore[no-untyped-call]
     for name in (*_COLUMNS, "business_day", "batch_id", "recorded_at")
-}
+} | {"further": "text"}  # which JSON is, on the wire
 _plain_of = picker(_PLAIN, Settlement._fields)
-_key_of, _split_of = picker(SaleKey._fields, _COLUMNS), picker(Split._fields, _COLUMNS)
+_key_of, _split_of = picker(SaleKey._fields, _COLUMNS), picker(PARTS, _COLUMNS)
 _rest_of = picker(
     ("kind", "reference", "step", "currency", "settlement_date", "occurred_at", "terms_id"), _COLUMNS
 )
-_TERMS_ID = _COLUMNS.index("terms_id")
+_TERMS_ID, _FURTHER = _COLUMNS.index("terms_id"), _COLUMNS.index("further")
 _KINDS = {kind.value: kind for kind in SettlementKind}
 
 
@@ -41,7 +43,7 @@ def _as_settlements(tx: Transaction, rows: Sequence[Row[Any]]) -> list[Settlemen
     found = []
     for row in map(tuple, rows):
         kind, reference, step, currency, due, at, id = _rest_of(row)
-        key, split = SaleKey._make(_key_of(row)), Split._make(_split_of(row))
+        key, split = SaleKey._make(_key_of(row)), Split._make((*_split_of(row), lines_in(row[_FURTHER])))
         found.append(Settlement(key, _KINDS[kind], reference, step, currency, split, due, terms[id], at))
     return found
 
@@ -51,14 +53,23 @@ def select_settlements(tx: Transaction, keys: str) -> list[Settlement]:
     return sorted(_as_settlements(tx, tx.rows(query, keys=keys)), key=lambda row: row.step)
 
 
-def in_reach(contracts: Collection[Contract]) -> tuple[str, dict[str, object]]:
-    """A condition, with its parameters, for the sales' rows that these contracts could govern."""
-    sellers = list({contract.seller_id for contract in contracts})
-    condition = "kind = 'sale' and business_day >= %(first)s and currency = any(%(currencies)s::text[])"
+def in_reach(agreements: Collection[Agreement]) -> tuple[str, dict[str, object]]:
+    """A condition, with its parameters, for the sales' rows that these could govern."""
+    sellers: set[str] = set()
+    for each in agreements:
+        sellers.update((each.sellers or [EVERY_SELLER]) if isinstance(each, Promotion) else [each.seller_id])
+    since = "business_day >= %(first)s"
+    if any(isinstance(each, Promotion) for each in agreements):
+        # A sale may be paid after it is complete. The spare day covers any time zone.
+        since = f"""({since} or (order_id, seller_id, line_id) in (
+            select order_id, seller_id, line_id from sales
+            where paid_at > completed_at and paid_at >= %(first)s::date - 1
+        ))"""
+    condition = f"kind = 'sale' and {since} and currency = any(%(currencies)s::text[])"
     return condition + " and seller_id = any(%(sellers)s::text[])" * (EVERY_SELLER not in sellers), {
-        "first": min((contract.effective_from for contract in contracts), default=date.max),
-        "currencies": list({contract.currency for contract in contracts}),
-        "sellers": sellers,
+        "first": min((each.effective_from for each in agreements), default=date.max),
+        "currencies": list({each.currency for each in agreements}),
+        "sellers": list(sellers),
     }
 
 
@@ -66,11 +77,15 @@ class PostgresSettlements(PostgresStore):
     def add(self, rows: Sequence[Settlement]) -> None:
         batch_id, now, day_of = self.batch.id, self.clock.now(), self.clock.day_of
         # By identity, since hashing terms for every row would cost more than settling it.
-        ids = {id(t): terms_id(t) for t in {id(row.terms): row.terms for row in rows}.values()}
+        used = {id(row.terms): row.terms for row in rows}
+        ids = {identity: terms_id(terms) for identity, terms in used.items()}
+        if promoted := [terms for terms in used.values() if terms.promotion]:
+            store_terms(self.tx, promoted)  # a contract's own are stored with it
         values = (
             (
                 *row.key,
-                *row.split,
+                *row.split[:-1],
+                stored_lines(row.split.further),
                 *_plain_of(row),
                 ids[id(row.terms)],
                 day_of(row.occurred_at),
@@ -84,25 +99,20 @@ class PostgresSettlements(PostgresStore):
     def of(self, keys: Collection[SaleKey]) -> list[Settlement]:
         return select_settlements(self.tx, packed(set(keys)))
 
-    def settled_since(self, contracts: Collection[Contract]) -> Iterator[SettledGroup]:
-        reached, parameters = in_reach(contracts)
-        selected = "seller_id", "currency", "day", "terms_id", "sales"
+    def settled_since(self, agreements: Collection[Agreement]) -> Iterator[SettledGroup]:
+        reached, parameters = in_reach(agreements)
         sql = f"""
-            select seller_id, currency, business_day as day, coalesce(corrected.terms_id, k.terms_id) as terms_id,
-                count(*) as sales
-            from settlements k left join (
+            select coalesce(corrected.terms_id, k.terms_id), seller_id, k.currency, category, business_day,
+                coalesce((paid_at at time zone %(zone)s)::date, business_day), count(*)
+            from (select * from settlements where {reached}) k join sales using (order_id, seller_id, line_id)
+            left join (
                 select distinct on (1, 2, 3) order_id, seller_id, line_id, terms_id from settlements
                 where kind = 'correction' order by 1, 2, 3, step desc
             ) corrected using (order_id, seller_id, line_id)
-            where {reached} and (order_id, seller_id, line_id) not in (
-                select order_id, seller_id, line_id from sales where voided_at is not null
-            )
-            group by 1, 2, 3, 4
+            where voided_at is null group by 1, 2, 3, 4, 5, 6
         """
-        for row in self.tx.stream(f"select {', '.join(selected)} from ({sql}) found", **parameters):
-            group = dict(zip(selected, row, strict=True))
-            id = group.pop("terms_id")
-            yield SettledGroup(terms=load_terms(self.tx, [id])[id], **group)
+        for id, *occasion, sales in self.tx.stream(sql, zone=self.clock.zone.key, **parameters):
+            yield SettledGroup(Occasion._make(occasion), load_terms(self.tx, [id])[id], sales)
 
 
 class PostgresSettlementReports(PostgresStore):
@@ -125,13 +135,13 @@ class PostgresSettlementReports(PostgresStore):
         self, by: Literal["day", "month"], only: RowFilter, after: tuple[str, str, str] | None
     ) -> Iterator[SellerTotals]:
         (first, last), (period, seller, currency) = only.days(), after or ("", "", "")
-        columns = ("period", "seller_id", "currency", "sales", "refunds", *Split._fields)
+        columns = ("period", "seller_id", "currency", "sales", "refunds", *PARTS)
         rows = self.tx.stream(
             f"""
             select {", ".join(columns)} from (
                 select to_char(business_day, %(format)s) collate "C" as period, seller_id, currency,
                     count(*) filter (where kind = 'sale') as sales, count(*) filter (where kind = 'refund') as refunds,
-                    {", ".join(f"sum({part}) as {part}" for part in Split._fields)}
+                    {", ".join(f"sum({part}) as {part}" for part in PARTS)}
                 from settlements
                 where business_day between %(first)s and %(last)s
                     and (%(seller_id)s::text is null or seller_id = %(seller_id)s)
@@ -150,7 +160,7 @@ class PostgresSettlementReports(PostgresStore):
         )
         for values in rows:
             row = dict(zip(columns, values, strict=True))
-            yield record_of(SellerTotals, row, split=record_of(Split, row))
+            yield record_of(SellerTotals, row, split=record_of(Split, row, further=()))
 
 
 class PostgresReserves(PostgresStore):

@@ -76,6 +76,7 @@ def place_order(
             code="order_id_reported",
             order=order_id,
         )
+    deps.sales_in(uow).check_categories(order)
     news = OrderNews(order_id, order.total, currency)
     announce(uow, [new_event(ORDER_PLACED, order_id, key_of(order_id), now, news)])
     if quantities := order.quantities:

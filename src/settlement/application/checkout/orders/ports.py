@@ -63,6 +63,9 @@ class SalesBook(Protocol):
 
     def is_reported(self, order_id: str) -> bool: ...
 
+    def check_categories(self, order: Order) -> None:
+        """Raises `Invalid` for a line whose category its seller's contract does not allow."""
+
     def void_refunds(self, refunds: Sequence[Refund], actor: str, reason: str) -> None: ...
 
     def void_sale(self, key: SaleKey, actor: str, reason: str) -> None: ...

@@ -22,6 +22,7 @@ from settlement.entrypoints.remedies import for_api
 from settlement.entrypoints.schemas import accounting as reports
 from settlement.entrypoints.schemas.accounting import FileFormat
 from settlement.entrypoints.schemas.fields import Body, Currency, Id, Text
+from settlement.entrypoints.schemas.settling import FeeAmount
 from settlement.entrypoints.wording import Wording
 
 router = APIRouter(tags=["accounting"])
@@ -74,6 +75,7 @@ class ExplainedStep(Labelled):
     value: int | date | str | None
     rule: str
     inputs: dict[str, Any]
+    fee_name: str | None = Field(description="Which fee it is about, where there are several.")
     working: str = Field(description="The rule with its inputs, in the language asked for.")
 
 
@@ -92,6 +94,7 @@ class ExplainedPosting(Labelled):
     amount: int = Field(description="A debit is positive.")
     seller_id: str | None
     due_on: date | None
+    fee_name: str | None
 
 
 class ExplainedEntry(Labelled):
@@ -145,6 +148,7 @@ class FeeInvoice(BaseModel):
     vat_moved: int = Field(description="From fee revenue to VAT payable, by the invoice's ledger entry.")
     issued_at: datetime
     issued_by: str
+    fees: list[FeeAmount]
 
 
 class CloseCheck(BaseModel):

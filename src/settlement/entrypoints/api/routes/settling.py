@@ -39,6 +39,7 @@ from settlement.entrypoints.schemas.settling import (
     DiscardWaiting,
     LookAlikeRow,
     Override,
+    PromotionRow,
     RefundBody,
     SaleBatch,
     SaleBody,
@@ -48,6 +49,7 @@ from settlement.entrypoints.schemas.settling import (
     contract_fields,
     correction_fields,
     look_alike_row,
+    promotion_fields,
     settlement_fields,
 )
 
@@ -235,6 +237,14 @@ def list_contracts(
     who: Annotated[Principal, admitted_to(SettlingService.contracts)], settling: Settling
 ) -> Any:
     return {"data": [contract_fields(contract) for contract in settling.contracts(who)]}
+
+
+@contracts.get("/promotions", response_model=Page[PromotionRow])
+def list_promotions(
+    who: Annotated[Principal, admitted_to(SettlingService.promotions)], settling: Settling
+) -> Any:
+    """They are loaded, changed and corrected through contracts files."""
+    return {"data": [promotion_fields(promotion) for promotion in settling.promotions(who)]}
 
 
 @contracts.post("/contracts/file", openapi_extra=FILE_BODY)

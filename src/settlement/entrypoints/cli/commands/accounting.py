@@ -230,14 +230,23 @@ def list_invoices(
     who: Who,
     accounting: Accounting,
     tables: Tables,
+    translations: Translator,
     month: Annotated[str | None, typer.Argument(help="Such as 2026-03. By default, every month.")] = None,
     seller: options.Seller = None,
+    by_fee: Annotated[bool, typer.Option("--by-fee", help="A row for each fee on each invoice.")] = False,
+    language: LanguageOption = "en",
     format: ReportOption = None,
     output: Output = None,
 ) -> None:
     """List invoices, each followed by its amendments."""
     period = None if month is None else parse_month(month)
-    show(tables, reports.invoices_table(accounting.invoices(who, period, seller)), format, output)
+    found, wording = accounting.invoices(who, period, seller), Wording(translations, language)
+    show(
+        tables,
+        reports.invoice_lines_table(found, wording) if by_fee else reports.invoices_table(found),
+        format,
+        output,
+    )
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -329,7 +338,8 @@ def show(
 ) -> None:
     chosen: ReportFormat = chosen_format(format, output)
     if output is None or chosen == "table":
-        print_rows(table.columns, table.rows, Format(chosen), table.money)
+        columns = (*table.columns, *table.nested) if chosen == "json" else table.columns
+        print_rows(columns, table.rows, Format(chosen), table.money)
         return
     with destination(output) as out:
         reports.write_table(tables, out, table, chosen)

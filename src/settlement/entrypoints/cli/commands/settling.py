@@ -13,22 +13,25 @@ from settlement.application.errors import MAX_PROBLEMS_SHOWN, Unavailable
 from settlement.application.settling.views import OrdersFile, OutcomesByLine, RowFilter, SellerBalance, Stuck
 from settlement.domain.approval import ApprovalStatus
 from settlement.domain.errors import Invalid
-from settlement.domain.settling.contracts import Contract
 from settlement.domain.settling.corrections import SUMMED, CorrectionDifference
+from settlement.domain.settling.promotions import Agreement, Promotion
 from settlement.domain.settling.sales import SaleKey
 from settlement.domain.settling.settlements import Settlement
-from settlement.domain.settling.split import Split
+from settlement.domain.settling.split import PARTS
 from settlement.entrypoints.cli import options
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows, progress
 from settlement.entrypoints.cli.reading import Reading, reads_table
 from settlement.entrypoints.cli.session import Settling, Who, injected, inline_runner
 from settlement.entrypoints.cli.streams import while_read
 from settlement.entrypoints.schemas.settling import (
+    PROMOTION_FIELDS,
     SETTLEMENT_FIELDS,
     LookAlikeRow,
+    agreement_fields,
     contract_fields,
     correction_fields,
     look_alike_row,
+    promotion_fields,
     settlement_fields,
 )
 
@@ -78,6 +81,11 @@ def settle(
         raise typer.Exit(1)
 
 
+def _print_settlements(rows: Iterable[Settlement], format: Format) -> None:
+    columns = (*SETTLEMENT_FIELDS, "fees") if format is Format.JSON else SETTLEMENT_FIELDS
+    print_rows(columns, map(settlement_fields, rows), format, PARTS)
+
+
 def _print_outcomes(outcomes: Iterable[OutcomesByLine], count: int, format: Format) -> set[Stuck]:
     stuck: dict[int, Stuck] = {}
 
@@ -95,7 +103,7 @@ def _print_outcomes(outcomes: Iterable[OutcomesByLine], count: int, format: Form
             advance(len(batch))
 
     with progress("Settling", count, shown=not sys.stdout.isatty()) as advance:
-        print_rows(SETTLEMENT_FIELDS, map(settlement_fields, settled(advance)), format, Split._fields)
+        _print_settlements(settled(advance), format)
     for line, outcome in list(stuck.items())[:MAX_PROBLEMS_SHOWN]:
         note(f"line {line} is not settled: {outcome.reason}")
     if stuck:
@@ -116,7 +124,7 @@ def settlements(
 ) -> None:
     """List settlement rows. The days are settlement dates."""
     rows = while_read(settling.settlements(who, RowFilter(order, seller, first, last)))
-    print_rows(SETTLEMENT_FIELDS, map(settlement_fields, rows), format, Split._fields)
+    _print_settlements(rows, format)
 
 
 @commands.command(rich_help_panel="Settling")
@@ -132,8 +140,8 @@ def totals(
 ) -> None:
     """Each seller's totals, by the business day or month in which sales and refunds happened."""
     rows = while_read(settling.totals(who, by, RowFilter(None, seller, first, last)))
-    columns = "period", "seller_id", "currency", "sales", "refunds", *Split._fields
-    print_rows(columns, (row._asdict() | row.split._asdict() for row in rows), format, Split._fields)
+    columns = "period", "seller_id", "currency", "sales", "refunds", *PARTS
+    print_rows(columns, (row._asdict() | row.split._asdict() for row in rows), format, PARTS)
 
 
 @commands.command(rich_help_panel="Settling")
@@ -210,7 +218,7 @@ def discard(
 def load(
     who: Who, settling: Settling, file: options.File, confirm_new_ids: options.ConfirmNewIds = False
 ) -> None:
-    """Add the contracts in a TOML file, and settle the sales that were waiting for them."""
+    """Add the contracts and promotions in a TOML file, and settle the sales that were waiting for them."""
     read, changed, settled = settling.load_contracts(who, file, confirm_new_ids)
     note(f"{read:,} contracts: {changed:,} new or changed. {settled:,} waiting rows are now settled.")
 
@@ -222,6 +230,16 @@ def list_contracts(who: Who, settling: Settling, format: FormatOption = Format.T
     rows = [contract_fields(contract) for contract in settling.contracts(who)]
     main = ["name", "seller_id", "currency", "effective_from", "fee_rate", "fee_fixed", "vat", "reserve_rate"]
     print_rows(list(rows[0]) if rows and format is Format.JSON else main, rows, format, ["fee_fixed"])
+
+
+@contracts.command("promotions")
+@injected
+def list_promotions(who: Who, settling: Settling, format: FormatOption = Format.TABLE) -> None:
+    """List promotions, past ones too."""
+    rows = map(promotion_fields, settling.promotions(who))
+    if format is not Format.JSON:
+        rows = (row | {key: " | ".join(row[key]) for key in ("sellers", "categories")} for row in rows)
+    print_rows(PROMOTION_FIELDS, rows, format)
 
 
 @contracts.command()
@@ -301,12 +319,15 @@ def _print_differences(differences: Sequence[CorrectionDifference], format: Form
     note(f"{sales:,} sales of {sellers:,} sellers {verb}.")
 
 
-def _note_changes(contracts: Sequence[Contract], replaced: Sequence[Contract]) -> None:
-    earlier = {contract.slot: contract_fields(contract) for contract in replaced}
+def _note_changes(contracts: Sequence[Agreement], replaced: Sequence[Agreement]) -> None:
+    earlier = {contract.slot: agreement_fields(contract) for contract in replaced}
     for contract in contracts[:MAX_CONTRACTS_SHOWN]:
-        new, old = contract_fields(contract), earlier.get(contract.slot)
+        new, old = agreement_fields(contract), earlier.get(contract.slot)
         changes = [f"{key} {old[key]} → {new[key]}" for key in new if old[key] != new[key]] if old else []
-        whose = f"{contract.seller_id or 'default'}, {contract.currency}, from {new['effective_from'] or 'the beginning'}"
+        if isinstance(contract, Promotion):
+            whose = f"promotion, {contract.currency}, {contract.effective_from} to {contract.until}"
+        else:
+            whose = f"{contract.seller_id or 'default'}, {contract.currency}, from {new['effective_from'] or 'the beginning'}"
         note(
             f"{contract.name} ({whose}): {'; '.join(changes) or 'new, with fee_rate ' + str(new['fee_rate'])}"
         )

@@ -18,7 +18,7 @@ from settlement.entrypoints.schemas.fields import Id, Text
 
 router = APIRouter()
 
-Report = Literal["trial-balance", "journal", "invoices", "withholding"]
+Report = Literal["trial-balance", "journal", "invoices", "invoice-lines", "withholding"]
 Reader = Annotated[Visit, visit_for(AccountingService.trial_balance)]
 
 
@@ -71,6 +71,8 @@ def report(
             table = reports.trial_balance_table(accounting.trial_balance(who, first), visit.words)
         case "journal":
             table = reports.journal_table(accounting.journal(who, first), visit.words)
+        case "invoice-lines":
+            table = reports.invoice_lines_table(accounting.invoices(who, first), visit.words)
         case "invoices":
             table = reports.invoices_table(accounting.invoices(who, first))
         case "withholding":
