@@ -1,4 +1,4 @@
-"""Previewing, proposing and deciding a change of any kind. Nothing else asks for a second person's approval."""
+"""Previewing, proposing and deciding a change of any kind."""
 
 from dataclasses import replace
 from typing import TypeVar
@@ -16,14 +16,12 @@ C = TypeVar("C")
 
 def try_out(uow: U, kind: Kind[U, C], change: C, actor: str) -> Preview:
     """Unless the kind works out its own effect, this makes the change, and the caller must roll it back."""
-    said, first_day = kind.describe(uow, change), None
+    said = kind.describe(uow, change)
     if kind.effect:
-        effect = kind.effect(uow, change)
-    else:
-        kind.apply(uow, change, Decision(0, actor, "preview", actor))
-        effect, first_day = uow.proposals.posted()
-    since = min(day for day in (said.since, first_day, uow.clock.today()) if day)
-    return Preview(kind.name, replace(said, since=since), effect)
+        return Preview(kind.name, said, kind.effect(uow, change))
+    kind.apply(uow, change, Decision(0, actor, "preview", actor))
+    effect, first_day = uow.proposals.posted()
+    return Preview(kind.name, said.concerning(first_day), effect)
 
 
 def record(uow: UnitOfWork, change: object, preview: Preview, actor: str, reason: str) -> Proposal:
@@ -60,10 +58,10 @@ def approve(uow: U, kind: Kind[U, C], id: int, actor: str, rule: ApprovalRule) -
     details = rule.check(proposal.name, review.proposed_by, actor, uow.audit.grants_since(review.proposed_at))
     if kind.describe(uow, change).version != proposal.description.version:
         raise proposal.stale()
-    kind.apply(uow, change, Decision(id, actor, proposal.reason, review.proposed_by))
+    _decide(uow, proposal, ApprovalStatus.APPROVED, actor, proposal.reason, details)
+    kind.apply(uow, change, Decision(id, actor, proposal.reason, review.proposed_by, details))
     if not kind.effect and uow.proposals.posted()[0] != uow.proposals.effect(id):
         raise proposal.stale()
-    _decide(uow, proposal, ApprovalStatus.APPROVED, actor, proposal.reason, details)
     return True
 
 
@@ -85,6 +83,14 @@ def find(uow: UnitOfWork, id: int) -> Proposal:
     raise NotFound("there is no proposal {id}", code="proposal_not_found", id=id)
 
 
+def about(uow: UnitOfWork, subject: str) -> Proposal:
+    """The latest proposal of something that exists only by being proposed."""
+    uow.proposals.lock()
+    proposal = uow.proposals.latest_about(subject)
+    assert proposal, subject
+    return proposal
+
+
 def preview_of(uow: UnitOfWork, proposal: Proposal) -> Preview:
     return Preview(proposal.kind, proposal.description, uow.proposals.effect(proposal.id))
 
@@ -103,7 +109,8 @@ def _awaiting(uow: UnitOfWork, id: int, decision: ApprovalStatus) -> Proposal | 
 
 
 def _add(uow: UnitOfWork, change: object, preview: Preview, reason: str, review: Review) -> Proposal:
-    proposal = Proposal(uow.proposals.next_id(), preview.kind, preview.description, reason, review)
+    said = preview.description.concerning(uow.clock.day_of(review.proposed_at))
+    proposal = Proposal(uow.proposals.next_id(), preview.kind, said, reason, review)
     uow.proposals.add(proposal, change, preview.effect)
     return proposal
 
@@ -121,5 +128,5 @@ def _decide(
     details: dict[str, object],
 ) -> None:
     uow.proposals.decide(replace(proposal, review=proposal.review.decided(status, actor, uow.clock.now())))
-    details |= {"kind": proposal.kind, "subject": proposal.description.subject}
+    details = details | {"kind": proposal.kind, "subject": proposal.description.subject}
     uow.audit.write(actor, f"proposal.{status}", f"proposal/{proposal.id}", reason, details)

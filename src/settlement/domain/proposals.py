@@ -1,8 +1,8 @@
 """A change that needs a second person: what it would do, and where its proposal stands."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from datetime import date
 from hashlib import sha256
 from typing import NamedTuple, Self
@@ -79,6 +79,9 @@ class Description:
     warnings: tuple[Phrase, ...] = ()
     since: date | None = None  # the earliest day that it concerns, if that is before the days of its entries
 
+    def concerning(self, day: date | None) -> Self:
+        return replace(self, since=min(filter(None, (self.since, day)), default=None))
+
 
 @dataclass(frozen=True)
 class Preview:
@@ -125,3 +128,4 @@ class Decision(NamedTuple):
     actor: str  # who decides
     reason: str  # the proposer's in an approval, and the decider's in a rejection
     proposed_by: str
+    on_record: Mapping[str, object] = {}  # what an audit record says of an approval, such as `self_approved`

@@ -210,6 +210,7 @@ EVENTS = {
     "payout.sent": Phrase("Payout sent"),
     "payout.paid": Phrase("Payout paid"),
     "payout.returned": Phrase("Payout returned"),
+    "payout.unmarked": Phrase("Payout unmarked"),
 }
 
 # The sentence for each rule that a step names. Its blanks are the step's inputs.

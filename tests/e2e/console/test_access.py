@@ -75,7 +75,7 @@ TABLE = [
         POST /v1/sellers/file /v1/holds /v1/holds/release
         POST /v1/payout-runs /v1/payout-runs/{}/approve /v1/payout-runs/{}/cancel
         POST /v1/payout-runs/{}/send /v1/payout-runs/{}/paid
-        POST /v1/payouts/results/file /v1/payouts/{}/paid /v1/payouts/{}/returned
+        POST /v1/payouts/results/file /v1/payouts/{}/paid /v1/payouts/{}/returned /v1/payouts/{}/unmark
         POST /v1/proposals/{}/approve /v1/proposals/{}/reject
         POST /v1/adjustments /v1/adjustments/file /v1/adjustments/approve /v1/adjustments/reject
         POST /v1/contracts/corrections/preview/file /v1/contracts/corrections/file
@@ -95,7 +95,7 @@ TABLE = [
         GET /console/sellers /console/seller /console/statement
         GET /console/payout-runs /console/payout-runs/{} /console/payouts/{}
         GET /console/proposals /console/proposals/{}
-        GET /console/adjustments /console/adjustment /console/corrections/{}
+        GET /console/adjustments /console/adjustments/loads/{} /console/adjustment /console/corrections/{}
         GET /console/discrepancies /console/discrepancies/{} /console/dead-letters /console/dead-letters/{}
         GET /console/discrepancies/suggestions /console/bank-accounts /console/look-alikes
         GET /console/reconciliations /console/reconciliations/{} /console/gateway-check
@@ -122,8 +122,7 @@ TABLE = [
         POST /console/payout-runs/{}/download /console/payout-runs/{}/paid /console/payout-runs/{}/cancel
         POST /console/payouts/{}/paid /console/payouts/{}/returned
         POST /console/proposals/{}/approve /console/proposals/{}/reject
-        POST /console/adjustment/approve /console/adjustment/reject /console/adjustments/approve
-        POST /console/corrections/{}/approve /console/corrections/{}/reject
+        POST /console/adjustment/approve /console/adjustment/reject /console/payouts/{}/unmark
         POST /console/discrepancies/{}/resolve /console/discrepancies/{}/match
         POST /console/discrepancies/confirm /console/discrepancies/{}/confirm /console/bank-accounts/mark
         POST /console/discrepancies/{}/record-payout /console/discrepancies/{}/not-ours

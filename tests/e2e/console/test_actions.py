@@ -198,16 +198,30 @@ def test_a_bad_file_is_refused_whole_by_line_and_column(app, visitor):
 
 
 def test_adjustments_from_a_file_are_approved_together_by_a_second_person(visitor):
-    own = visitor("finance-1").upload("adjustments", ADJUSTMENTS)
-    assert "To sellers: −700 KRW" in own.text
-    assert own.submit("/approve").status == 403
-    assert visitor("finance-2").open("adjustments").submit("/approve").notice.endswith("booked: 2.")
+    load = visitor("finance-1").upload("adjustments", ADJUSTMENTS)
+    (path,) = load.tree.xpath("//a[text()='Review them together']/@href")
+    own, other = (visitor(name).open(path.removeprefix("/console/")) for name in ("finance-1", "finance-2"))
+    assert "hanok-tea is owed 700 KRW less" in own.text
+    assert (own.form("/approve"), "You proposed this" in own.text) == (None, True)
+    assert [other.submit("/approve").notice for _ in range(2)] == ["Approved and booked."] * 2
+
+
+def test_a_wrong_mark_is_previewed_proposed_and_approved(app, visitor):
+    id = value(app, "select min(payout_id) from payouts where status = 'paid'")
+    preview = visitor("finance-1").open(f"payouts/{id}").submit("/unmark")
+    assert "Payouts in transit" in preview.text
+    assert preview.submit("/unmark", reason=" ").notice.startswith("Reason")
+    assert "no longer what the preview showed" in preview.submit("/unmark", seen="0", **BECAUSE).notice
+    proposed = preview.submit("/unmark", **BECAUSE)
+    assert id in visitor("viewer").open("proposals").text
+    visitor("finance-2").open(proposed.response.url.path.removeprefix("/console/")).submit("/approve")
+    assert value(app, "select status from payouts where payout_id = %(id)s", id=id) == "sent"
 
 
 def test_a_correction_shows_its_differences_to_the_person_who_decides(visitor):
     own = visitor("finance-1").upload("correction", CONTRACT, name="c.toml", **BECAUSE)
     assert "hanok-tea" in own.said("//table")
-    assert own.submit("/approve").status == 403
+    assert own.form("/approve") is None
     assert visitor("finance-2").open("corrections/1").submit("/approve").notice.startswith("Approved")
 
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
@@ -8,11 +9,14 @@ from settlement.application.adjustments.opening import (
     restate_own_balance,
 )
 from settlement.application.errors import BadFile
+from settlement.application.settling.views import BatchRefused
 from settlement.domain.adjustments.opening import OpeningBalance
 from settlement.domain.errors import Invalid
 from settlement.domain.ledger import Account
 from settlement.domain.money import Money
+from settlement.domain.settling.sales import Origin
 from tests.integration.adjustments.support import broken_invariants, run_jobs
+from tests.support.samples import a_contract, a_refund, a_sale
 
 MARCH_1 = date(2026, 3, 1)
 
@@ -83,3 +87,25 @@ def test_verify_finds_a_reserve_that_is_marked_released_but_still_held(postgres_
     postgres_world.do(lambda uow: uow.openings.mark_released([RESERVE.source_key]))
     (violations,) = broken_invariants(postgres_world).values()
     assert set(violations) == {f"{RESERVE.source_key}/release"}
+
+
+def test_a_refund_from_before_the_opening_is_not_deducted_again(world):
+    world.agree(a_contract())
+    eve = world.clock.start_of(MARCH_1) - timedelta(seconds=1)
+    old = [
+        a_sale(order=order, at=eve - timedelta(3), origin=Origin.PAID_ELSEWHERE) for order in ("o-1", "o-2")
+    ]
+    stored = a_refund(1000, at=eve)
+    world.settle(old[0], stored)
+    load(world, BANK)
+
+    world.settle(stored)  # what is stored stands, and can be repeated
+    with pytest.raises(BatchRefused, match="old system has deducted it"):
+        world.settle(replace(stored, refund_id="r-2"))
+    world.settle(replace(stored, order_id="o-2"))  # before its sale is known
+    world.settle(old[1])
+    (wait,) = world.waits()
+    assert ("old system has deducted it" in wait.reason, world.owed()) == (True, -900)
+
+    world.settle(replace(stored, refund_id="r-3", completed_at=eve + timedelta(seconds=1)))
+    assert (world.owed(), broken_invariants(world)) == (-1800, {})

@@ -26,7 +26,7 @@ def trading(command, tmp_path):
 
 
 def flagged(app):
-    sql = "select actor from audit_records where details ? 'approver_let_in_by_proposer'"
+    sql = "select distinct actor from audit_records where details ? 'approver_let_in_by_proposer'"
     return transact(app.core.begin, lambda uow: uow.tx.column(sql))
 
 

@@ -170,3 +170,28 @@ def test_the_embedded_set_up_does_not_pay_real_sales_by_the_sandbox_either(comma
         command(*DRAFT)
         command("payouts", "approve", RUN)
         assert "moves no money" in command("payouts", "send", RUN, "--rail", "sandbox", expect=2).err
+
+
+def test_a_wrong_mark_by_command_and_by_api(command, client):
+    command("sellers", "load", "sellers.csv")
+    command(*DRAFT)
+    client.post(f"/v1/payout-runs/{RUN}/approve", json={"version": 1})
+    command("payouts", "send", RUN, "--rail", "bank-csv", "--output", "run.csv")
+    assert "only one that is paid or returned" in command("payouts", "unmark", FIRST, expect=2).err
+    command("payouts", "returned", FIRST, "--reason", "closed")
+    assert "-96,500" in command("payouts", "unmark", FIRST).out
+    assert "reason" in command("payouts", "unmark", FIRST, "--propose", expect=2).err
+    (row,) = command("payouts", "unmark", FIRST, "--propose", "--reason", "a slip", "--format=json").rows
+    assert (row["id"], row["kind"], row["status"]) == (1, "payout_unmark", "proposed")
+    assert "second person" in command("proposals", "approve", 1, expect=2).err
+
+    preview = client.post(f"/v1/payouts/{FIRST}/unmark").json()
+    assert (preview["id"], preview["sellers"]) == (None, row["sellers"])
+    again = {"propose": True, "reason": "me too", "seen": preview["fingerprint"]}
+    assert client.post(f"/v1/payouts/{FIRST}/unmark", params=again).json() == row
+    assert "proposals_waiting_count 1.0" in client.get("/metrics").text
+    assert [client.post("/v1/proposals/1/approve").json()["status"] for _ in range(2)] == ["approved"] * 2
+    assert client.get(f"/v1/payouts/{FIRST}").json()["status"] == "sent"
+    assert client.get("/v1/proposals?status=proposed").json()["data"] == []
+    assert client.get("/v1/proposals/1").json()["accounts"] == row["accounts"]
+    command("verify")

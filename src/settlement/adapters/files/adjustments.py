@@ -48,6 +48,7 @@ ADJUSTMENTS = Layout(
         optional("vat_rate", Cell.TEXT, ["부가세율"]),
         optional("order_id", Cell.ID, ["order_no", "order_number", "주문번호"]),
         _DUE_ON,
+        optional("occurred_on", Cell.DATE, ["귀속일"]),
     ],
     refuse_misspellings=True,
 )

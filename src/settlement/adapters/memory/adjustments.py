@@ -1,9 +1,8 @@
-from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from datetime import date
 
 from settlement.adapters.memory.database import MemoryStore
-from settlement.application.adjustments.views import Opened, Proposed, UndecidedLoad
+from settlement.application.adjustments.views import Opened, Proposed
 from settlement.domain.adjustments.adjustments import Adjustment
 from settlement.domain.adjustments.opening import OpeningBalance
 from settlement.domain.approval import ApprovalStatus, Review
@@ -11,8 +10,9 @@ from settlement.domain.ledger import Account
 
 
 class MemoryAdjustments(MemoryStore):
-    def lock(self) -> None:
-        """Transactions run one at a time."""
+    def first_open_day(self) -> date:
+        """Months are closed only in Postgres."""
+        return date.min
 
     def next_load(self) -> int:
         return self.tx.database.next_id("adjustment_loads")
@@ -42,19 +42,6 @@ class MemoryAdjustments(MemoryStore):
             and load in (None, proposed.load)
         ][:limit]
 
-    def undecided_loads(self) -> list[UndecidedLoad]:
-        sizes: Counter[tuple[int, str]] = Counter()
-        amounts: dict[int, Counter[str]] = defaultdict(Counter)
-        for adjustment, load, review in self.tables["adjustments"].values():
-            if review.status is ApprovalStatus.PROPOSED:
-                sizes[load, review.proposed_by] += 1
-                amounts[load][adjustment.currency] += adjustment.seller_amount
-        return [
-            UndecidedLoad(load, by, n, sorted(amounts[load].items()))
-            for (load, by), n in sorted(sizes.items())
-            if n > 1
-        ]
-
     def decide(self, ids: Collection[str], decision: ApprovalStatus, actor: str) -> None:
         for id, proposed in self.of(ids).items():
             review = proposed.review.decided(decision, actor, self.clock.now())
@@ -82,6 +69,9 @@ class MemoryOpenings(MemoryStore):
 
     def page(self, after: str, limit: int) -> list[Opened]:
         return [opened for key, opened in sorted(self.tables["openings"].items()) if key > after][:limit]
+
+    def opened_on(self) -> date | None:
+        return min((opened.as_of for opened in self.tables["openings"].values()), default=None)
 
     def reserves_due(self, day: date, limit: int) -> list[Opened]:
         keys = sorted(key for key, due_on in self.tables["openings_held"].items() if due_on <= day)

@@ -94,12 +94,31 @@ class MemoryItems(MemoryStore):
         self._add(payee, [extra._replace(amount=-amount)])
 
     def forget_freed(self, payout_ids: Collection[str]) -> None:
-        """Freeing keeps no record."""
+        for payout_id in payout_ids:
+            self.tx.delete("freed_items", payout_id)
 
     def free(self, payout_ids: Collection[str]) -> None:
         for payout_id in payout_ids:
             self._add(*self.tables["claimed_items"][payout_id])
+            self.tx.put("freed_items", payout_id, self.tables["claimed_items"][payout_id])
             self.tx.delete("claimed_items", payout_id)
+
+    def taken_from(self, payout: Payout) -> dict[str, int]:
+        freed = set(map(id, self.tables["freed_items"][payout.payout_id][1]))
+        return {
+            payout_id: sum(taken)
+            for payout_id, (_, items) in self.tables["claimed_items"].items()
+            if (taken := [item.amount for item in items if id(item) in freed])
+        }
+
+    def reclaim(self, payout: Payout) -> int:
+        payee, items = self.tables["freed_items"][payout.payout_id]
+        freed, unclaimed = set(map(id, items)), self.tables["unclaimed_items"].get(payee, ())
+        taken = tuple(item for item in unclaimed if id(item) in freed)
+        self.tx.put("claimed_items", payout.payout_id, (payee, taken))
+        self.tx.put("unclaimed_items", payee, tuple(item for item in unclaimed if id(item) not in freed))
+        self.forget_freed([payout.payout_id])
+        return sum(item.amount for item in taken)
 
     def _gather(self) -> None:
         """Entries are kept in the order of their commits, so the new ones are the last."""

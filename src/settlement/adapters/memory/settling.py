@@ -247,9 +247,6 @@ class MemoryCorrections(MemoryStore):
     def page(self, after: int, limit: int | None) -> list[ContractCorrection]:
         return [found for id, found in sorted(self.tables["corrections"].items()) if id > after][:limit]
 
-    def latest(self, limit: int, status: ApprovalStatus | None) -> list[ContractCorrection]:
-        return [c for c in reversed(self.page(0, None)) if status in (None, c.review.status)][:limit]
-
     def unfinished(self) -> list[ContractCorrection]:
         return [c for c in self.page(0, None) if c.under_way or c.review.status is ApprovalStatus.PROPOSED]
 

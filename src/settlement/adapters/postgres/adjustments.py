@@ -12,9 +12,9 @@ from settlement.adapters.postgres.ledger.invariants import sql_invariant
 from settlement.adapters.postgres.records import record_of, values_of
 from settlement.adapters.postgres.settling.bulk import insert_all
 from settlement.adapters.postgres.store import PostgresStore
-from settlement.adapters.postgres.tables import adjustments as proposals
+from settlement.adapters.postgres.tables import adjustments as table
 from settlement.adapters.postgres.tables import opening_balances
-from settlement.application.adjustments.views import Opened, Proposed, UndecidedLoad
+from settlement.application.adjustments.views import Opened, Proposed
 from settlement.application.transactions import batches
 from settlement.domain.adjustments.adjustments import Adjustment
 from settlement.domain.adjustments.opening import OpeningBalance
@@ -30,11 +30,12 @@ def _among(column: ColumnElement[str], values: Collection[str]) -> ColumnElement
 
 
 class PostgresAdjustments(PostgresStore):
-    def lock(self) -> None:
-        self.wait_for_turn("adjustments")
+    def first_open_day(self) -> date:
+        day: date = self.tx.value(select(func.first_open_period()))
+        return day
 
     def next_load(self) -> int:
-        return int(self.tx.value(select(func.max(proposals.c.load))) or 0) + 1
+        return int(self.tx.value(select(func.max(table.c.load))) or 0) + 1
 
     def add(self, adjustments: Sequence[Adjustment], load: int, review: Review) -> None:
         def row_of(adjustment: Adjustment) -> dict[str, object]:
@@ -43,10 +44,10 @@ class PostgresAdjustments(PostgresStore):
             return values_of(adjustment) | values_of(review) | derived
 
         for batch in batches(map(row_of, adjustments)):
-            self.tx.execute(insert_all(proposals, batch))
+            self.tx.execute(insert_all(table, batch))
 
     def of(self, ids: Collection[str]) -> dict[str, Proposed]:
-        found = self._select(select(proposals).where(_among(proposals.c.adjustment_id, ids)))
+        found = self._select(select(table).where(_among(table.c.adjustment_id, ids)))
         return {proposed.adjustment.adjustment_id: proposed for proposed in found}
 
     def page(
@@ -59,26 +60,11 @@ class PostgresAdjustments(PostgresStore):
         load: int | None = None,
     ) -> list[Proposed]:
         filters = {"status": status, "seller_id": seller_id, "load": load}
-        query = select(proposals).filter_by(**{name: v for name, v in filters.items() if v is not None})
-        return self._select(
-            query.where(proposals.c.adjustment_id > after).order_by("adjustment_id").limit(limit)
-        )
-
-    def undecided_loads(self) -> list[UndecidedLoad]:
-        sql = """
-            select load, proposed_by, sum(count) as size,
-                json_agg(json_build_array(currency, amount) order by currency) as amounts
-            from (
-                select load, proposed_by, currency, count(*),
-                    sum((net + tax) * case direction when 'credit' then 1 else -1 end) as amount
-                from adjustments where status = 'proposed' group by load, proposed_by, currency
-            ) sums
-            group by load, proposed_by having sum(count) > 1 order by load
-        """
-        return self.tx.records(UndecidedLoad, sql)
+        query = select(table).filter_by(**{name: v for name, v in filters.items() if v is not None})
+        return self._select(query.where(table.c.adjustment_id > after).order_by("adjustment_id").limit(limit))
 
     def decide(self, ids: Collection[str], decision: ApprovalStatus, actor: str) -> None:
-        chosen = update(proposals).where(_among(proposals.c.adjustment_id, ids))
+        chosen = update(table).where(_among(table.c.adjustment_id, ids))
         self.tx.execute(chosen.values(status=decision, decided_by=actor, decided_at=self.clock.now()))
 
     def known_sellers(self, seller_ids: Collection[str]) -> set[str]:
@@ -122,6 +108,10 @@ class PostgresOpenings(PostgresStore):
             .limit(limit)
         )
 
+    def opened_on(self) -> date | None:
+        day: date | None = self.tx.value(select(func.min(opening_balances.c.as_of)))
+        return day
+
     def reserves_due(self, day: date, limit: int) -> list[Opened]:
         due = (
             opening_balances.c.account == Account.SELLER_RESERVE,
@@ -160,6 +150,20 @@ ADJUSTMENT_INVARIANTS = [
             where status = 'approved'
         ) sides
         group by source_key, seller_id, currency, account having sum(amount) <> 0
+        """,
+    ),
+    sql_invariant(
+        "A load of adjustments or a correction is undecided exactly when one proposal of it waits",
+        """
+        select subject from (
+            select distinct 'load/' || load as subject, 1 as side from adjustments where status = 'proposed'
+            union all
+            select 'correction/' || id, 1 from contract_corrections where status = 'proposed'
+            union all
+            select subject, -1 from proposals
+            where status = 'proposed' and kind in ('adjustments', 'opening_balances', 'correction')
+        ) sides
+        group by subject having sum(side) <> 0
         """,
     ),
     sql_invariant(

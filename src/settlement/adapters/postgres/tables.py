@@ -57,7 +57,7 @@ adjustments = _table(
     key="adjustment_id",
     text="adjustment_id source_key seller_id type direction currency vat vat_rate reason order_id proposed_by status decided_by",
     bigint="amount net tax load",
-    date="due_on",
+    date="due_on occurred_on",
     timestamptz="proposed_at decided_at",
 )
 api_keys = _table(
@@ -268,6 +268,7 @@ gateway_sums = _table(
     bigint="lines",
     numeric="amount fee fee_vat",
 )
+freed_lines = _table("freed_lines", key="line_id", bigint="line_id")
 gathered_batches = _table("gathered_batches", key="batch_id", bigint="batch_id gathering")
 gatherings = _table("gatherings", key="id", bigint="id sealed_through")
 import_findings = _table("import_findings", integer="import_id", text="raised_by key", boolean="agreed")
@@ -406,6 +407,8 @@ payouts = _table(
     key="payout_id",
     bigint="gross income_tax local_tax amount",
     timestamptz="approved_at sent_at paid_at returned_at",
+    integer="unmarked",
+    boolean="return_undone",
     date="day",
     text="payout_id run_id seller_id currency status reason bank_code account_number account_holder approved_by",
 )

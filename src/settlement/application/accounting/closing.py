@@ -21,6 +21,7 @@ from settlement.domain.accounting.evidence import (
 from settlement.domain.accounting.invoices import VAT_RESPLIT, Figures, Invoice, figures_for
 from settlement.domain.accounting.months import ONE_DAY, check_over, last_day_of
 from settlement.domain.accounting.statements import StatementParty
+from settlement.domain.approval import ApprovalStatus
 from settlement.domain.checks import CheckResult, Verdict, fails_if, not_proved_if
 from settlement.domain.errors import Conflict, Invalid, Phrase
 from settlement.domain.events import key_of
@@ -28,6 +29,7 @@ from settlement.domain.fields import check_text
 from settlement.domain.ledger import Account, Entry, Posting
 
 MAX_LETTERS_NAMED = 5
+MAX_PROPOSALS_NAMED = 50
 
 
 def issue_invoices(uow: AccountingUnitOfWork, month: date, actor: str) -> list[Invoice]:
@@ -100,7 +102,9 @@ def preview_close(
         not_proved_if("bank_evidence", missing_statements(records, days)),
     ]
     unproved = [check for check in checks if check.verdict is Verdict.NOT_PROVED]
-    return Closing(checks, [Waiver(c.name, c.detail, reasons[c.name]) for c in unproved if c.name in reasons])
+    waived = [Waiver(c.name, c.detail, reasons[c.name]) for c in unproved if c.name in reasons]
+    waiting = uow.proposals.page(0, MAX_PROPOSALS_NAMED, status=ApprovalStatus.PROPOSED, touching=last)
+    return Closing(checks, waived, proposals=waiting)
 
 
 def close_month(

@@ -10,6 +10,7 @@ from settlement.domain.accounting.explanations import CalculationStep
 from settlement.domain.accounting.health import OperatingState
 from settlement.domain.checks import CheckResult, Verdict
 from settlement.domain.ledger import Posting
+from settlement.domain.proposals import Proposal
 
 WAIVABLE = ("verify_holds", "gateway_evidence", "bank_evidence")
 
@@ -139,6 +140,9 @@ class Closing(NamedTuple):
     waived: Sequence[Waiver]
     record: CloseRecord | None = None  # of this month's close, or of the later one that took it in
     invoices_issued: int = 0
+    proposals: Sequence[
+        Proposal
+    ] = ()  # that wait, and concern this month or an earlier one; they block nothing
 
     @property
     def closed(self) -> bool:
@@ -160,7 +164,7 @@ class Tasks(NamedTuple):
     runs_to_approve: int
     runs_to_send: int
     payouts_unanswered: int
-    adjustments: int
+    proposals: int
 
 
 class DayFigures(NamedTuple):

@@ -1,8 +1,12 @@
-"""Approving adjustments, which books them, or rejecting them."""
+"""Deciding adjustments by their ids or their load, in place of their proposal's id."""
 
-from collections.abc import Collection
-from functools import cache, partial
+from collections.abc import Callable, Collection
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
 
+from settlement.application import second_person
+from settlement.application.adjustments.booking import LOAD_KINDS, AdjustmentLoad
 from settlement.application.adjustments.ports import AdjustmentsUnitOfWork
 from settlement.application.adjustments.views import Choice, Proposed
 from settlement.application.ids import resolve_ids
@@ -17,26 +21,30 @@ from settlement.domain.ids import IdKind, ScopedId
 def approve_adjustments(uow: AdjustmentsUnitOfWork, choice: Choice, actor: str, rule: ApprovalRule) -> int:
     """Book them all or none, and count those that were not approved before."""
     chosen = _undecided(uow, choice, ApprovalStatus.APPROVED, actor)
-    grants_since = cache(uow.audit.grants_since)
-    now, today = uow.clock.now(), uow.clock.today()
-    for adjustment, load, review in chosen:
-        id = adjustment.adjustment_id
-        details = rule.check(_named(adjustment), review.proposed_by, actor, grants_since(review.proposed_at))
-        details |= {"load": load, "seller_amount": adjustment.seller_amount, "currency": adjustment.currency}
-        uow.audit.write(actor, "adjustment.approved", f"adjustment/{id}", adjustment.reason, details)
-    uow.ledger.append([proposed.adjustment.entry(now, today) for proposed in chosen])
-    uow.adjustments.decide([each.adjustment.adjustment_id for each in chosen], ApprovalStatus.APPROVED, actor)
+    _decide(uow, chosen, actor, partial(second_person.approve, actor=actor, rule=rule))
     return len(chosen)
 
 
 def reject_adjustments(uow: AdjustmentsUnitOfWork, choice: Choice, actor: str, reason: str) -> int:
-    """Whoever proposed one may also withdraw it."""
     check_reason(reason)
-    ids = [each.adjustment.adjustment_id for each in _undecided(uow, choice, ApprovalStatus.REJECTED, actor)]
-    for id in ids:
-        uow.audit.write(actor, "adjustment.rejected", f"adjustment/{id}", reason)
-    uow.adjustments.decide(ids, ApprovalStatus.REJECTED, actor)
-    return len(ids)
+    chosen = _undecided(uow, choice, ApprovalStatus.REJECTED, actor)
+    _decide(uow, chosen, actor, partial(second_person.reject, actor=actor, reason=reason))
+    return len(chosen)
+
+
+def _decide(
+    uow: AdjustmentsUnitOfWork, chosen: list[Proposed], actor: str, decide: Callable[..., bool]
+) -> None:
+    """Each load has one proposal for all of it that is undecided. To decide only some rows divides that."""
+    for load, rows in groupby(sorted(chosen, key=attrgetter("load")), attrgetter("load")):
+        ids = tuple(row.adjustment.adjustment_id for row in rows)
+        whole = second_person.about(uow, AdjustmentLoad(load).subject)
+        kind = LOAD_KINDS[whole.kind]
+        if len(uow.adjustments.page("", len(ids) + 1, status=ApprovalStatus.PROPOSED, load=load)) == len(ids):
+            decide(uow, kind, whole.id)
+        else:
+            decide(uow, kind, second_person.divide(uow, whole, kind, kind.change_type(load, ids), actor).id)
+            second_person.renew(uow, whole, kind, kind.change_type(load), actor)
 
 
 def find_adjustments(uow: AdjustmentsUnitOfWork, ids: Collection[str]) -> list[Proposed]:
@@ -57,7 +65,7 @@ def _undecided(
 ) -> list[Proposed]:
     if bool(choice.ids) == (choice.load is not None):
         raise Invalid("load", "name either adjustments by their ids, or one load")
-    uow.adjustments.lock()
+    uow.proposals.lock()
     if choice.load is None:
         found = find_adjustments(uow, choice.ids)
         return [each for each in found if each.review.awaits(_named(each.adjustment), decision)]

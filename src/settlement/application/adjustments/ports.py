@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from settlement.application.adjustments.views import Opened, Proposed, UndecidedLoad
+from settlement.application.adjustments.views import Opened, Proposed
 from settlement.application.ports.files import ReadOptions
 from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.domain.adjustments.adjustments import Adjustment
@@ -21,8 +21,10 @@ class RowsReader(Protocol[Row]):
 
 
 class AdjustmentStore(Protocol):
-    def lock(self) -> None:
-        """Keep everyone else from proposing or deciding until this transaction ends."""
+    """Whoever adds or decides holds the proposals' lock."""
+
+    def first_open_day(self) -> date:
+        """The day after the last closed month. No month is closed until this transaction ends."""
 
     def next_load(self) -> int: ...
 
@@ -41,9 +43,6 @@ class AdjustmentStore(Protocol):
     ) -> list[Proposed]:
         """In the order of their ids."""
 
-    def undecided_loads(self) -> list[UndecidedLoad]:
-        """Those of which more than one adjustment is undecided, oldest first."""
-
     def decide(self, ids: Collection[str], decision: ApprovalStatus, actor: str) -> None: ...
 
     def known_sellers(self, seller_ids: Collection[str]) -> set[str]:
@@ -61,6 +60,9 @@ class OpeningStore(Protocol):
 
     def page(self, after: str, limit: int) -> list[Opened]:
         """In the order of their source keys."""
+
+    def opened_on(self) -> date | None:
+        """The day from which these books count, if balances were brought in."""
 
     def reserves_due(self, day: date, limit: int) -> list[Opened]:
         """Those that are not released yet."""

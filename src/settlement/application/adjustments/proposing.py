@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
+from datetime import date
 
+from settlement.application import second_person
+from settlement.application.adjustments.booking import kind_for
 from settlement.application.adjustments.ports import AdjustmentsUnitOfWork
 from settlement.application.adjustments.views import LoadedAdjustments
 from settlement.application.errors import BadFile, FileProblem
@@ -11,6 +14,8 @@ from settlement.domain.adjustments.adjustments import Adjustment
 from settlement.domain.approval import Review
 from settlement.domain.errors import Conflict, Invalid, Refusal
 from settlement.domain.ids import IdKind, ScopedId
+
+MAX_REASONS_LENGTH = 200
 
 
 def propose_adjustment(
@@ -53,10 +58,10 @@ def _ids_of(adjustment: Adjustment) -> list[ScopedId]:
 def _sort_out(
     uow: AdjustmentsUnitOfWork, by_line: Mapping[int, Adjustment]
 ) -> tuple[list[Adjustment], set[int], dict[int, Refusal]]:
-    uow.adjustments.lock()
+    uow.proposals.lock()
     known = uow.adjustments.of([adjustment.adjustment_id for adjustment in by_line.values()])
     sellers = uow.adjustments.known_sellers({adjustment.seller_id for adjustment in by_line.values()})
-    new = []
+    new, first_open = [], max(uow.adjustments.first_open_day(), uow.openings.opened_on() or date.min)
     refusals: dict[int, Refusal] = {}
     orders = resolve_ids(uow, (ScopedId(IdKind.ORDER, a.order_id) for a in by_line.values() if a.order_id))
     for line, adjustment in by_line.items():
@@ -65,7 +70,11 @@ def _sort_out(
             if earlier.adjustment not in (adjustment, replace(adjustment, order_id=order_id)):
                 refusals[line] = _conflict(earlier.adjustment, adjustment)
         elif adjustment.seller_id in sellers:
-            new.append(replace(adjustment, order_id=order_id))
+            try:
+                adjustment.check_date(first_open, uow.clock.today())
+                new.append(replace(adjustment, order_id=order_id))
+            except Refusal as refusal:
+                refusals[line] = refusal
         else:
             refusals[line] = Invalid(
                 "seller_id",
@@ -89,4 +98,7 @@ def _add(uow: AdjustmentsUnitOfWork, new: list[Adjustment], actor: str, subject:
     load = uow.adjustments.next_load()
     uow.adjustments.add(new, load, Review(actor, uow.clock.now()))
     uow.audit.write(actor, "adjustments.proposed", subject, reason, {"load": load, "count": len(new)})
+    kind, reasons = kind_for(new), "; ".join(sorted({adjustment.reason for adjustment in new}))
+    preview = second_person.try_out(uow, kind, change := kind.change_type(load), actor)
+    second_person.record(uow, change, preview, actor, reasons[:MAX_REASONS_LENGTH])
     return load

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,6 @@ from settlement.application.adjustments.views import (
     LoadedOpenings,
     Opened,
     Proposed,
-    UndecidedLoad,
 )
 from settlement.application.ids import resolve_id
 from settlement.application.ports.files import ReadOptions
@@ -46,10 +45,19 @@ class AdjustmentService(Service[AdjustmentsUnitOfWork]):
 
     @requires(Permission.ACCOUNT)
     def propose_file(
-        self, who: Principal, file: Path, options: ReadOptions, confirm_new_ids: bool = False
+        self,
+        who: Principal,
+        file: Path,
+        options: ReadOptions,
+        confirm_new_ids: bool = False,
+        occurred_on: date | None = None,
     ) -> tuple[int, LoadedAdjustments]:
-        """Returns how many adjustments the file has, and what became of them."""
+        """Returns how many rows the file has, and what became of them. `occurred_on` dates the undated ones."""
         rows, propose = self._read_adjustments(file, options), proposing.propose_file
+        if occurred_on:
+            rows = {
+                line: replace(row, occurred_on=row.occurred_on or occurred_on) for line, row in rows.items()
+            }
         return len(rows), transact(
             self._begin, propose, file.name, rows, who.name, confirm_new_ids=confirm_new_ids
         )
@@ -84,11 +92,6 @@ class AdjustmentService(Service[AdjustmentsUnitOfWork]):
             yield from (
                 page(after) if limit else every_row(page, lambda row: row.adjustment.adjustment_id, after)
             )
-
-    @requires(Permission.READ)
-    def undecided_loads(self, who: Principal) -> list[UndecidedLoad]:
-        with self._snapshot() as uow:
-            return uow.adjustments.undecided_loads()
 
     @requires(Permission.ACCOUNT)
     def load_openings(

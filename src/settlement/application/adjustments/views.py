@@ -29,13 +29,6 @@ class LoadedAdjustments(NamedTuple):
     loads: list[int]  # that hold these adjustments, whether new or known
 
 
-class UndecidedLoad(NamedTuple):
-    load: int
-    proposed_by: str
-    size: int
-    amounts: list[tuple[str, int]]  # what it adds to sellers' balances, by currency
-
-
 class Opened(NamedTuple):
     balance: OpeningBalance
     as_of: date

@@ -156,6 +156,11 @@ def _mismatch(row: ResultRow, payout: Payout | None) -> str | None:
         return Phrase("payout {id} went to another account: {to}", id=row.reference, to=str(payout.account))
     if row.outcome.state is TransferState.PAID and payout.returned_at and not payout.paid_at:
         return _paid_after_return(payout).reason
+    if row.outcome.state is TransferState.RETURNED and payout.return_undone and not payout.returned_at:
+        return Phrase(
+            "the return of payout {id} was undone; if it did come back, mark it as returned by hand",
+            id=row.reference,
+        )
     return None
 
 
@@ -173,7 +178,7 @@ def _not_sent(payout: Payout) -> Conflict:
 def _paid_after_return(payout: Payout) -> Conflict:
     return Conflict(
         "payout {id} was returned, and is back in the seller's balance; "
-        "if the seller did get it, charge it with an adjustment",
+        "if the seller did get it, unmark it first",
         code="payout_returned",
         id=payout.payout_id,
     )

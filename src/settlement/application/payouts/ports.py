@@ -54,6 +54,12 @@ class ItemStore(Protocol):
     def free(self, payout_ids: Collection[str]) -> None:
         """Let a later payout claim these payouts' items."""
 
+    def taken_from(self, payout: Payout) -> dict[str, int]:
+        """How much of what a returned payout freed each later payout has claimed."""
+
+    def reclaim(self, payout: Payout) -> int:
+        """Give a returned payout back what it freed, as far as that is unclaimed, and sum that up."""
+
 
 class RunStore(Protocol):
     def put(self, run: PayoutRun) -> None: ...
@@ -149,6 +155,9 @@ class PayoutReports(Protocol):
         """What the latest draft noted, each with its position."""
 
     def has_file(self, run_id: str) -> bool: ...
+
+    def is_answered(self, run_id: str) -> bool:
+        """Whether any payout of the run is marked, or ever was."""
 
     def changed_accounts(self, run_id: str) -> list[ChangedAccount]:
         """The run's unapproved payouts to accounts that nobody has approved a payout to."""

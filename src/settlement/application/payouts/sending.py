@@ -65,7 +65,7 @@ def commit_run(
                 first=run.rail,
                 rail=rail.name,
             )
-        file = None if is_answered({p.status for p in payouts}) else uow.payout_runs.file_of(run_id)
+        file = None if is_answered(payouts) else uow.payout_runs.file_of(run_id)
         if file:
             uow.audit.write(actor, "payout_run.exported_again", f"payout_run/{run_id}")
         return Sending(run, payouts, file, repeated=True, by_file=by_file)
@@ -175,9 +175,9 @@ class TransferPoller(Generic[U]):
             known = self._rail.look_up([transfer_of(payout) for payout in tried], since)
         unknown = [payouts[p.payout_id] for p in claimed if p.payout_id not in known and not p.accepted]
         # A person has said what became of these, and the rail has never heard of them.
-        decided = [payout.payout_id for payout in unknown if payout.status is not PayoutStatus.SENT]
+        decided = [payout.payout_id for payout in unknown if not payout.may_be_transferred]
         self._record(known, payouts, decided)
-        if unsent := [payout.payout_id for payout in unknown if payout.status is PayoutStatus.SENT]:
+        if unsent := [payout.payout_id for payout in unknown if payout.may_be_transferred]:
             transfers = transact(self._begin, self._still_to_send, unsent)
             # Once the lease is over another process may have sent them, and the rail may have forgotten.
             if transfers and self._clock.now() < until:
@@ -194,7 +194,7 @@ class TransferPoller(Generic[U]):
         """Read again, since a person may have decided during the look-up."""
         if why_nothing_is_sent(uow, self._evidence):
             return []
-        return [transfer_of(p) for p in uow.payouts.get(payout_ids).values() if p.status is PayoutStatus.SENT]
+        return [transfer_of(p) for p in uow.payouts.get(payout_ids).values() if p.may_be_transferred]
 
     def _record(
         self, told: Mapping[str, TransferOutcome], asked: Mapping[str, Payout], dropped: Sequence[str] = ()
@@ -226,5 +226,5 @@ class TransferPoller(Generic[U]):
             self._alarms.sound(
                 "payout_paid_after_return",
                 f"{self._rail.name} paid {', '.join(disputed)}, which the books show as returned. "
-                "The seller is on hold: charge the amount with an adjustment, and then release it.",
+                "The seller is on hold: unmark the payout, mark it paid, and then release the hold.",
             )

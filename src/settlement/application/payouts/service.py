@@ -37,7 +37,6 @@ from settlement.domain.payouts.payouts import (
     Payout,
     PayoutStatus,
     RunSummary,
-    is_answered,
 )
 from settlement.domain.payouts.sellers import Hold, HoldTarget, Seller
 from settlement.domain.settling.sales import SaleKey
@@ -233,7 +232,7 @@ class PayoutService(Service[U]):
                 payouts,
                 uow.sellers.get([payout.seller_id for payout in payouts]),
                 changed_accounts=reports.changed_accounts(run_id) if may_approve else [],
-                has_file=reports.has_file(run_id) and not is_answered(summary.counts),
+                has_file=reports.has_file(run_id) and not reports.is_answered(run_id),
                 is_own=same_person(summary.run.drafted_by, who.name)
                 and not self.policy.approval.one_person_allowed,
                 rails=[*rails, SANDBOX_RAIL] if summary.run.sandbox or self.policy.rehearsal else rails,

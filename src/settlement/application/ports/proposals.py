@@ -30,8 +30,8 @@ class Kind(Generic[U, C]):
     effect: Callable[[U, C], Effect] | None = None
     # For a change that left something behind when it was proposed.
     reject: Callable[[U, C, Decision], object] | None = None
-    # For a change that is booked in steps after its approval. Takes one, and says whether more are left.
-    carry_on: Callable[[U, C], bool] | None = None
+    # For a change that is booked in steps after its approval. Takes them, each in a transaction of its own.
+    finish: Callable[[Callable[[], U], C, str], object] | None = None
 
 
 class ProposalStore(Protocol):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import partial
 from typing import Any
 
@@ -47,10 +48,10 @@ class ProposalService(Service[UnitOfWork]):
         fresh = transact(self._begin, second_person.approve, kind, id, who.name, self._approval_rule)
         with self._snapshot() as uow:
             proposal = second_person.find(uow, id)
-            change = uow.proposals.change(id, kind.change_type) if kind.carry_on else None
-        while wait and kind.carry_on and transact(self._begin, kind.carry_on, change):
-            pass
-        return Decided(proposal, not fresh, unfinished=fresh and bool(kind.carry_on) and not wait)
+            change = uow.proposals.change(id, kind.change_type) if kind.finish else None
+        if wait and kind.finish:
+            kind.finish(self._begin, change, who.name)
+        return Decided(proposal, not fresh, unfinished=fresh and bool(kind.finish) and not wait)
 
     @requires(Permission.ACCOUNT)
     def reject(self, who: Principal, id: int, reason: str) -> Decided:
@@ -78,17 +79,19 @@ class ProposalService(Service[UnitOfWork]):
         *,
         status: ApprovalStatus | None = None,
         kind: str | None = None,
+        touching: date | None = None,
         newest_first: bool = False,
     ) -> Iterator[Proposal]:
         """From `after` an id. Without a `limit` it runs to the end, on one snapshot."""
         if kind is not None and kind not in (known := sorted(each.name for each in self._kinds)):
-            raise Invalid("kind", "must be one of {choices}", choices=", ".join(known))
+            raise Invalid("kind", "must be one of {names}", names=", ".join(known))
         with self._snapshot() as uow:
             page = partial(
                 uow.proposals.page,
                 limit=limit or BATCH_SIZE,
                 status=status,
                 kind=kind,
+                touching=touching,
                 newest_first=newest_first,
             )
             yield from page(after) if limit else every_row(page, lambda row: row.id, after)

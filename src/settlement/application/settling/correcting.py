@@ -1,22 +1,30 @@
 """Which sales a correction of contracts affects, and by how much."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from settlement.application import second_person
 from settlement.application.ports.clock import Clock
+from settlement.application.ports.proposals import Kind
 from settlement.application.settling.contracts import admit_contracts, resolve_contracts
 from settlement.application.settling.ports import BeginSettling, SettlingUnitOfWork
 from settlement.application.settling.settle import Booking
+from settlement.application.settling.suspense import retry_waiting
 from settlement.application.settling.views import Advance, Preview
 from settlement.application.transactions import BATCH_SIZE, batches, transact
+from settlement.domain import proposals
 from settlement.domain.approval import ApprovalRule, ApprovalStatus, Review
 from settlement.domain.errors import Conflict, Invalid, NotFound, Phrase
 from settlement.domain.fields import check_reason
+from settlement.domain.ledger import Account, Balance
+from settlement.domain.proposals import Decision, Description, Effect
 from settlement.domain.settling.contracts import Terms
-from settlement.domain.settling.corrections import ContractCorrection, CorrectionDifference
+from settlement.domain.settling.corrections import ContractCorrection, Correcting, CorrectionDifference
 from settlement.domain.settling.history import SaleHistory
 from settlement.domain.settling.promotions import Agreement, Occasion, Promotion, TermsBook
 from settlement.domain.settling.sales import Origin, Sale
+from settlement.domain.settling.settlements import postings_for
 from settlement.domain.settling.split import NOTHING, Split, fees_on
 
 
@@ -94,21 +102,27 @@ def preview_correction(
     book, replaced = TermsBook([*stored, *changed]), holding_slots_of(changed, stored)
     book.check_promotions(changed)
     scope, totals, left = Scope(changed, book, uow.clock), DifferencesBySeller(), 0
+    posted: Counter[tuple[Account, str, str]] = Counter()
     for keys in batches(uow.corrections.reach(changed + replaced)):
         for history in uow.sales.read(keys).values():
             if terms := scope.right_terms(history):
                 if history.sale.origin is Origin.PAID_ELSEWHERE and not with_paid_elsewhere:
                     left += 1
                 else:
-                    totals.add(history.sale, history.expected(terms).less(history.booked))
+                    sale, change = history.sale, history.expected(terms).less(history.booked)
+                    totals.add(sale, change)
+                    for posting in postings_for(sale, change, history.due_on, history.release_on):
+                        posted[posting.account, posting.seller_id, sale.currency] += posting.amount
         advance(len(keys))
-    return Preview(changed, replaced, with_paid_elsewhere, totals.listed(), left)
+    effect = Effect.of(Balance(*place, amount) for place, amount in posted.items())
+    return Preview(changed, replaced, with_paid_elsewhere, totals.listed(), left, effect)
 
 
 def propose_correction(uow: SettlingUnitOfWork, preview: Preview, actor: str, reason: str) -> int:
     """Return its id. Proposing what is already proposed gives the earlier one's."""
     check_reason(reason)
     admit_contracts(uow, preview.contracts, actor, confirm_new_ids=False)
+    uow.proposals.lock()
     uow.contracts.lock()
     _refuse_while_under_way(uow)
     content = preview.contracts, preview.replaced, preview.with_paid_elsewhere
@@ -127,37 +141,70 @@ def propose_correction(uow: SettlingUnitOfWork, preview: Preview, actor: str, re
     uow.corrections.add_differences(correction.id, preview.differences, booked=False)
     details = {"sales": sum(difference.sales for difference in preview.differences)}
     uow.audit.write(actor, "correction.proposed", f"correction/{correction.id}", reason, details)
+    change = Correcting(correction.id)
+    shown = proposals.Preview(CORRECTION.name, _describe(uow, change), preview.effect)
+    second_person.record(uow, change, shown, actor, reason)
     return correction.id
 
 
 def approve_correction(uow: SettlingUnitOfWork, id: int, actor: str, rule: ApprovalRule) -> None:
-    """Replace the contracts. Every sale is then either settled already, or will be on the right terms."""
-    correction, what = _locked(uow, id), Phrase("correction {id}", id=id)
-    if not correction.review.awaits(what, ApprovalStatus.APPROVED):
-        return
-    grants = uow.audit.grants_since(correction.review.proposed_at)
-    details = rule.check(what, correction.review.proposed_by, actor, grants)
+    second_person.approve(uow, CORRECTION, _proposal_of(uow, id), actor, rule)
+
+
+def reject_correction(uow: SettlingUnitOfWork, id: int, actor: str, reason: str) -> None:
+    second_person.reject(uow, CORRECTION, _proposal_of(uow, id), actor, reason)
+
+
+def _proposal_of(uow: SettlingUnitOfWork, id: int) -> int:
+    return second_person.about(uow, f"correction/{find_correction(uow, id).id}").id
+
+
+def _describe(uow: SettlingUnitOfWork, change: Correcting) -> Description:
+    correction = _locked(uow, change.id)
+    sales = sum(difference.sales for difference in uow.corrections.differences(change.id, booked=False))
+    details = [Phrase("Settled sales that it corrects: {count:,}", count=sales)]
+    if correction.with_paid_elsewhere:
+        details.append(Phrase("Correct sales that another system paid, too"))
+    summary = Phrase("Correction {id} of contracts", id=change.id)
+    return Description(summary, f"correction/{change.id}", details=tuple(details))
+
+
+def _effect(uow: SettlingUnitOfWork, change: Correcting) -> Effect:
+    correction = find_correction(uow, change.id)
+    return preview_correction(uow, correction.contracts, correction.with_paid_elsewhere).effect
+
+
+def _replace_contracts(uow: SettlingUnitOfWork, change: Correcting, decision: Decision) -> None:
+    """Every sale is then either settled already, or will be on the right terms."""
+    correction = _locked(uow, change.id)
     uow.contracts.lock()
     _refuse_while_under_way(uow)
     if holding_slots_of(correction.contracts, uow.contracts.all()) != correction.replaced:
         raise Conflict(
             "the contracts have changed since correction {id} was previewed: reject it and propose it again",
             code="correction_stale",
-            id=id,
+            id=change.id,
         )
     TermsBook([*uow.contracts.all(), *correction.contracts]).check_promotions(correction.contracts)
     uow.contracts.put(correction.contracts)
-    _decide(uow, correction, ApprovalStatus.APPROVED, actor)
-    details |= {"contracts": correction.contracts, "replaced": correction.replaced}
-    uow.audit.write(actor, "correction.approved", f"correction/{id}", correction.reason, details)
+    _decide(uow, correction, ApprovalStatus.APPROVED, decision.actor)
+    details = {**decision.on_record, "contracts": correction.contracts, "replaced": correction.replaced}
+    uow.audit.write(
+        decision.actor, "correction.approved", f"correction/{change.id}", correction.reason, details
+    )
 
 
-def reject_correction(uow: SettlingUnitOfWork, id: int, actor: str, reason: str) -> None:
-    check_reason(reason)
-    correction = _locked(uow, id)
-    if correction.review.awaits(Phrase("correction {id}", id=id), ApprovalStatus.REJECTED):
-        _decide(uow, correction, ApprovalStatus.REJECTED, actor)
-        uow.audit.write(actor, "correction.rejected", f"correction/{id}", reason)
+def _give_up(uow: SettlingUnitOfWork, change: Correcting, decision: Decision) -> None:
+    _decide(uow, _locked(uow, change.id), ApprovalStatus.REJECTED, decision.actor)
+    uow.audit.write(decision.actor, "correction.rejected", f"correction/{change.id}", decision.reason)
+
+
+def _finish(begin: BeginSettling, change: Correcting, actor: str) -> None:
+    finish_correction(begin, change.id)
+    retry_waiting(begin, actor)
+
+
+CORRECTION = Kind("correction", Correcting, _describe, _replace_contracts, _effect, _give_up, _finish)
 
 
 def correct_next_batch(uow: SettlingUnitOfWork, id: int) -> ContractCorrection:

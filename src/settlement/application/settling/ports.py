@@ -10,7 +10,6 @@ from settlement.application.ports.files import OrderRow, ReadOptions
 from settlement.application.ports.operations import Days
 from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.application.settling.views import Advance, RowFilter, SellerTotals, Wait
-from settlement.domain.approval import ApprovalStatus
 from settlement.domain.calendar import BusinessCalendar
 from settlement.domain.settling.contracts import Contract, Terms
 from settlement.domain.settling.corrections import ContractCorrection, CorrectionDifference
@@ -157,8 +156,6 @@ class CorrectionStore(Protocol):
 
     def page(self, after: int, limit: int | None) -> list[ContractCorrection]: ...
 
-    def latest(self, limit: int, status: ApprovalStatus | None) -> list[ContractCorrection]: ...
-
     def unfinished(self) -> list[ContractCorrection]:
         """Those that are proposed or under way."""
 
@@ -188,7 +185,14 @@ class SettlementReports(Protocol):
         """By the business day on which each sale or refund happened."""
 
 
+class BooksOpening(Protocol):
+    def opened_on(self) -> date | None:
+        """The day from which these books count, if balances were brought in."""
+
+
 class SettlingUnitOfWork(UnitOfWork, Protocol):
+    @property
+    def openings(self) -> BooksOpening: ...
     @property
     def sales(self) -> SaleStore: ...
     @property

@@ -8,6 +8,7 @@ from datetime import date
 from settlement.application.ids import admit_rows, remember_ids, resolve_ids, respelled
 from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.application.settling.contracts import unpriced
+from settlement.application.settling.moving_in import OldSystem
 from settlement.application.settling.ports import SettlingUnitOfWork
 from settlement.application.settling.views import BatchRefused
 from settlement.application.transactions import isolating_failures
@@ -183,7 +184,7 @@ def _record_refunds(
         counts.update(refund.key for refund in uow.refunds.on_lines(unsold))
     now = uow.clock.now().astimezone(uow.clock.zone)
 
-    new = {}
+    new, old_system = {}, OldSystem(uow)
     for position, refund in placed.items():
         try:
             if earlier := known.match(sent[position]):
@@ -215,6 +216,8 @@ def _record_refunds(
                 if from_outside and history.sale.origin in (Origin.CHECKOUT, Origin.SANDBOX):
                     raise _belongs_to_checkout(refund)
                 history.check_refundable(refund, taken[refund.key])
+                if not earlier:
+                    old_system.check_not_deducted(history.sale, refund)
                 taken[refund.key] += refund.amount
         except Refusal as refusal:
             refusals[position] = refusal

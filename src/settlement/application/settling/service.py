@@ -251,13 +251,6 @@ class SettlingService(Service[SettlingUnitOfWork]):
         with self._snapshot() as uow:
             return uow.corrections.page(after, limit)
 
-    @requires(Permission.READ)
-    def latest_corrections(
-        self, who: Principal, limit: int, status: ApprovalStatus | None = None
-    ) -> list[ContractCorrection]:
-        with self._snapshot() as uow:
-            return uow.corrections.latest(limit, status)
-
     @contextmanager
     def _checked(
         self, who: Principal, file: OrdersFile, progress: Progress

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import date, datetime
 from typing import NamedTuple
 
+from settlement.application.settling.moving_in import OldSystem
 from settlement.application.settling.ports import SettlingUnitOfWork
 from settlement.application.settling.recording import RefundIndex, no_contract, on_only_line
 from settlement.application.settling.views import Wait
@@ -23,6 +24,7 @@ _NO_SALE = Phrase("its sale is not recorded")
 class Booking:
     def __init__(self, uow: SettlingUnitOfWork) -> None:
         self._uow = uow
+        self.old_system = OldSystem(uow)
         self.rows: list[Settlement] = []
         self.entries: list[Entry] = []
         self._reserves: dict[SaleKey, date] = {}
@@ -155,6 +157,7 @@ def _apply_refunds(history: SaleHistory, booking: Booking) -> list[Wait]:
     for refund in new:
         due = booking.due_date(history.terms, refund.completed_at)
         try:
+            booking.old_system.check_not_deducted(history.sale, refund)
             booking.add(history, history.apply_refund(refund, refunded, due))
             refunded += refund.amount
         except Conflict as conflict:

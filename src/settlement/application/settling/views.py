@@ -10,6 +10,7 @@ from settlement.application.ports.files import ReadOptions
 from settlement.application.ports.ledger import Ledger
 from settlement.domain.errors import Conflict, Invalid, Refusal
 from settlement.domain.ledger import Account
+from settlement.domain.proposals import Effect
 from settlement.domain.settling.corrections import CorrectionDifference
 from settlement.domain.settling.promotions import Agreement
 from settlement.domain.settling.sales import SaleKey
@@ -75,6 +76,7 @@ class Preview(NamedTuple):
     with_paid_elsewhere: bool
     differences: list[CorrectionDifference]
     left_as_paid_elsewhere: int
+    effect: Effect
 
 
 class RowFilter(NamedTuple):

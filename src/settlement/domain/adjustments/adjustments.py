@@ -6,7 +6,7 @@ from datetime import date, datetime
 from enum import StrEnum
 from fractions import Fraction
 
-from settlement.domain.errors import Invalid
+from settlement.domain.errors import Conflict, Invalid
 from settlement.domain.events import key_of
 from settlement.domain.fields import check_amount, check_day, check_id, check_reason
 from settlement.domain.ledger import NO_SELLER, Account, Entry, Posting, without_zeros
@@ -65,6 +65,7 @@ class Adjustment:
     reason: str
     order_id: str | None = None
     due_on: date | None = None  # if none, the day of its approval
+    occurred_on: date | None = None  # the day on which it is booked; if none, that of its approval
 
     def __post_init__(self) -> None:
         check_id("adjustment_id", self.adjustment_id)
@@ -76,8 +77,9 @@ class Adjustment:
         check_reason(self.reason)
         if self.order_id is not None:
             check_id("order_id", self.order_id)
-        if self.due_on is not None:
-            check_day("due_on", self.due_on)
+        for field, day in (("due_on", self.due_on), ("occurred_on", self.occurred_on)):
+            if day is not None:
+                check_day(field, day)
         if not 0 <= self.vat_rate <= 1:
             raise Invalid("vat_rate", "must be between 0% and 100%")
         if self.type is AdjustmentType.OPENING and self.vat is not AdjustmentVat.NONE:
@@ -99,6 +101,18 @@ class Adjustment:
     def seller_amount(self) -> int:
         """What it adds to the seller's balance."""
         return sum(self.net_and_tax) * (1 if self.direction is Direction.CREDIT else -1)
+
+    def check_date(self, first_open: date, today: date) -> None:
+        if self.occurred_on and self.occurred_on > today:
+            raise Invalid("occurred_on", "{day} is in the future", day=self.occurred_on)
+        if self.occurred_on and self.occurred_on < first_open:
+            raise Conflict(
+                "adjustment {id} is dated {day}, but the books are open only from {first}",
+                code="adjustment_in_closed_month",
+                id=self.adjustment_id,
+                day=self.occurred_on,
+                first=first_open,
+            )
 
     def entry(self, at: datetime, today: date) -> Entry:
         sign = 1 if self.direction is Direction.CREDIT else -1

@@ -1,7 +1,7 @@
 """Payouts and their runs: the life cycle, its ledger entries and its events."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -45,6 +45,7 @@ class PayoutStatus(StrEnum):
 
 
 UNSENT = frozenset({PayoutStatus.DRAFT, PayoutStatus.APPROVED})
+MARKED = frozenset({PayoutStatus.PAID, PayoutStatus.RETURNED})
 _BECOMES = {
     PayoutStatus.DRAFT: {PayoutStatus.DRAFT, PayoutStatus.APPROVED, PayoutStatus.VOID},
     PayoutStatus.APPROVED: {PayoutStatus.DRAFT, PayoutStatus.SENT, PayoutStatus.VOID},
@@ -55,9 +56,9 @@ FIRST_VERSION = 1
 UNKNOWN_RAIL = "unknown"  # of a run that the bank made, and that a restored backup had as unsent or lacked
 
 
-def is_answered(statuses: Collection[PayoutStatus]) -> bool:
-    """Whether the bank has had a run. Its file is then given out no more: it could only pay twice."""
-    return PayoutStatus.PAID in statuses or PayoutStatus.RETURNED in statuses
+def is_answered(payouts: Collection["Payout"]) -> bool:
+    """Whether the bank may have had a run. Its file is then given out no more: it could only pay twice."""
+    return any(payout.status in MARKED or payout.unmarked for payout in payouts)
 
 
 class PayoutRun(NamedTuple):
@@ -123,6 +124,8 @@ class Payout(NamedTuple):
     sent_at: datetime | None = None
     paid_at: datetime | None = None
     returned_at: datetime | None = None
+    unmarked: int = 0  # how often it was taken back to sent
+    return_undone: bool = False
 
     @property
     def withheld(self) -> int:
@@ -132,6 +135,11 @@ class Payout(NamedTuple):
     def amount(self) -> int:
         """What is transferred."""
         return self.gross - self.withheld
+
+    @property
+    def may_be_transferred(self) -> bool:
+        """Not once it has been marked, even wrongly: another payout may have taken its place since."""
+        return self.status is PayoutStatus.SENT and not self.unmarked
 
     def approved(self, actor: str, at: datetime) -> "Payout":
         return self._become(PayoutStatus.APPROVED)._replace(reason="", approved_by=actor, approved_at=at)
@@ -161,6 +169,31 @@ class Payout(NamedTuple):
 
     def returned(self, reason: str, at: datetime) -> "Payout":
         return self._become(PayoutStatus.RETURNED)._replace(reason=reason, returned_at=at)
+
+    def back_to_sent(self) -> "Payout":
+        self.check_marked()
+        return self._replace(
+            status=PayoutStatus.SENT,
+            reason="",
+            paid_at=None,
+            returned_at=None,
+            unmarked=self.unmarked + 1,
+            return_undone=self.return_undone or self.status is PayoutStatus.RETURNED,
+        )
+
+    def check_marked(self) -> None:
+        if self.status not in MARKED:
+            raise Conflict(
+                "payout {id} is {status}; only one that is paid or returned can be unmarked",
+                code="payout_not_marked",
+                id=self.payout_id,
+                status=self.status,
+            )
+
+    @property
+    def round(self) -> tuple[str, ...]:
+        """Sets the keys of a mark apart from those of marks that were undone."""
+        return (str(self.unmarked + 1),) if self.unmarked else ()
 
     def check_status(self, seen: PayoutStatus) -> None:
         if seen is not self.status:
@@ -209,10 +242,33 @@ class Payout(NamedTuple):
             Posting(Account.SELLER_PAYABLE, -self.gross, self.seller_id, self.day),
         )
 
+    def reversals(self) -> list[Entry]:
+        """Of what its marks have booked. Each keeps its kind and its time, so that an open month is put right."""
+        marks = (self.returned_at, self.return_entry), (self.paid_at, self.payment_entry)
+        return [
+            replace(
+                entry,
+                source_key=f"{entry.source_key}/reversal",
+                postings=tuple(posting._replace(amount=-posting.amount) for posting in entry.postings),
+            )
+            for entry in (booked(at) for at, booked in marks if at)
+        ]
+
     def _entry(self, step: str, kind: str, at: datetime, *postings: Posting) -> Entry:
         return Entry(
-            key_of("payout", self.payout_id, step), kind, self.currency, at, without_zeros(*postings)
+            key_of("payout", self.payout_id, step, *self.round),
+            kind,
+            self.currency,
+            at,
+            without_zeros(*postings),
         )
+
+
+@dataclass(frozen=True)
+class Unmarking:
+    """The change that takes a payout back to sent."""
+
+    payout_id: str
 
 
 class LeftOut(NamedTuple):
@@ -225,6 +281,7 @@ class LeftOut(NamedTuple):
 PAYOUT_SENT = "payout.sent"
 PAYOUT_PAID = "payout.paid"
 PAYOUT_RETURNED = "payout.returned"
+PAYOUT_UNMARKED = "payout.unmarked"
 
 
 @dataclass(frozen=True)
@@ -237,9 +294,11 @@ class PayoutMoved:
     withheld: int
 
 
-PAYOUT_EVENTS: dict[str, type] = dict.fromkeys((PAYOUT_SENT, PAYOUT_PAID, PAYOUT_RETURNED), PayoutMoved)
+PAYOUT_EVENTS: dict[str, type] = dict.fromkeys(
+    (PAYOUT_SENT, PAYOUT_PAID, PAYOUT_RETURNED, PAYOUT_UNMARKED), PayoutMoved
+)
 
 
 def payout_event(type: str, p: Payout, at: datetime) -> Event:
     data = PayoutMoved(p.payout_id, p.run_id, p.seller_id, p.currency, p.amount, p.withheld)
-    return new_event(type, p.seller_id, p.payout_id, at, data)
+    return new_event(type, p.seller_id, key_of(p.payout_id, *p.round), at, data)

@@ -197,6 +197,8 @@ class BankFindings:
     def _doubt(self, line: OpenLine, transfer: ExpectedTransfer) -> str | None:
         if not line.sound:
             return _UNSOUND
+        if line.freed:
+            return Phrase("an earlier match of this line was undone")
         if line.references:
             return _TOO_EARLY if line.day < transfer.day else None
         if any(single.key in self._spoken_for for single in transfer.singles):

@@ -126,7 +126,7 @@ class Matcher:
         alike: dict[object, list[OpenLine]] = defaultdict(list)
         for line in sorted(lines, key=lambda line: (not line.references, not index.names_in(line))):
             says = line.references, index.names_in(line), line.names_nobody, line.says_returned, line.sound
-            alike[line.currency, line.amount, line.day, says].append(line)
+            alike[line.currency, line.amount, line.day, line.freed, says].append(line)
         # Once paired, this holds the lines that are still open, with all that they could have been.
         self.open = [(group, index.candidates(group[0])) for group in alike.values()]
         self._wordings: dict[str, set[str]] = defaultdict(set)
@@ -182,6 +182,8 @@ class Matcher:
 
     def _proves(self, line: OpenLine, transfer: ExpectedTransfer, alone: bool) -> bool:
         names, named = self.index.names_in(line), self.index.names_party(line, transfer)
+        if line.freed:
+            return False
         if not line.sound and (transfer.is_return or not transfer.booked):
             return False
         if transfer.subject is DiscrepancySubject.DEPOSIT:

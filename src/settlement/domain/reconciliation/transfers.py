@@ -84,6 +84,7 @@ class OpenLine:
     place: str
     reversal: bool
     sound: bool  # some statement that is not out of balance has it
+    freed: bool = False  # people have undone what it was matched with
 
     @cached_property
     def words(self) -> str:

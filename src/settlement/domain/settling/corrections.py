@@ -41,3 +41,10 @@ class ContractCorrection:
     @property
     def under_way(self) -> bool:
         return self.review.status is ApprovalStatus.APPROVED and self.done != self.queued
+
+
+@dataclass(frozen=True)
+class Correcting:
+    """The change that a correction's proposal stands for."""
+
+    id: int

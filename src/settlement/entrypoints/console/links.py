@@ -14,6 +14,7 @@ _BY_PATH = {
     "dead_letter": "dead-letters",
     "reconciliation": "reconciliations",
     "correction": "corrections",
+    "load": "adjustments/loads",
     "proposal": "proposals",
 }
 _OWN_PAGE = re.compile(rf"{ROOT}/[a-zA-Z0-9/-]*(\?[!-~]*)?")

@@ -5,6 +5,7 @@ from dependency_injector import containers, providers
 
 from settlement.adapters.files.adjustments import read_adjustments, read_opening_balances
 from settlement.adapters.postgres.adjustments import ADJUSTMENT_INVARIANTS
+from settlement.application.adjustments.booking import LOAD_KINDS
 from settlement.application.adjustments.service import AdjustmentService
 from settlement.application.ports.clock import Clock
 from settlement.application.scheduling import Every
@@ -16,7 +17,7 @@ def adjustment_registrations(service: AdjustmentService, clock: Clock) -> Regist
     release = Every(
         "opening_reserves", timedelta(minutes=1), partial(service.release_reserves, SCHEDULER), clock
     )
-    return Registrations(jobs=[release], invariants=ADJUSTMENT_INVARIANTS)
+    return Registrations(jobs=[release], invariants=ADJUSTMENT_INVARIANTS, kinds=list(LOAD_KINDS.values()))
 
 
 class AdjustmentsContainer(containers.DeclarativeContainer):

@@ -12,11 +12,14 @@ from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork
 from settlement.application.adjustments.opening import release_opening_reserves
 from settlement.application.payouts.policy import PayoutPolicy
 from settlement.application.payouts.service import PayoutService
+from settlement.application.payouts.unmarking import Unmarker
 from settlement.application.ports.rail import SANDBOX_RAIL
+from settlement.application.reconciliation.bank_statements import BankPolicy, match_transfers
 from settlement.application.reconciliation.gateway import GatewayPolicy, recheck_orders
 from settlement.application.settling.settle import release_reserves, settle
 from settlement.application.settling.views import SellerBalance, seller_balances
 from settlement.domain.payouts.sellers import HoldTarget
+from settlement.domain.reconciliation.transfers import OpenLine
 from settlement.domain.settling.sales import SaleKey
 from settlement.entrypoints.container.registrations import Registrations
 
@@ -63,6 +66,23 @@ class StoredEvidence:
         return uow.bank_statements.held_sellers()
 
 
+@dataclass(frozen=True)
+class MatchedLines:
+    bank_policy: BankPolicy[PostgresUnitOfWork]
+
+    def lock(self, uow: PostgresUnitOfWork) -> None:
+        uow.discrepancies.lock()
+
+    def matched_with(self, uow: PostgresUnitOfWork, transfer_key: str) -> OpenLine | None:
+        return uow.bank_statements.line_matched_with(transfer_key)
+
+    def free(self, uow: PostgresUnitOfWork, line: OpenLine) -> None:
+        uow.bank_statements.free_line(line.id)
+
+    def recheck(self, uow: PostgresUnitOfWork, actor: str) -> None:
+        match_transfers(uow, self.bank_policy, actor)
+
+
 class PayoutsContainer(containers.DeclarativeContainer):
     config = providers.Configuration()
     core = providers.DependenciesContainer()
@@ -89,9 +109,11 @@ class PayoutsContainer(containers.DeclarativeContainer):
         rails=rails.registry,
         usual_rail=config.payout_rail,
     )
+    unmarker = providers.Factory(Unmarker, providers.Factory(MatchedLines, reconciliation.bank_policy))
     registrations = providers.Factory(
         Registrations,
         jobs=service.provided.jobs.call(draft_daily=config.payout_draft_daily),
+        kinds=providers.List(unmarker.provided.kind.call()),
         invariants=PAYOUT_INVARIANTS,
         gauges=providers.Factory(payout_gauges, core.database),
     )

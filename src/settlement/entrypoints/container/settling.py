@@ -10,6 +10,7 @@ from settlement.application.ports.clock import Clock
 from settlement.application.ports.invariants import Invariant
 from settlement.application.scheduling import Every
 from settlement.application.settling.consumers import INTAKE, SETTLING
+from settlement.application.settling.correcting import CORRECTION
 from settlement.application.settling.nightly import miscalculated_sales
 from settlement.application.settling.service import SettlingService
 from settlement.domain.access import SCHEDULER
@@ -26,6 +27,7 @@ def settling_registrations(service: SettlingService, clock: Clock) -> Registrati
                 "corrections", timedelta(seconds=10), partial(service.carry_on_correcting, SCHEDULER), clock
             ),
         ],
+        kinds=[CORRECTION],
         checks=[partial(service.reconcile, SCHEDULER)],
         invariants=[
             *SETTLING_INVARIANTS,

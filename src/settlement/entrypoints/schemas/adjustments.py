@@ -36,6 +36,7 @@ class AdjustmentRow(Reviewed):
     reason: str
     order_id: str | None
     due_on: date | None
+    occurred_on: date | None
 
 
 class OpeningRow(BaseModel):

@@ -49,8 +49,7 @@ _TASKS = """
     select (select count(distinct run_id) from payouts where status = 'draft') as runs_to_approve,
         (select count(distinct run_id) from payouts where status = 'approved') as runs_to_send,
         (select count(*) from payouts where status = 'sent') as payouts_unanswered,
-        (select count(*) from adjustments where status = 'proposed')
-            + (select count(*) from contract_corrections where status = 'proposed') as adjustments
+        (select count(*) from proposals where status = 'proposed') as proposals
 """
 _DAYS = f"""
     select business_day as day, currency,

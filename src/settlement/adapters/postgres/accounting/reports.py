@@ -61,12 +61,17 @@ order by seller_id, currency, payment_method"""
 
 _WITHHELD = f"""(
     select to_char(%(month)s::date, 'YYYY-MM') as month, seller_id, p.currency, name as seller_name, business_number,
-        count(*) filter (where sign = 1) as payouts, count(*) filter (where sign = -1) as returns,
+        sum(sent + greatest(-back, 0)) as payouts, sum(greatest(back, 0)) as returns,
         sum(sign * gross) as base, sum(sign * income_tax) as income_tax, sum(sign * local_tax) as local_tax,
         sum(sign * (income_tax + local_tax)) as withheld
     from (
-        select {key_part(2)} as payout_id, case kind when 'payout' then 1 else -1 end as sign
-        from ledger_entries e where period = %(month)s and kind in ('payout', 'payout_return') and {IS_REAL}
+        -- A return and its undoing cancel out. Undone in a later month, it counts there as a payout.
+        select *, sent - back as sign from (
+            select {key_part(2)} as payout_id, count(*) filter (where kind = 'payout') as sent,
+                sum(case when kind = 'payout' then 0 when source_key like '%%/reversal' then -1 else 1 end) as back
+            from ledger_entries e where period = %(month)s and kind in ('payout', 'payout_return') and {IS_REAL}
+            group by 1
+        ) each_payout where (sent, back) <> (0, 0)
     ) booked join payouts p using (payout_id) left join sellers using (seller_id)
     where income_tax + local_tax > 0 and (%(only)s::text is null or seller_id = %(only)s)
     group by 2, 3, 4, 5

@@ -30,6 +30,22 @@ _UNSENT = """(
     or payout_id = any(array(select payout_id from payouts where status in ('draft', 'approved')))
 )"""
 
+# The items `i` that stand for what the payout has freed, `r`. A bundle may have been broken since.
+_FREED = """
+    select i.ctid as place, i.payout_id, i.amount from payout_items i
+    where (seller_id, currency) = (%(seller_id)s, %(currency)s) and not released and exists (
+        select from payout_items r
+        where r.payout_id = %(payout_id)s and r.released and r.gathering = i.gathering
+            and i.first_due between r.first_due and r.last_due
+            and (r.batch_id is null or (r.batch_id, r.entry_no, r.position, r.amount)
+                is not distinct from (i.batch_id, i.entry_no, i.position, i.amount))
+    )
+"""
+
+
+def _names_of(payout: Payout) -> dict[str, str]:
+    return {"payout_id": payout.payout_id, "seller_id": payout.seller_id, "currency": payout.currency}
+
 
 def _part_of_sale_key(place: int) -> str:
     return f"case when {ABOUT_A_SALE} then {key_part(place)} end"
@@ -82,10 +98,12 @@ class PostgresItems(PostgresStore):
         # The two rows cancel out, and stand for no posting. Having a batch, they are not broken as bundles.
         self.tx.execute(
             """
-            insert into payout_items (gathering, batch_id, seller_id, currency, first_due, last_due, amount, payout_id)
-            select 0, 0, %(seller_id)s, %(currency)s, %(day)s, %(day)s, sides.*
-            from (values (%(amount)s::bigint, %(payout_id)s), (-%(amount)s::bigint, null)) sides
+            insert into payout_items (gathering, batch_id, seller_id, currency, first_due, last_due, sandbox, amount, payout_id)
+            select 0, 0, %(seller_id)s, %(currency)s, %(day)s, %(day)s, sandbox, sides.*
+            from payout_runs, (values (%(amount)s::bigint, %(payout_id)s), (-%(amount)s::bigint, null)) sides
+            where run_id = %(run_id)s
             """,
+            run_id=payout.run_id,
             seller_id=payout.seller_id,
             currency=payout.currency,
             day=payout.day,
@@ -128,6 +146,24 @@ class PostgresItems(PostgresStore):
             """,
             ids=packed(payout_ids),
         )
+
+    def taken_from(self, payout: Payout) -> dict[str, int]:
+        sql = (
+            f"select payout_id, sum(amount)::bigint from ({_FREED}) f where payout_id is not null group by 1"
+        )
+        return dict(self.tx.rows(sql, **_names_of(payout)))
+
+    def reclaim(self, payout: Payout) -> int:
+        sql = f"""
+            with claimed as (
+                update payout_items set payout_id = %(payout_id)s
+                where ctid = any(array(select place from ({_FREED}) f where payout_id is null)) returning amount
+            )
+            select coalesce(sum(amount), 0) from claimed
+        """
+        claimed = int(self.tx.value(sql, **_names_of(payout)))
+        self.forget_freed([payout.payout_id])
+        return claimed
 
     def _gather(self, bundled_through: date) -> None:
         """A committed batch is either sealed or queued for it, so one statement misses none.

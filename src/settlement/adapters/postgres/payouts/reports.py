@@ -13,7 +13,7 @@ from settlement.application.payouts.views import (
     SellerSummary,
     Upcoming,
 )
-from settlement.domain.payouts.payouts import LeftOut, Payout, PayoutRun, PayoutStatus, RunSummary
+from settlement.domain.payouts.payouts import MARKED, LeftOut, Payout, PayoutRun, PayoutStatus, RunSummary
 from settlement.domain.payouts.sellers import Seller
 
 
@@ -97,6 +97,12 @@ class PostgresPayoutReports(PostgresStore):
 
     def has_file(self, run_id: str) -> bool:
         return bool(self.tx.value(select(payout_files.c.run_id).filter_by(run_id=run_id)))
+
+    def is_answered(self, run_id: str) -> bool:
+        marked = payouts.c.status.in_(sorted(MARKED)) | (payouts.c.unmarked > 0)
+        return bool(
+            self.tx.value(select(payouts.c.payout_id).filter_by(run_id=run_id).where(marked).limit(1))
+        )
 
     def changed_accounts(self, run_id: str) -> list[ChangedAccount]:
         query = (

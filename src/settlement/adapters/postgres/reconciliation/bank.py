@@ -80,7 +80,8 @@ _LINES = """
         balances is not false or exists (
             select from bank_line_repeats r join bank_statements again on again.id = r.statement_id
             where line_id = l.id and again.balances
-        ) as sound
+        ) as sound,
+        exists (select from freed_lines where line_id = l.id) as freed
     from bank_lines l join bank_statements s on s.id = statement_id
 """
 _HOLDERS = """
@@ -178,6 +179,11 @@ class PostgresBankStatements(PostgresBankAccounts):
             from json_to_recordset(%(rows)s) m(transfer text, line_id bigint, amount bigint)
         """
         self.tx.execute(sql, rows=as_json(rows), actor=actor, now=self.clock.now())
+
+    def free_line(self, line_id: int) -> None:
+        self.tx.execute("set local settlement.undoing = 'on'")
+        self.tx.execute("delete from bank_matches where line_id = %(id)s", id=line_id)
+        self.tx.execute("insert into freed_lines values (%(id)s) on conflict do nothing", id=line_id)
 
     def matches_near(self, lines: Sequence[OpenLine]) -> dict[int, list[Match]]:
         sql = f"""

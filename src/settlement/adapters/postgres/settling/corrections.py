@@ -52,10 +52,6 @@ class PostgresCorrections(PostgresStore):
     def page(self, after: int, limit: int | None) -> list[ContractCorrection]:
         return self._select(select(corrections).where(corrections.c.id > after).order_by("id").limit(limit))
 
-    def latest(self, limit: int, status: ApprovalStatus | None) -> list[ContractCorrection]:
-        query = select(corrections).order_by(corrections.c.id.desc()).limit(limit)
-        return self._select(query.filter_by(status=status) if status else query)
-
     def unfinished(self) -> list[ContractCorrection]:
         c = corrections.c
         unfinished = c.status != ApprovalStatus.REJECTED, c.done.is_distinct_from(c.queued)

@@ -169,6 +169,7 @@ class Period(BaseModel):
     closed: bool
     checks: list[CloseCheck] = Field(description="Empty if it was closed already.")
     waived: list[WaivedEvidence]
+    proposals: list[int] = Field(description="Those that wait, and concern this month. They block nothing.")
 
 
 class ClosedPeriod(BaseModel):
@@ -377,4 +378,9 @@ def close_period(
 
 def _period_fields(closing: views.Closing) -> dict[str, object]:
     waived = [waiver._asdict() for waiver in closing.waived]
-    return {"closed": closing.closed, "checks": reports.check_rows(closing, for_api), "waived": waived}
+    return {
+        "closed": closing.closed,
+        "checks": reports.check_rows(closing, for_api),
+        "waived": waived,
+        "proposals": [proposal.id for proposal in closing.proposals],
+    }

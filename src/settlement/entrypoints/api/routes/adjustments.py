@@ -49,6 +49,9 @@ class AdjustmentBody(Body):
     reason: Text
     order_id: Id | None = None
     due_on: date | None = Field(None, description="By default, the day of its approval.")
+    occurred_on: date | None = Field(
+        None, description="A day of an open month. By default, that of its approval."
+    )
 
 
 class AdjustmentChoice(Body):
@@ -95,8 +98,9 @@ def propose_adjustments_file(
     options: UploadOptions,
     service: Adjustments,
     confirm_new_ids: ConfirmNewIds = False,
+    occurred_on: Annotated[date | None, Query(description="For the rows that have none.")] = None,
 ) -> Any:
-    _, loaded = service.propose_file(who, file, options, confirm_new_ids)
+    _, loaded = service.propose_file(who, file, options, confirm_new_ids, occurred_on)
     return loaded._asdict()
 
 

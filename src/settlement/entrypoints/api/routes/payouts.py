@@ -8,10 +8,11 @@ from starlette.convertors import PathConvertor, register_url_convertor
 
 from settlement.application.payouts.service import PayoutService
 from settlement.domain.access import Principal
-from settlement.domain.payouts.payouts import LeftOut, PayoutStatus, RunSummary
+from settlement.domain.payouts.payouts import LeftOut, PayoutStatus, RunSummary, Unmarking
 from settlement.domain.payouts.sellers import Seller
 from settlement.entrypoints.api.dependencies import Accounting, ConfirmNewIds, Payouts, admitted_to
 from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, page, read_cursor
+from settlement.entrypoints.api.proposing import ProposalAnswer, Proposer, Proposing
 from settlement.entrypoints.api.uploads import FILE_BODY, Upload, UploadOptions
 from settlement.entrypoints.remedies import for_api
 from settlement.entrypoints.schemas import payouts as schemas
@@ -280,6 +281,12 @@ def mark_payout_returned(
     """The money goes back to the seller's balance, and the next draft pays it again."""
     payouts.mark_returned(who, [payout_id], body.reason, body.status)
     return payout_fields(payouts.payout(who, payout_id))
+
+
+@transfers.post("/{payout_id}/unmark")
+def unmark_payout(who: Proposer, payout_id: Id, proposing: Proposing) -> ProposalAnswer:
+    """Back to sent, from paid or returned, once a second person approves."""
+    return proposing(who, Unmarking(payout_id))
 
 
 router = APIRouter()

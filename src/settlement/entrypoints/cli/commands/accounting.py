@@ -273,6 +273,8 @@ def close(
     )
     if closing.checks or format is not Format.TABLE:
         print_rows(CHECK_COLUMNS, reports.check_rows(closing, for_commands), format)
+    for proposal in closing.proposals:
+        note(f"Proposal {proposal.id} concerns this month, and is not booked: {proposal.description.summary}")
     if closing.blocking_checks:
         note(f"{period:%Y-%m} cannot be closed yet.")
         if unproved := [

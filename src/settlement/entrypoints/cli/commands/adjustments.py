@@ -30,7 +30,7 @@ Count = Annotated[
 Load = Annotated[int | None, typer.Option("--load", min=1, max=options.MAX_SERIAL, help="All of this load.")]
 _COLUMNS = [
     *("adjustment_id", "load", "status", "seller_id", "type", "currency", "seller_amount", "tax"),
-    *("order_id", "due_on", "proposed_by", "decided_by", "reason"),
+    *("order_id", "due_on", "occurred_on", "proposed_by", "decided_by", "reason"),
 ]
 _MORE_COLUMNS = ["direction", "amount", "vat", "vat_rate", "proposed_at", "decided_at"]
 
@@ -44,9 +44,13 @@ def load_file(
     file: options.File,
     reading: Reading,
     confirm_new_ids: options.ConfirmNewIds = False,
+    day: Annotated[
+        date | None,
+        options.day_option("--date", "Book the rows that have no occurred_on on this day of an open month."),
+    ] = None,
 ) -> None:
     """Propose the adjustments in a file. Nothing is booked until they are approved."""
-    rows, (new, loads) = service.propose_file(who, file, reading.options(), confirm_new_ids)
+    rows, (new, loads) = service.propose_file(who, file, reading.options(), confirm_new_ids, day)
     note(f"{rows:,} adjustments: {new:,} proposed, {rows - new:,} known already.")
     if new:
         note(f"Check them with `settlement adjustments list --load {loads[-1]}`,")

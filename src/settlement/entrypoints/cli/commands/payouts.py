@@ -10,12 +10,13 @@ from settlement.application.payouts.views import BankFile
 from settlement.domain.access import Principal
 from settlement.domain.errors import Conflict, Invalid, NotFound
 from settlement.domain.money import Money
-from settlement.domain.payouts.payouts import Payout, PayoutRun, PayoutStatus
+from settlement.domain.payouts.payouts import Payout, PayoutRun, PayoutStatus, Unmarking
 from settlement.domain.payouts.sellers import HoldTarget
 from settlement.entrypoints.cli import options
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows, printable
+from settlement.entrypoints.cli.proposing import Propose, Why, preview_or_propose
 from settlement.entrypoints.cli.reading import Reading, reads_table
-from settlement.entrypoints.cli.session import Accounting, BusinessClock, Payouts, Who, injected
+from settlement.entrypoints.cli.session import Accounting, BusinessClock, Payouts, Proposals, Who, injected
 from settlement.entrypoints.cli.whole_files import whole_file
 from settlement.entrypoints.remedies import for_commands
 from settlement.entrypoints.schemas.payouts import (
@@ -296,6 +297,20 @@ def returned(
 ) -> None:
     """Record that these transfers failed or came back. The next draft pays their sellers again."""
     note(f"Newly returned: {_counted(payouts.mark_returned(who, payout_ids, reason, seen))}.")
+
+
+@runs.command()
+@injected
+def unmark(
+    who: Who,
+    proposals: Proposals,
+    payout_id: options.IdArgument,
+    propose: Propose = False,
+    reason: Why = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Take a payout that was wrongly marked paid or returned back to sent. It needs a second person."""
+    preview_or_propose(who, proposals, Unmarking(payout_id), propose, reason, format)
 
 
 @runs.command()

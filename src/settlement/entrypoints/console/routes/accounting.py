@@ -7,11 +7,13 @@ from fastapi import APIRouter, Response
 from settlement.application.accounting.service import AccountingService
 from settlement.application.accounting.views import WAIVABLE
 from settlement.domain.accounting.months import ONE_DAY, last_day_of, parse_month
+from settlement.domain.approval import ApprovalStatus
 from settlement.domain.errors import Conflict
-from settlement.entrypoints.api.dependencies import Accounting, Tables
+from settlement.entrypoints.api.dependencies import Accounting, Proposals, Tables
 from settlement.entrypoints.api.downloads import download, download_table
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import url
+from settlement.entrypoints.console.paging import PAGE_SIZE
 from settlement.entrypoints.console.visit import Visit, visit_for
 from settlement.entrypoints.schemas import accounting as reports
 from settlement.entrypoints.schemas.fields import Id, Text
@@ -41,7 +43,9 @@ def statement(
 
 
 @router.get("/month-end")
-def month_end(visit: Reader, accounting: Accounting, month: Text = "", check: bool = False) -> Response:
+def month_end(
+    visit: Reader, accounting: Accounting, proposals: Proposals, month: Text = "", check: bool = False
+) -> Response:
     """Its checks read every sale, so they run only if asked."""
     first, record = accounting.month_end(visit.who, parse_month(month.strip()) if month else None)
     return visit.page(
@@ -53,6 +57,11 @@ def month_end(visit: Reader, accounting: Accounting, month: Text = "", check: bo
             reports.trial_balance_table(accounting.trial_balance(visit.who, first), visit.words).rows
         ),
         checks=accounting.preview_close(visit.who, first).checks if check else [],
+        waiting=list(
+            proposals.proposals(
+                visit.who, limit=PAGE_SIZE, status=ApprovalStatus.PROPOSED, touching=last_day_of(first)
+            )
+        ),
     )
 
 
@@ -82,7 +91,10 @@ def report(
 
 @router.post("/month-end/close")
 def close(
-    form: Annotated[Form, form_for(AccountingService.close_month)], accounting: Accounting, month: Text
+    form: Annotated[Form, form_for(AccountingService.close_month)],
+    accounting: Accounting,
+    proposals: Proposals,
+    month: Text,
 ) -> Response:
     first = parse_month(month)
 
@@ -94,4 +106,4 @@ def close(
         said = note("The month is closed. Invoices issued: {count}.", count=closing.invoices_issued)
         return Done(url("month-end", month=month), [said])
 
-    return form.act(work, lambda: month_end(form.visit, accounting, month, check=True))
+    return form.act(work, lambda: month_end(form.visit, accounting, proposals, month, check=True))

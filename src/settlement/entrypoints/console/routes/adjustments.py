@@ -8,32 +8,37 @@ from settlement.application.adjustments.service import AdjustmentService
 from settlement.application.adjustments.views import Choice
 from settlement.domain.adjustments.adjustments import Adjustment, AdjustmentType, AdjustmentVat, Direction
 from settlement.domain.approval import ApprovalStatus
-from settlement.entrypoints.api.dependencies import Adjustments, Settling
+from settlement.domain.errors import NotFound
+from settlement.entrypoints.api.dependencies import Adjustments, Proposals
+from settlement.entrypoints.api.paging import SerialInPath
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import page_of, url
-from settlement.entrypoints.console.paging import FETCH, Number, paged
+from settlement.entrypoints.console.paging import FETCH, paged
 from settlement.entrypoints.console.visit import Visit, visit_for
 from settlement.entrypoints.schemas.fields import Id, Text
-from settlement.entrypoints.schemas.settling import correction_fields
 
 router = APIRouter()
 
-ApproversForm = Annotated[Form, form_for(AdjustmentService.approve)]
+Reader = Annotated[Visit, visit_for(AdjustmentService.adjustments)]
 
 
 @router.get("/adjustments")
-def adjustments(
-    visit: Annotated[Visit, visit_for(AdjustmentService.adjustments)],
-    service: Adjustments,
-    settling: Settling,
-    all: bool = False,
-    after: Text = "",
-) -> Response:
-    who, status = visit.who, None if all else ApprovalStatus.PROPOSED
-    rows, loads = list(service.adjustments(who, after, FETCH, status=status)), service.undecided_loads(who)
-    corrections = [correction_fields(each) for each in settling.latest_corrections(who, FETCH, status)]
+def adjustments(visit: Reader, service: Adjustments, all: bool = False, after: Text = "") -> Response:
+    status = None if all else ApprovalStatus.PROPOSED
+    rows = list(service.adjustments(visit.who, after, FETCH, status=status))
     listed = paged(rows, lambda row: url("adjustments", all=all, after=row.adjustment.adjustment_id))
-    return visit.page("adjustments", adjustments=listed, all=all, loads=loads, corrections=corrections)
+    return visit.page("adjustments", adjustments=listed, all=all, load=None)
+
+
+@router.get("/adjustments/loads/{load}")
+def of_load(
+    visit: Reader, service: Adjustments, proposals: Proposals, load: SerialInPath, after: Text = ""
+) -> Response:
+    if not (shown := proposals.latest_about(visit.who, f"load/{load}")):
+        raise NotFound("there is no load {load} of adjustments", code="load_not_found", load=load)
+    rows = list(service.adjustments(visit.who, after, FETCH, load=load))
+    listed = paged(rows, lambda row: url(f"adjustments/loads/{load}", after=row.adjustment.adjustment_id))
+    return visit.page("adjustments", adjustments=listed, load=load, proposal=shown.proposal)
 
 
 @router.get("/adjustments/new")
@@ -57,6 +62,7 @@ def propose(form: Annotated[Form, form_for(AdjustmentService.propose)], service:
             vat=form.choice("vat", AdjustmentVat),
             reason=form.text("reason"),
             order_id=form.optional("order_id") or None,
+            occurred_on=form.day("occurred_on") if form.optional("occurred_on") else None,
         )
         service.propose(form.who, proposed)
         said = note("Proposed. Nothing is booked until it is approved.")
@@ -66,41 +72,35 @@ def propose(form: Annotated[Form, form_for(AdjustmentService.propose)], service:
 
 
 @router.get("/adjustment")
-def adjustment(
-    visit: Annotated[Visit, visit_for(AdjustmentService.adjustment)], service: Adjustments, id: Id
-) -> Response:
-    found = service.adjustment(visit.who, id)
-    return visit.page("adjustment", adjustment=found.adjustment, review=found.review)
+def adjustment(visit: Reader, service: Adjustments, proposals: Proposals, id: Id) -> Response:
+    found, load, review = service.adjustment(visit.who, id)
+    shown = proposals.latest_about(visit.who, f"load/{load}")
+    return visit.page("adjustment", adjustment=found, load=load, review=review, viewed=shown)
 
 
 @router.post("/adjustment/approve")
-def approve(form: ApproversForm, service: Adjustments, id: Id) -> Response:
-    return form.act(
-        lambda: _approve(form, service, Choice([id])), lambda: adjustment(form.visit, service, id)
-    )
-
-
-@router.post("/adjustments/approve")
-def approve_load(
-    form: ApproversForm, service: Adjustments, settling: Settling, load: Number, count: Number | None = None
+def approve(
+    form: Annotated[Form, form_for(AdjustmentService.approve)],
+    service: Adjustments,
+    proposals: Proposals,
+    id: Id,
 ) -> Response:
-    choice = Choice(load=load, seen=count)
-    return form.act(
-        lambda: _approve(form, service, choice), lambda: adjustments(form.visit, service, settling)
-    )
+    def work() -> Done:
+        count = service.approve(form.who, Choice([id]))
+        return Done(url("adjustments"), [note("Adjustments approved and booked: {count}.", count=count)])
 
-
-def _approve(form: Form, service: AdjustmentService, choice: Choice) -> Done:
-    count = service.approve(form.who, choice)
-    return Done(url("adjustments"), [note("Adjustments approved and booked: {count}.", count=count)])
+    return form.act(work, lambda: adjustment(form.visit, service, proposals, id))
 
 
 @router.post("/adjustment/reject")
 def reject(
-    form: Annotated[Form, form_for(AdjustmentService.reject)], service: Adjustments, id: Id
+    form: Annotated[Form, form_for(AdjustmentService.reject)],
+    service: Adjustments,
+    proposals: Proposals,
+    id: Id,
 ) -> Response:
     def work() -> Done:
         service.reject(form.who, Choice([id]), form.text("reason"))
         return Done(url("adjustments"), [note("Rejected. Nothing was booked.")])
 
-    return form.act(work, lambda: adjustment(form.visit, service, id))
+    return form.act(work, lambda: adjustment(form.visit, service, proposals, id))

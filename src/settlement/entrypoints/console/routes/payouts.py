@@ -9,12 +9,13 @@ from fastapi import APIRouter, Depends, Response
 
 from settlement.application.payouts.service import PayoutService
 from settlement.domain.errors import Conflict
-from settlement.domain.payouts.payouts import PayoutStatus
+from settlement.domain.payouts.payouts import PayoutStatus, Unmarking
 from settlement.domain.payouts.sellers import HoldTarget
-from settlement.entrypoints.api.dependencies import Accounting, BusinessClock, Operations, Payouts
+from settlement.entrypoints.api.dependencies import Accounting, BusinessClock, Operations, Payouts, Proposals
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import page_of, url
 from settlement.entrypoints.console.paging import FETCH, Number, paged
+from settlement.entrypoints.console.proposing import ProposersForm, preview_or_propose
 from settlement.entrypoints.console.visit import HEADERS, Visit, visit_for
 from settlement.entrypoints.schemas.fields import Id, Text
 
@@ -245,3 +246,10 @@ def returned(
         return Done(page_of("payout", payout_id), [note("The money is back in the seller's balance.")])
 
     return form.act(work, lambda: pages.payout(form.visit, payout_id))
+
+
+@router.post("/payouts/{payout_id}/unmark")
+def unmark(form: ProposersForm, pages: Pages, proposals: Proposals, payout_id: Id) -> Response:
+    return preview_or_propose(
+        form, proposals, lambda: Unmarking(payout_id), lambda: pages.payout(form.visit, payout_id)
+    )

@@ -40,7 +40,7 @@ def proposal(
     following = url(f"proposals/{id}", skip=skip + PAGE_SIZE)
     return visit.page(
         "proposal",
-        shown=shown,
+        viewed=shown,
         sellers=paged(shown.effect.sellers[skip : skip + FETCH], lambda _: following),
         subject_page=page_of_subject(shown.proposal.description.subject),
     )

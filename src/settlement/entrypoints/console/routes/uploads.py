@@ -104,7 +104,8 @@ class Upload:
 
     def adjustments(self, file: Path) -> Done:
         rows, loaded = self.adjusting.propose_file(self.form.who, file, self._options(), self._confirmed())
-        return Done(url("adjustments"), [_rows_read(rows, loaded.new)])
+        where = page_of("load", loaded.loads[-1]) if loaded.loads else url("adjustments")
+        return Done(where, [_rows_read(rows, loaded.new)])
 
     def opening_balances(self, file: Path) -> Done:
         as_of = self.form.day("as_of")
@@ -115,7 +116,7 @@ class Upload:
         said = note(
             "Rows for sellers who already trade, which a second person must approve: {count}.", count=count
         )
-        return Done(url("adjustments"), [read, said])
+        return Done(url("proposals"), [read, said])
 
     def comparison(self, file: Path) -> Done:
         with self.reconciliation.compare(self.form.who, file, self._options()) as found:
