@@ -34,7 +34,7 @@ def test_the_total_is_split_again_and_one_entry_moves_the_difference(taxed):
 
     assert (invoice.number, invoice.figures, invoice.figures.total) == (
         "202603-000001",
-        (9819, 981, 0, 81),
+        (9819, 981, 0, 81, ()),
         10_800,
     )
     assert (taxed.balance(Account.FEE_REVENUE), taxed.balance(Account.VAT_PAYABLE)) == (-9819, -981)
@@ -51,7 +51,7 @@ def test_a_late_sale_is_amended_onto_the_original(taxed, client, command):
 
     assert (newcomer.number, newcomer.amends) == ("202603-000002", None)
     assert (amendment.number, amendment.amends) == ("202603-000001-A1", original.number)
-    assert amendment.figures == (981, 99, 0, 9)
+    assert amendment.figures == (981, 99, 0, 9, ())
     first = client.get("/v1/invoices?month=2026-03&limit=2").json()
     rest = client.get("/v1/invoices", params={"cursor": first["next_cursor"]}).json()
     assert [row["total"] for row in first["data"] + rest["data"]] == [10_800, 1080, 1100]
@@ -71,13 +71,16 @@ def test_sales_settled_with_no_vat_gain_none_and_each_rate_is_split_alone(books)
     books.settle(a_refund(100_000, "none", at=at(3, 25)), a_sale(7000, seller="s-2"))
     books.clock.set(at(4, 2))
 
-    assert [invoice.figures for invoice in books.invoice()] == [(2000, 300, 40_000, 0), (0, 0, 700, 0)]
+    assert [invoice.figures for invoice in books.invoice()] == [
+        (2000, 300, 40_000, 0, ()),
+        (0, 0, 700, 0, ()),
+    ]
 
 
 def test_fees_too_small_to_bear_vat_one_by_one_bear_it_together(taxed):
     taxed.settle(*[a_sale(90, order=f"o-{n}") for n in range(11)])
 
-    assert taxed.invoice()[0].figures == (90, 9, 0, 9)
+    assert taxed.invoice()[0].figures == (90, 9, 0, 9, ())
 
 
 def test_a_correction_of_the_vat_treatment_moves_the_whole_fee(books):
@@ -91,9 +94,9 @@ def test_a_correction_of_the_vat_treatment_moves_the_whole_fee(books):
         booking.save("tester", "corrected")
 
     books.clock.set(at(4, 2))
-    assert books.invoice()[0].figures == (0, 0, 10_000, 0)
+    assert books.invoice()[0].figures == (0, 0, 10_000, 0, ())
     books.do(correct)
-    assert books.invoice()[0].figures == (10_000, 1000, -10_000, 0)
+    assert books.invoice()[0].figures == (10_000, 1000, -10_000, 0, ())
 
 
 def test_a_sale_paid_elsewhere_is_never_invoiced_and_its_refund_is_a_credit(taxed):
@@ -101,7 +104,7 @@ def test_a_sale_paid_elsewhere_is_never_invoiced_and_its_refund_is_a_credit(taxe
     assert taxed.invoice() == []
 
     taxed.settle(a_refund(5000))
-    assert taxed.invoice()[0].figures == (-500, -50, 0, 0)
+    assert taxed.invoice()[0].figures == (-500, -50, 0, 0, ())
 
 
 def test_an_adjustment_is_invoiced_only_if_it_bears_vat(books):
@@ -117,7 +120,7 @@ def test_an_adjustment_is_invoiced_only_if_it_bears_vat(books):
         books.do(approve_adjustments, Choice(ids=[type.value]), "approver", ApprovalRule())
     books.clock.set(at(4, 2))
 
-    assert books.invoice()[0].figures == (3000, 300, 1000, 0)
+    assert books.invoice()[0].figures == (3000, 300, 1000, 0, (("adjustments", 3000, 300),))
     lines = {
         row["description"]: (row["fee"], row["vat"], row["other"]) for row in books.statement(MARCH, APRIL)
     }

@@ -82,10 +82,10 @@ def test_each_fee_has_its_own_line_in_every_paper(books, command, client, tmp_pa
         *((None, "Sale", 10_000), ("payment", "Sale (Payment fee)", 3000), ("보험료", "Sale (보험료)", 500))
     ]
     assert_clean(books)
-    books.close()
-    assert broken_invariants(books) == {}
+    assert books.close().closed
+    command("verify")
     tamper(books.database, """update invoices set further = '[["payment", 3000, 300]]'""")
-    assert "보험료 is off by -250" in str(broken_invariants(books))
+    assert "보험료 is off by -250" in command("verify", expect=1).out
 
 
 def test_a_named_fee_that_is_on_no_sale_is_one_line(books):

@@ -119,7 +119,7 @@ class TermsBook:
 
     def governing(self, occasion: Occasion) -> Governing | None:
         contract = self.contract_in_force(occasion.seller_id, occasion.currency, occasion.completed_on)
-        return contract and Governing(contract, self._promotion(contract, occasion))
+        return Governing(contract, self._promotion(contract, occasion)) if contract else None
 
     def terms_of(self, governing: Governing) -> Terms:
         contract, promotion = governing

@@ -11,7 +11,7 @@ from settlement.adapters.postgres.records import fields_of, record_of, values_of
 from settlement.adapters.postgres.settling.contracts import load_terms
 from settlement.adapters.postgres.settling.fee_lines import each_line, lines_in
 from settlement.adapters.postgres.store import PostgresStore
-from settlement.adapters.postgres.tables import sellers
+from settlement.adapters.postgres.tables import invoices, sellers
 from settlement.application.accounting.ports import Invoiced, Payer
 from settlement.domain.accounting.invoices import VAT_RESPLIT, Charged, Figures, Invoice, InvoiceVat
 from settlement.domain.accounting.statements import StatementParty
@@ -82,10 +82,13 @@ class PostgresInvoices(PostgresStore):
 
     def invoiced(self, month: date) -> dict[Payer, Invoiced]:
         found: dict[Payer, Invoiced] = {}
-        for invoice in self.issued(month, None):
-            payer = invoice.seller_id, invoice.currency
-            original, documents, figures = found.get(payer, (invoice.amends or invoice.number, 0, Figures()))
-            found[payer] = Invoiced(original, documents + 1, figures.plus(invoice.figures))
+        for row in self.tx.rows(select(invoices).filter_by(month=month)):
+            payer, figures = (
+                (row.seller_id, row.currency),
+                record_of(Figures, row._mapping, further=lines_in(row.further)),
+            )
+            original, documents, so_far = found.get(payer, (row.amends or row.number, 0, Figures()))
+            found[payer] = Invoiced(original, documents + 1, so_far.plus(figures))
         return found
 
     def parties(self, seller_ids: Collection[str]) -> dict[str, StatementParty]:

@@ -236,9 +236,9 @@ def list_contracts(who: Who, settling: Settling, format: FormatOption = Format.T
 @injected
 def list_promotions(who: Who, settling: Settling, format: FormatOption = Format.TABLE) -> None:
     """List promotions, past ones too."""
-    rows = map(promotion_fields, settling.promotions(who))
+    rows = [promotion_fields(promotion) for promotion in settling.promotions(who)]
     if format is not Format.JSON:
-        rows = (row | {key: " | ".join(row[key]) for key in ("sellers", "categories")} for row in rows)
+        rows = [row | {key: " | ".join(row[key]) for key in ("sellers", "categories")} for row in rows]
     print_rows(PROMOTION_FIELDS, rows, format)
 
 
