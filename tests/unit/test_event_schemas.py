@@ -134,4 +134,5 @@ def test_a_misspelt_field_is_refused_and_not_ignored(name):
 
 def test_another_teams_own_fields_are_ignored():
     own = {"category_id": 7, "products": [], "buyer_discount": 5, "seller_discount": 100, "sellerDiscount": 1}
+    own |= {"payment_method_id": "pm_1"}
     assert event_codec().decode(a_reported_sale(**own)).data.seller_discount == 100

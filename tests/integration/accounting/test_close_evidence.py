@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from settlement.adapters.gateways.sandbox import MemorySandboxBooks, SandboxGateway
+from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork
 from settlement.application.accounting.cover import present_health
 from tests.integration.accounting.support import APRIL, MARCH, at, picked
 from tests.integration.reconciliation.support import ANN, history, row
@@ -61,6 +62,23 @@ def test_the_banks_statements_join_up_to_the_end_of_the_month(books, outsiders):
     assert "2026-03-13 to 2026-03-2" in missing(books)["bank_evidence"]
     outsiders.statement(history((20, "입금", 500), opening=10))
     assert "bank_evidence" not in missing(books)
+
+
+@pytest.mark.parametrize("witness", ["bank", "gateway"])
+def test_a_clock_that_the_database_shares_cannot_end_a_month_by_itself(
+    books, outsiders, monkeypatch, witness
+):
+    outsiders.report(row(), last=MARCH_31)
+    outsiders.statement(history((1, "이자", 10), (31, "이자", 10), opening=0))
+    monkeypatch.setattr(type(books.clock), "simulated", False)
+    monkeypatch.setattr(PostgresUnitOfWork, "database_time", lambda uow: uow.clock.now())
+    for check in "gateway_evidence", "bank_evidence":
+        assert "only our own clock says that 2026-03-31 is over" in missing(books)[check]
+    if witness == "bank":
+        outsiders.statement(history((32, "이자", 10), opening=20))
+    else:
+        outsiders.report(row("o-2", day=32))
+    assert missing(books).keys().isdisjoint({"gateway_evidence", "bank_evidence"})
 
 
 def test_a_statement_without_balances_is_no_evidence(books, outsiders):

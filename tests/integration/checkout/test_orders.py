@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from settlement.domain.errors import Conflict, Invalid
@@ -98,3 +100,16 @@ def test_verify_notices_damage(postgres_world, damage, invariant):
     shop.run()
     postgres_world.do(lambda uow: uow.tx.execute(damage))
     assert any(name.startswith(invariant) for name in shop.broken_invariants())
+
+
+def test_a_count_without_an_id_never_puts_back_what_was_sold(shop, world):
+    shop.stock("mug", 20)
+    world.clock.advance(timedelta(minutes=1))
+    shop.stock("mug", 10)
+    shop.buy(a_line(sku="mug", quantity=3))
+    assert shop.stock("mug", 10).on_hand == 7
+    with pytest.raises(Conflict, match="mug was counted as 20 before"):
+        shop.stock("mug", 20)
+    assert shop.level("mug") == (7, 0)
+    assert [shop.stock("mug", figure).on_hand for figure in (0, 12, 0)] == [0, 12, 0]
+    assert shop.stock("mug", 20, count_id="c-2").on_hand == 20

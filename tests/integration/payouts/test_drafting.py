@@ -214,6 +214,8 @@ def test_a_minimum_keeps_back_only_its_own_currency(office, world):
 
 
 def test_a_bare_minimum_takes_the_only_currency_that_it_can_mean_or_is_refused(office, world):
+    with pytest.raises(Invalid, match="minimum_currency: is needed for seller s-1, who has no sale"):
+        office.save(a_seller(minimum_payout=Decimal(50)))
     office.open(a_seller(minimum_payout=Decimal(50)), contract=a_contract(currency="USD"))
     world.agree(a_contract())
     office.save(a_seller(minimum_payout=Decimal(60)))

@@ -74,7 +74,7 @@ def test_a_missing_or_misspelt_column_is_refused(read):
 
 
 def test_a_file_without_a_column_leaves_that_detail_as_it_is(office, world, read):
-    office.save(a_seller(withholding=True, minimum_payout=Decimal(5_000)))
+    office.save(a_seller(withholding=True, minimum_payout=Decimal(5_000), minimum_currency="KRW"))
     rows = read(f"{HEADER},minimum_payout", f"{GOOD},")
     assert [world.do(load_sellers, rows, "ann") for _ in "12"] == [(0, 1, 1), (0, 0, 0)]
     seller = world.do(lambda uow: uow.sellers.get(["s-1"]))["s-1"]

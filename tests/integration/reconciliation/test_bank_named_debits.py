@@ -1,4 +1,4 @@
-"""After a restore, a debit that shows only its holder's name pays nobody twice."""
+"""After a restore, a debit that shows only its holder's name, or only its amount, pays nobody twice."""
 
 from dataclasses import replace
 from decimal import Decimal
@@ -9,7 +9,8 @@ from settlement.domain.errors import Conflict, Invalid
 from settlement.domain.ledger import Account
 from settlement.domain.payouts.references import payout_id_of
 from tests.integration.reconciliation.bank_support import mt940
-from tests.integration.reconciliation.support import ANN, history
+from tests.integration.reconciliation.support import ANN, history, march
+from tests.support.samples import a_refund, a_sale
 
 
 @pytest.fixture(autouse=True)
@@ -81,7 +82,12 @@ def test_resolving_says_that_it_was_something_else(books, pay):
 
 @pytest.mark.parametrize(
     "line",
-    [(12, "이수역부동산", -90_000), (12, "김하나로마트", -90_000), (1, "김하나", -90_000), (12, "김하나", 7)],
+    [
+        (12, "이수역부동산", -90_001),
+        (12, "김하나로마트", -500_000),
+        (1, "김하나", -90_000),
+        (12, "김하나", 7),
+    ],
 )
 def test_a_stranger_a_credit_or_a_debit_before_the_first_sale_holds_nobody(books, pay, line):
     pay.sell(100_000, 100_000, holders={"s-1": "김하나", "s-2": "이수"})
@@ -127,3 +133,25 @@ def test_an_export_that_shows_its_reference_later_books_it_no_second_time(books,
             books.service.record_payout(ANN, id, [("s-1", None)])
         books.service.record_payout(ANN, books.open()[0].id, [("s-1", None)])
     assert (books.found(), paid_now(pay), books.world.balance(Account.BANK)) == ([], {}, -90_000)
+
+
+@pytest.mark.parametrize("text", ["타행이체", "BZ뱅크", "김하"])
+def test_a_debit_of_just_what_a_seller_was_owed_holds_it_whatever_its_wording(books, pay, text):
+    pay.sell(100_000, 50_000, withholding=True)
+    books.statement(history((12, text, -87_030), (12, "임대료", -500_000)))
+    assert paid_now(pay) == {"s-2": 43_520}
+    books.service.recheck(ANN)
+    assert ([each.seller_ids for each in books.open()], paid_now(pay)) == ([["s-1"]], {})
+    books.service.record_payout(ANN, named(books).id, [("s-1", None)])
+    assert (books.found(), paid_now(pay), pay.office.violations()) == ([], {}, [])
+
+
+def test_a_whole_lost_run_is_seen_although_sales_and_refunds_have_come_since(books, pay):
+    pay.sell(100_000, 50_000)
+    books.world.clock.set(books.world.clock.start_of(march(20).date()))
+    books.world.settle(a_sale(20_000, "o-9", at=march(16)), a_refund(10_000, at=march(16)))
+    pay.office.draft(march(20).date())
+    books.statement(history((12, "대량이체", -135_000)))
+    assert named(books).seller_ids == ["s-1", "s-2"]
+    books.service.record_payout(ANN, named(books).id, [("s-1", 90_000), ("s-2", 45_000)])
+    assert (books.world.owed("s-1"), books.world.owed("s-2"), books.found()) == (9_000, 0, [])

@@ -11,7 +11,7 @@ from settlement.application.reconciliation.gateway import recheck_orders
 from settlement.application.reconciliation.views import GatewayReport
 from settlement.domain.errors import Invalid
 from settlement.domain.ledger import Account
-from settlement.domain.reconciliation.coverage import proved_through, unproved_days
+from settlement.domain.reconciliation.coverage import unproved_days
 from settlement.domain.reconciliation.gateway_lines import GatewayLine, LineKind
 from tests.integration.reconciliation.support import (
     ANN,
@@ -252,10 +252,7 @@ def test_one_gateways_report_proves_nothing_about_anothers(books):
     books.world.settle(a_refund(500, "a-10"))
     books.report(row("a-10"), account="a")
     assert books.found() == [("missing_there", "a-10", -500)]
-    assert (unproved_days(spans(books), day(1), day(10)), proved_through(spans(books))) == (
-        {"b": [day(10)]},
-        day(9),
-    )
+    assert unproved_days(spans(books), day(1), day(10)) == {"b": [day(10)]}
     books.report(row("b-10"), account="b")
     assert books.found() == [("missing_there", "a-10", -500), ("missing_there", "nowhere", -10_000)]
     assert unproved_days(spans(books), day(1), day(10)) == {}
@@ -273,10 +270,10 @@ def test_a_report_proves_no_day_that_was_not_over_and_the_sandbox_proves_none(bo
     shop.buy()
     books.on(11)
     books.service.pull(ANN, day(10), day(10), source=shop.sandbox)
-    assert (proved_through(spans(books)), due(books, 10)) == (None, 0)
+    assert ([span.sandbox for span in spans(books)], due(books, 10)) == ([True], 0)
     assert books.report(row("real"), last=date(2026, 3, 31)).account == "default"
     books.on(32)
-    assert (proved_through(spans(books)), books.found()) == (day(10), [])
+    assert (unproved_days(spans(books), day(10), day(11)), books.found()) == ({"default": [day(11)]}, [])
 
 
 def test_an_order_charged_and_cancelled_before_its_sale_is_held_at_once(books):

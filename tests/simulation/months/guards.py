@@ -85,7 +85,7 @@ def unknown_debit_stops_sending():
 
 
 def debit_in_a_sellers_name_holds():
-    return [patch.object(bank_matching.TransferIndex, "sellers_paid_by", lambda *_: [])]
+    return [patch.object(bank_matching.TransferIndex, "sellers_paid_by", lambda *_, **__: [])]
 
 
 def references_follow_the_clock():

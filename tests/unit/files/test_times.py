@@ -87,3 +87,14 @@ def test_a_skipped_or_repeated_time_has_the_offset_from_before_the_change():
     read = reader(zone="America/Sao_Paulo").read_time
     assert read("2017-10-15 00:30:00") == datetime(2017, 10, 15, 3, 30, tzinfo=UTC)
     assert read("2018-02-17 23:30:00") == datetime(2018, 2, 18, 1, 30, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("text", ["2026-11-01 01:30", "2026-03-08 02:30"])
+def test_it_is_refused_only_where_its_business_day_is_in_doubt(text):
+    def read(business, text=text):
+        return TimeReader(ZoneInfo("America/New_York"), None, tuple, ZoneInfo(business)).read_time(text)
+
+    with pytest.raises(BadCell, match=f"America/New_York, so its business day could be .* or {text[:10]}"):
+        read("America/Denver")
+    assert read("Asia/Seoul") == read("America/New_York")
+    assert read("America/Denver", f"{text}-05:00") == datetime.fromisoformat(f"{text}-05:00")

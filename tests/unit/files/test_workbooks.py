@@ -6,10 +6,10 @@ from datetime import date, datetime
 import pytest
 import xlwt
 
-from settlement.adapters.files.cells import Number
+from settlement.adapters.files.cells import BadCell, Number, read_id
 from settlement.adapters.files.workbooks import worksheets
 from tests.support.workbooks import MAIN, text_cell, text_row, xlsx
-from tests.unit.files.support import problems_of, saved
+from tests.unit.files.support import problems_of, saved, workbook
 
 STRINGS = (
     "<si><t>plain</t></si><si/>"
@@ -121,3 +121,28 @@ def test_the_old_format_is_read_and_its_errors_are_not_empty_cells(rows_of, tmp_
     book.save(tmp_path / "old.xls")
     cells = ["", "007", "3.3", "True", "2026-03-02", "2026-03-02 14:30:00", "#VALUE!"]
     assert rows_of((tmp_path / "old.xls").read_bytes()) == [(3, cells)]
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_a_numeric_id_keeps_the_zeros_that_it_shows_and_one_shown_with_more_is_refused(
+    rows_of, tmp_path, old
+):
+    ids = {"000000": "000732", "[Blue]00000_ ;-0": "00732", "General": "732", "0_ ": "732", "#,##0.00": "732"}
+    codes = [*ids, '"A-"0000', r"000\-000"]
+
+    def fill(book):
+        sheet = book.add_sheet("ids") if old else book.add_worksheet()
+        for column, code in enumerate(codes):
+            style = xlwt.easyxf(num_format_str=code) if old else book.add_format({"num_format": code})
+            sheet.write(0, column, 732, style)
+
+    if old:
+        fill(book := xlwt.Workbook())
+        book.save(path := tmp_path / "old.xls")
+    else:
+        path = workbook(tmp_path, fill)
+    [(_, cells)] = rows_of(path.read_bytes())
+    assert list(map(read_id, cells[:-2])) == list(ids.values())
+    for cell in cells[-2:]:
+        with pytest.raises(BadCell, match="shows with other characters"):
+            read_id(cell)

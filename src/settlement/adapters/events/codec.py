@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from difflib import SequenceMatcher
-from functools import cache, lru_cache
+from functools import cache
 from typing import Annotated, Any, Generic, TypeVar
 
 import orjson
@@ -13,6 +12,7 @@ from settlement.application.ports.event_bus import Message
 from settlement.domain.errors import Invalid, Refusal, joined
 from settlement.domain.events import SETTLEMENT_REQUESTED, Event, event_id
 from settlement.domain.settling.sales import Refund, Sale
+from settlement.domain.spelling import misspells
 
 SCHEMA_VERSION = 1
 MAX_MESSAGE_BYTES = 1_000_000
@@ -110,11 +110,5 @@ def _refuse_misspellings(data: BaseModel) -> None:
     """Another team's own fields are ignored, but a misspelt discount would overpay its seller."""
     for name in data.model_extra or ():
         for field in type(data).model_fields.keys() - data.model_fields_set - _MOVES_NO_MONEY:
-            if _resembles(name[:MAX_NAME_LENGTH], field):
+            if misspells(name[:MAX_NAME_LENGTH], field):
                 raise Invalid(f"data.{name}", "is an unknown field; did you mean {field}?", field=field)
-
-
-@lru_cache(maxsize=1024)
-def _resembles(name: str, field: str) -> bool:
-    given, ours = ("".join(filter(str.isalnum, text.casefold())) for text in (name, field))
-    return abs(len(given) - len(ours)) <= 1 and SequenceMatcher(a=given, b=ours).ratio() >= 0.85

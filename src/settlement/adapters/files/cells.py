@@ -27,6 +27,8 @@ class BadCell(Refusal):
 class Number(str):
     """A workbook's numeric cell in plain digits, whose point is known to be a decimal point."""
 
+    decorated = False  # its format shows other characters with the digits, such as A-0732
+
 
 def shown(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:60] + "…")
@@ -58,10 +60,16 @@ def read_id(text: str) -> str:
     if type(text) is str and text.isalnum() and len(text) <= MAX_ID_LENGTH:
         return text
     # Excel keeps 15 digits of a number and turns the rest into zeros.
-    if _EXPONENT.fullmatch(text) or (type(text) is Number and len(text) > 15):
+    if _EXPONENT.fullmatch(text) or (type(text) is Number and len(text.lstrip("0")) > 15):
         raise BadCell(
             "{text} is an id that a spreadsheet took for a number, losing digits; "
             "export it again with this column formatted as text",
+            text=shown(text),
+        )
+    if type(text) is Number and text.decorated:
+        raise BadCell(
+            "holds the number {text}, which its format shows with other characters; "
+            "write the id as text, or save the sheet as CSV",
             text=shown(text),
         )
     text = _unguarded(text)

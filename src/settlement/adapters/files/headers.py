@@ -12,6 +12,7 @@ from settlement.adapters.files.columns import Cell, Column, Layout
 from settlement.application.errors import FileProblem
 from settlement.application.ports.files import ReadOptions
 from settlement.domain.errors import Phrase
+from settlement.domain.spelling import misspells
 
 _MAX_HEADING_LENGTH = 200
 _MAX_HEADINGS_SHOWN = 30
@@ -92,7 +93,9 @@ def header_problems(header: Header, layout: Layout, options: ReadOptions) -> lis
             continue
         if reason := refused.get(name) or refused.get(plain(heading.partition("(")[0])):
             problems.append(FileProblem(header.line, heading, reason))
-        elif layout.refuse_misspellings and (meant := [c.name for c in absent if _misspells(name, c)]):
+        elif layout.refuse_misspellings and (
+            meant := [c.name for c in absent if c.spelling_matters and misspells(name, c.name)]
+        ):
             reason = Phrase("looks like a misspelling of {column}", code="misspelt_column", column=meant[0])
             problems.append(FileProblem(header.line, heading, reason))
     # In a file with no header these are data, such as an account number.
@@ -112,21 +115,3 @@ def header_problems(header: Header, layout: Layout, options: ReadOptions) -> lis
                 reason = Phrase("{reason} (the headings are {headings})", reason=reason, headings=headings)
         problems.append(FileProblem(header.line, column.name, reason))
     return problems
-
-
-def _misspells(heading: str, column: Column) -> bool:
-    name = plain(column.name)
-    # "refunded" is a word of its own, though one letter from "refund_id".
-    if not column.spelling_matters or heading == name.removesuffix("id") + "ed":
-        return False
-    return _within_edits(heading, name, 2 if len(name) >= 10 else 1)
-
-
-def _within_edits(a: str, b: str, edits: int) -> bool:
-    """Whether adding, dropping, changing or swapping so many letters turns one into the other."""
-    while a and b and a[0] == b[0]:
-        a, b = a[1:], b[1:]
-    if a == b or not edits or abs(len(a) - len(b)) > edits:
-        return a == b
-    rests = [(a[1:], b), (a, b[1:]), (a[1:], b[1:])] + [(a[2:], b[2:])] * (a[:2] == b[:2][::-1])
-    return any(_within_edits(x, y, edits - 1) for x, y in rests)

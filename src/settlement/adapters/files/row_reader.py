@@ -86,7 +86,9 @@ class RowReader:
         currency_of: Callable[[dict[str, Any]], str] | None = None,
     ) -> None:
         """`texts(*kinds)` gives the file's other cells, for a value that is ambiguous by itself."""
-        times = TimeReader(options.timezone, options.date_order, lambda: texts(Cell.TIME, Cell.DATE))
+        times = TimeReader(
+            options.timezone, options.date_order, lambda: texts(Cell.TIME, Cell.DATE), options.business_zone
+        )
         self._read_amount = AmountReader(
             options.decimal_mark, lambda: texts(Cell.AMOUNT), separator == ","
         ).read

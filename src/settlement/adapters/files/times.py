@@ -41,9 +41,14 @@ class TimeReader:
     """Reads one file's times. `all_times` is called at most once, when a value is ambiguous."""
 
     def __init__(
-        self, zone: ZoneInfo, order: DateOrder | None, all_times: Callable[[], Iterable[str]]
+        self,
+        zone: ZoneInfo,
+        order: DateOrder | None,
+        all_times: Callable[[], Iterable[str]],
+        business_zone: ZoneInfo | None = None,
     ) -> None:
         self._zone = zone
+        self._business_zone = business_zone or zone
         self._order = order
         self._all_times = all_times
 
@@ -53,6 +58,8 @@ class TimeReader:
         try:
             if moment.tzinfo is None:
                 moment = datetime.combine(moment, moment.time(), self._zone)
+                if moment.utcoffset() != (other := moment.replace(fold=1)).utcoffset():
+                    self._check_day_is_certain(text, moment, other)
             return moment.astimezone(UTC)
         except OverflowError:
             raise _not_a_date(text) from None
@@ -60,6 +67,21 @@ class TimeReader:
     def read_date(self, text: str) -> date:
         """The day as written, whatever time follows it."""
         return self._as_written(text).date()
+
+    def _check_day_is_certain(self, text: str, taken: datetime, other: datetime) -> None:
+        day, other_day = (
+            each.astimezone(UTC).astimezone(self._business_zone).date() for each in (taken, other)
+        )
+        as_written = self._zone.key == self._business_zone.key and day == taken.date()
+        if day != other_day and not as_written:
+            raise BadCell(
+                "{text} was skipped or repeated when the clocks changed in {zone}, so its business day "
+                "could be {first} or {second}; write it with its offset",
+                text=shown(text),
+                zone=self._zone.key,
+                first=min(day, other_day),
+                second=max(day, other_day),
+            )
 
     def _as_written(self, text: str) -> datetime:
         if text[4:8:3] == "--" and text[10:11] in "T " and text[13:14] in ":":

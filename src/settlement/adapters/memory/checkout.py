@@ -153,6 +153,9 @@ class MemoryStock(MemoryStore):
             if movement.source_key in self.tables["stock_movements"]:
                 raise KeyError(f"{movement.source_key} is taken")
             self.tx.put("stock_movements", movement.source_key, movement)
+            if movement.counted is not None:
+                counts = self.when_counted(movement.sku) | {movement.counted: self.clock.now()}
+                self.tx.put("stock_counts", movement.sku, counts)
             was = self.tables["stock"][movement.sku]
             on_hand, reserved = was.on_hand + movement.on_hand, was.reserved + movement.reserved
             self.tx.put(
@@ -162,6 +165,9 @@ class MemoryStock(MemoryStore):
     def counted(self, source_key: str) -> int | None:
         movement: StockMovement | None = self.tables["stock_movements"].get(source_key)
         return movement.counted if movement else None
+
+    def when_counted(self, sku: str) -> dict[int, datetime]:
+        return dict(self.tables["stock_counts"].get(sku, {}))
 
     def lock_reservations(self, order_ids: Collection[str]) -> list[Reservation]:
         return [held for id in sorted(order_ids) if (held := self.tables["reservations"].get(id))]

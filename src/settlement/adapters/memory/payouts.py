@@ -197,6 +197,9 @@ class MemoryPayouts(MemoryStore):
         self.tx.put("reference_numbers", "next", first + count)
         return range(first, first + count)
 
+    def outwait_numbers(self) -> None:
+        """No other database follows this one."""
+
     def add(self, payouts: Sequence[Payout]) -> None:
         self.update(payouts)
         for run_id in sorted({payout.run_id for payout in payouts}):

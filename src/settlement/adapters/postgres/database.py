@@ -14,7 +14,7 @@ from psycopg.rows import namedtuple_row
 from psycopg.types.json import set_json_loads
 
 from settlement.adapters.postgres.heartbeat import Heartbeat
-from settlement.adapters.postgres.records import record_of
+from settlement.adapters.postgres.records import fields_of, record_of
 from settlement.application.errors import OutOfSpace, Unavailable
 from settlement.domain.errors import Invalid
 
@@ -167,6 +167,12 @@ class Transaction:
             if len(batch) < STREAM_BATCH_SIZE:
                 self.execute(f"close {name}")
                 return
+
+    def stream_records(self, kind: type[T], sql: str, /, **parameters: object) -> Iterator[T]:
+        """As `stream`, with each row filled by name, as in `records`."""
+        names = fields_of(kind)  # type: ignore[arg-type]
+        rows = self.stream(f"select {', '.join(names)} from ({sql}) source", **parameters)
+        return (record_of(kind, dict(zip(names, row, strict=True))) for row in rows)
 
     def copy(self, table: str, columns: dict[str, str], rows: Iterable[Sequence[object]]) -> None:
         """Binary COPY, the fastest way to add rows. `columns` maps names to Postgres types."""

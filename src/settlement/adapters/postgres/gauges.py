@@ -5,12 +5,12 @@ from settlement.application.ports.monitor import Gauge
 
 
 def sql_gauge(database: Database, name: str, help: str, sql: str, label: str = "") -> Gauge:
-    """`sql` selects one value or, with `label`, rows of a label and a value."""
+    """`sql` selects one value or, with `label`, rows with the columns `label` and `value`."""
 
     def read() -> float | dict[str, float] | None:
         with database.transaction() as tx:
             if label:
-                return {labelled: float(value) for labelled, value in tx.rows(sql) if value is not None}
+                return {row.label: float(row.value) for row in tx.rows(sql) if row.value is not None}
             value = tx.value(sql)
             return None if value is None else float(value)
 
@@ -64,13 +64,13 @@ _GAUGES = [
     (
         "daily_job_last_success_timestamp_seconds",
         "When each daily job last finished.",
-        "select job, extract(epoch from finished_at) from job_runs",
+        "select job as label, extract(epoch from finished_at) as value from job_runs",
         "name",
     ),
     (
         "daily_job_failed",
         "1 while a daily job's latest attempt stands failed.",
-        "select job, (error is not null)::int from job_runs",
+        "select job as label, (error is not null)::int as value from job_runs",
         "name",
     ),
 ]

@@ -17,12 +17,12 @@ class Batch:
     @property
     def id(self) -> int:
         if self._id is None:
-            sql = "select open_batch(%(at)s), (select name from business_timezone)"
-            [(id, zone)] = self._tx.rows(sql, at=self._clock.now())
-            if zone not in (None, str(self._clock.zone)):
+            sql = "select open_batch(%(at)s) as id, (select name from business_timezone) as zone"
+            [opened] = self._tx.rows(sql, at=self._clock.now())
+            if (zone := opened.zone) not in (None, str(self._clock.zone)):
                 # No fault of the work in hand, which a process in the right zone can still do.
                 raise Unavailable(f"the books are now kept in {zone}: restart with that SETTLEMENT_TIMEZONE")
-            self._id = int(id)
+            self._id = int(opened.id)
         return self._id
 
     def number_entries(self, count: int) -> range:

@@ -17,6 +17,7 @@ from settlement.domain.accounting.evidence import (
     first_gap,
     missing_reports,
     missing_statements,
+    missing_witness,
 )
 from settlement.domain.accounting.invoices import VAT_RESPLIT, Figures, Invoice, figures_for
 from settlement.domain.accounting.months import ONE_DAY, check_over, last_day_of
@@ -91,6 +92,7 @@ def preview_close(
         return Closing([], record.waived, record)
     last = last_day_of(month)
     records, days = outside_records(uow, last), Window(first_open_day(uow), last)
+    unwitnessed = _unwitnessed(uow, last)
     checks = [
         fails_if("month_over", _not_over(uow, last)),
         fails_if("reconciled", _unreconciled(uow, last)),
@@ -98,8 +100,8 @@ def preview_close(
         _verified(uow, last),
         fails_if("no_dead_letters", _dead_letters(uow, last)),
         fails_if("no_discrepancies", _discrepancies(uow, last)),
-        not_proved_if("gateway_evidence", missing_reports(records, days)),
-        not_proved_if("bank_evidence", missing_statements(records, days)),
+        not_proved_if("gateway_evidence", missing_reports(records, days) or unwitnessed),
+        not_proved_if("bank_evidence", missing_statements(records, days) or unwitnessed),
     ]
     unproved = [check for check in checks if check.verdict is Verdict.NOT_PROVED]
     waived = [Waiver(c.name, c.detail, reasons[c.name]) for c in unproved if c.name in reasons]
@@ -161,6 +163,13 @@ def _not_over(uow: AccountingUnitOfWork, last: date) -> str:
     except Conflict as refusal:
         return refusal.reason
     return ""
+
+
+def _unwitnessed(uow: AccountingUnitOfWork, last: date) -> str:
+    """The database may share our clock. The bank and the gateway do not."""
+    if uow.clock.simulated:
+        return ""
+    return missing_witness(last, uow.clock.today(), uow.periods.latest_outside_line())
 
 
 def _invoice_open_months(uow: AccountingUnitOfWork, through: date, actor: str) -> int:

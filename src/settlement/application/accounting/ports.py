@@ -79,6 +79,9 @@ class PeriodStore(Protocol):
     def reconciled_days(self, through: date) -> list[DayRange]:
         """Of finished runs. A day counts only if it was over when its run began."""
 
+    def latest_outside_line(self) -> date | None:
+        """The latest day, up to today, of a bank's line or of a real gateway's charge."""
+
     def count_unsettled(self, through: date) -> int:
         """Recorded sales and refunds up to this day that are neither settled nor void."""
 

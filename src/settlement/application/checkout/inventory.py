@@ -27,6 +27,9 @@ class StockStore(Protocol):
 
     def counted(self, source_key: str) -> int | None: ...
 
+    def when_counted(self, sku: str) -> dict[int, datetime]:
+        """Each figure that the SKU was ever counted at, and the latest time."""
+
     def lock_reservations(self, order_ids: Collection[str]) -> list[Reservation]: ...
 
     def save_reservations(self, reservations: Sequence[Reservation]) -> None: ...
@@ -53,7 +56,7 @@ def set_stock(
     reason: str = "",
     count_id: str | None = None,
 ) -> Level:
-    """A repeat with the same `count_id` changes nothing, although units have been sold since."""
+    """A repeat never puts back what has been sold since. Without a `count_id`, it is known by its figure."""
     check_id("sku", sku)
     check_text("reason", reason)
     if not 0 <= on_hand <= MAX_ON_HAND:
@@ -71,6 +74,8 @@ def set_stock(
                 earlier=earlier,
             )
         return level
+    if not count_id and on_hand > level.on_hand and _repeats_last_count(uow, sku, on_hand):
+        return level
     if on_hand < level.reserved:
         raise Conflict(
             "{reserved:,} of {sku} are reserved for orders, which is more than {on_hand:,}",
@@ -82,6 +87,18 @@ def set_stock(
     uow.stock.move([StockMovement(source, sku, on_hand - level.on_hand, 0, on_hand)])
     uow.audit.write(actor, "stock.set", key_of("stock", sku), reason, {"was": level.on_hand, "now": on_hand})
     return level._replace(on_hand=on_hand, moves=level.moves + 1)
+
+
+def _repeats_last_count(uow: InventoryUnitOfWork, sku: str, on_hand: int) -> bool:
+    counts = uow.stock.when_counted(sku)
+    if on_hand in counts and counts[on_hand] < max(counts.values()):
+        raise Conflict(
+            "{sku} was counted as {on_hand:,} before its latest count, so this may be a late repeat",
+            code="stock_count_may_repeat",
+            sku=sku,
+            on_hand=on_hand,
+        )
+    return on_hand in counts
 
 
 def reserve(uow: InventoryUnitOfWork, order_id: str, quantities: dict[str, int]) -> None:

@@ -81,6 +81,9 @@ class PayoutStore(Protocol):
     def next_numbers(self, count: int) -> Sequence[int]:
         """Rising numbers for references, none below `first_number_at` now. The caller holds the items' lock."""
 
+    def outwait_numbers(self) -> None:
+        """Block until no other database can be given a number that this one has taken. Hold no lock."""
+
     def add(self, payouts: Sequence[Payout]) -> None: ...
 
     def update(self, payouts: Sequence[Payout]) -> None:

@@ -88,7 +88,7 @@ def _save(uow: PayoutsUnitOfWork, rows: Sequence[SellerFileRow], actor: str) -> 
 def _likely_currencies(
     uow: PayoutsUnitOfWork, sellers: Sequence[Seller], known: Mapping[str, Seller]
 ) -> dict[str, set[str]]:
-    """For each bare minimum: that of the seller's last one, of its sales, or of its contracts; or else won."""
+    """For each bare minimum: that of the seller's last one, of its sales, or of its contracts."""
     bare = [seller.seller_id for seller in sellers if seller.minimum_payout and not seller.minimum_currency]
     if not bare:
         return {}
@@ -98,7 +98,7 @@ def _likely_currencies(
         owed[balance.seller_id].add(balance.currency)
     for contract in uow.contracts.for_sellers(bare):
         agreed[contract.seller_id].add(contract.currency)
-    return {id: stored.get(id) or owed[id] or agreed[id] or agreed[EVERY_SELLER] or {"KRW"} for id in bare}
+    return {id: stored.get(id) or owed[id] or agreed[id] or agreed[EVERY_SELLER] for id in bare}
 
 
 def _changes(before: Seller, after: Seller) -> dict[str, list[str | None]]:

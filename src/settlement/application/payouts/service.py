@@ -117,6 +117,7 @@ class PayoutService(Service[U]):
         transact(self._begin, check_clock)
         run = transact(self._begin, find_run, run_id)
         if not run.sent_at:
+            transact(self._begin, lambda uow: uow.payouts.outwait_numbers())
             self._bring_up_to_date(self.clock.today(), who.name)
             for name in sorted(filter(None, {rail_name, self.usual_rail})):
                 self._recover_from(self.rails.named(name))

@@ -31,6 +31,7 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     currency: str | None = None  # for rows that name none
     timezone: ZoneInfo  # for times without an offset
+    business_zone: ZoneInfo | None = None  # if it may be another than `timezone`
     encoding: str | None = None
     date_order: DateOrder | None = None
     decimal_mark: DecimalMark | None = None

@@ -32,7 +32,7 @@ from settlement.domain.reconciliation.reports import GatewayFees, KeyConflict, L
 from settlement.domain.reconciliation.shadow import PairedFigures
 from settlement.domain.reconciliation.shadow_figures import TheirRow
 from settlement.domain.reconciliation.statements import BankStatement
-from settlement.domain.reconciliation.transfers import AccountHolder, ExpectedTransfer, OpenLine
+from settlement.domain.reconciliation.transfers import ExpectedTransfer, OpenLine, PayeeSign
 
 
 class ReconciliationCheck(StrEnum):
@@ -143,8 +143,8 @@ class BankStatements(Protocol):
     def expected(self, lines: Sequence[OpenLine], deposits: bool = True) -> list[ExpectedTransfer]:
         """Transfers that no line has matched, and those that these lines could repeat or return."""
 
-    def holders(self, lines: Sequence[OpenLine]) -> list[AccountHolder]:
-        """Those whom the debits among these lines name."""
+    def holders(self, lines: Sequence[OpenLine]) -> list[PayeeSign]:
+        """Those whom the debits among these lines may have paid."""
 
     def record(self, matches: Sequence[Match], actor: str) -> None: ...
 

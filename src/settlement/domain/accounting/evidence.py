@@ -11,6 +11,8 @@ from settlement.domain.reconciliation.coverage import Span, unproved_days
 
 # What is older says nothing of the present. It allows for a week of holidays.
 FRESH_FOR = timedelta(days=7)
+# For so long after a month's end, our clock alone does not show that it has ended.
+CLOCK_DOUBTED_FOR = timedelta(days=31)
 NO_STATEMENT = Phrase(
     "there is no statement of an account that holds sellers' money: upload one, or mark the account"
 )
@@ -128,6 +130,16 @@ def missing_statements(records: OutsideRecords, window: Window) -> str:
                 days=gap.phrase(),
             )
     return ""
+
+
+def missing_witness(last: date, today: date, latest_line: date | None) -> str:
+    """Empty if none is. A clock that is ahead takes a file of the last day's morning for the whole day."""
+    if today - last > CLOCK_DOUBTED_FOR or (latest_line and latest_line > last):
+        return ""
+    return Phrase(
+        "only our own clock says that {day} is over: upload a statement or a report with a later line",
+        day=last,
+    )
 
 
 def _stated(account: AccountPosition, window: Window) -> list[tuple[date, date]]:

@@ -1,7 +1,8 @@
 """The ids of payouts and runs, which are also the references that a bank is given.
 
 A reference is P or R, a number in eight characters, and a check character. The number follows the
-clock, so a restored or a new database does not hand out one that a bank has seen.
+clock, and goes to a bank only once the clock has passed it. So a restored or a new database does not
+hand out one that a bank has seen.
 """
 
 import re
@@ -11,6 +12,8 @@ from unicodedata import normalize
 PAYOUT_PREFIX, RUN_PREFIX = "P", "R"
 EPOCH = datetime(2026, 1, 1, tzinfo=UTC)
 TICK = timedelta(milliseconds=5)  # eight characters of these last until 2077
+# More than drafts take: only a clock that was set back leaves numbers so far ahead.
+LONGEST_LEAD = timedelta(minutes=30)
 
 # Without vowels it spells no word, and nothing looks like 0 or 1. Its length is prime, so the check
 # character catches any one wrong character, and any two that are swapped.
@@ -25,6 +28,12 @@ _SERIAL = re.compile(r"(?:(?<![A-Z])P0[0-9]{8}|(?<![A-Z0-9])R0[0-9]{5})(?![0-9])
 def first_number_at(now: datetime) -> int:
     """No number below this may be handed out any more."""
     return max((now - EPOCH) // TICK, 0)
+
+
+def wait_to_pass(number: int, now: datetime) -> timedelta:
+    """How long until `first_number_at` reaches it. A large draft takes numbers faster than the clock gives them."""
+    lead = EPOCH + number * TICK - now
+    return lead if timedelta(0) < lead <= LONGEST_LEAD else timedelta(0)
 
 
 def payout_id_of(number: int) -> str:

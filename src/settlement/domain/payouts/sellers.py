@@ -104,7 +104,13 @@ class Seller:
             return replace(self, minimum_currency=None)
         if self.minimum_currency:
             return self
-        if len(currencies) != 1:
+        if not currencies:
+            raise Invalid(
+                "minimum_currency",
+                "is needed for seller {seller}, who has no sale or contract yet",
+                seller=self.seller_id,
+            )
+        if len(currencies) > 1:
             raise Invalid(
                 "minimum_currency",
                 "is needed for seller {seller}, who can be paid in {currencies}",

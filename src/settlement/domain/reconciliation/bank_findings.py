@@ -57,7 +57,8 @@ class BankFindings:
         self._matcher, self._index, self._twins = matcher, matcher.index, twins
         self._spoken_for: set[str] = set()  # transfers that an unmatched line may be
         self._maybe_debited: set[str] = set()
-        self._explaining: set[str] = set()  # payouts that account for a debit in their holder's name
+        self._explaining: set[str] = set()  # payouts that account for a debit which points to a seller
+        self._why_held: dict[str, str] = {}  # by the key of such a debit's discrepancy
         self._awaited_returns: dict[tuple[str, int], list[ExpectedTransfer]] = defaultdict(list)
         for t in self._index.transfers:
             if t.is_return and t.booked and matcher.is_free(t) and t.key not in matcher.never_debited:
@@ -94,9 +95,9 @@ class BankFindings:
 
     def objection_to(self, line: OpenLine, transfer: ExpectedTransfer) -> str | None:
         """Why a match would risk paying a seller twice, so that a person must knowingly override."""
-        if transfer.subject is DiscrepancySubject.DEPOSIT:
+        if transfer.is_deposit:
             return None
-        ours = {reference for single in transfer.singles for reference in (single.payout_id, single.run_id)}
+        ours = {reference for single in transfer.singles for reference in single.references}
         if line.references and not line.references & ours:
             return Phrase("the line quotes {reference}", reference=min(line.references))
         if not transfer.is_return:
@@ -130,7 +131,7 @@ class BankFindings:
     def held_sellers(self) -> dict[str, str]:
         """Why each may have been paid already, until a person says otherwise. No threshold applies."""
         return {
-            seller_id: found.detail if found.is_debited_not_returned else _named_detail(found)
+            seller_id: self._why_held.get(found.key, found.detail)
             for found in (*(each for each in self.of_lines if each.is_named_debit), *self.debited())
             if found.key not in self._matcher.resolved
             for seller_id in found.seller_ids
@@ -150,13 +151,14 @@ class BankFindings:
         return not any(name.startswith(party_in(line.text)) for name in transfer.squeezed_names)  # cut short
 
     def _unaccounted_sellers(self, line: OpenLine, free: Sequence[ExpectedTransfer]) -> list[str]:
-        """Those whom a debit names, unless a payout to them may be it. One payout accounts for one line."""
-        sellers = self._index.sellers_paid_by(line)
+        """Those whom a debit points to, unless a payout of ours may be it. One payout accounts for one line."""
+        named = self._index.sellers_paid_by(line, by_name=True)
+        sellers = named or self._index.sellers_paid_by(line, by_name=False)
         if not sellers or line.key in self._matcher.resolved:
             return []
         for t in free:
             keys = {single.key for single in t.singles}
-            theirs = any(self._index.names_party(line, single) for single in t.singles)
+            theirs = not named or any(self._index.names_party(line, single) for single in t.singles)
             if theirs and self._explaining.isdisjoint(keys) and not self._matcher.is_rejected(line, t):
                 self._explaining |= keys
                 return []
@@ -166,10 +168,11 @@ class BankFindings:
         self, line: OpenLine, sellers: Sequence[str], candidates: Sequence[ExpectedTransfer]
     ) -> None:
         """It may be a payout that the books have lost, even if it looks like a repeat or a wrong amount."""
-        plain = _of_line(line, "")
+        key, named = named_debit_key(line.key), self._index.sellers_paid_by(line, by_name=True)
+        why = self._why_held[key] = _may_have_paid(line, by_name=bool(named))
         taken = [transfer for transfer in candidates if not self._matcher.is_free(transfer)]
-        found = self._oddity(line, taken) or replace(plain, detail=_named_detail(plain))
-        self.of_lines.append(replace(found, key=named_debit_key(line.key), seller_ids=sellers))
+        found = self._oddity(line, taken) or _of_line(line, why)
+        self.of_lines.append(replace(found, key=key, seller_ids=sellers))
 
     def _suggest(self, line: OpenLine, free: Sequence[ExpectedTransfer]) -> None:
         rejected = self._matcher.is_rejected
@@ -177,7 +180,7 @@ class BankFindings:
             free,
             key=lambda t: (not rejected(line, t), t.key in self._spoken_for, not t.due, line.day - t.day),
         )
-        if transfer.subject is DiscrepancySubject.DEPOSIT:
+        if transfer.is_deposit:
             claim = Phrase("It may be the deposit {transfer}.", transfer=transfer.key)
         elif transfer.is_return:
             claim = Phrase("It may be the return of {payout}.", payout=transfer.payout_id or transfer.run_id)
@@ -282,12 +285,18 @@ def _same_money(transfer: ExpectedTransfer, line: OpenLine) -> bool:
     return not line.references and (transfer.currency, transfer.amount) == (line.currency, line.amount)
 
 
-def _named_detail(found: Mismatch) -> str:
-    debit = Money(found.theirs, found.currency)
+def _may_have_paid(line: OpenLine, by_name: bool) -> str:
+    debit = Money(-line.amount, line.currency)
+    if by_name:
+        return Phrase(
+            "The bank paid {debit} on {day} to the seller's account holder, and no payout explains it.",
+            debit=debit,
+            day=line.day,
+        )
     return Phrase(
-        "The bank paid {debit} on {day} to the seller's account holder, and no payout explains it.",
+        "The bank paid {debit} on {day}, just what a payout or a run would have been, and none explains it.",
         debit=debit,
-        day=found.occurred_on,
+        day=line.day,
     )
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from settlement.domain.reconciliation.bank_accounts import StatementDays
 from settlement.domain.reconciliation.bank_text import names_among, squeezed
-from settlement.domain.reconciliation.discrepancies import DiscrepancySubject, suggestion_key
-from settlement.domain.reconciliation.transfers import AccountHolder, ExpectedTransfer, OpenLine, combinations
+from settlement.domain.reconciliation.discrepancies import suggestion_key
+from settlement.domain.reconciliation.transfers import ExpectedTransfer, OpenLine, PayeeSign, combinations
 
 DAYS_TO_ARRIVE = 4  # a long weekend
 DAYS_LATE = 10  # how long after it was sent a transfer may be booked
@@ -22,7 +22,7 @@ class TransferIndex:
     def __init__(
         self,
         transfers: Sequence[ExpectedTransfer],
-        holders: Sequence[AccountHolder],
+        signs: Sequence[PayeeSign],
         gateway_names: Sequence[str] = (),
         days: StatementDays | None = None,
     ) -> None:
@@ -32,16 +32,15 @@ class TransferIndex:
         self._by_amount: dict[tuple[str, int, str | None], list[ExpectedTransfer]] = defaultdict(list)
         self._gateway_names = [squeezed(name) for name in gateway_names]
         self._names: dict[int, frozenset[str]] = {}
-        self._holders: dict[str, list[AccountHolder]] = defaultdict(list)
-        for holder in holders:
-            self._holders[holder.name].append(holder)
-            self._by_name.setdefault(holder.name, [])
+        self._signs: dict[str | int, list[PayeeSign]] = defaultdict(list)
+        for sign in signs:
+            self._signs[sign.shows].append(sign)
+        self._holders = {name for name in self._signs if isinstance(name, str)}
+        self._by_name.update({name: [] for name in self._holders})
         for t in (*combinations(transfers), *transfers):
-            for name in (
-                {GATEWAY, *t.squeezed_names} if t.subject is DiscrepancySubject.DEPOSIT else t.squeezed_names
-            ):
+            for name in {GATEWAY, *t.squeezed_names} if t.is_deposit else t.squeezed_names:
                 self._by_name[name].append(t)
-            for reference in filter(None, (t.payout_id, t.run_id)):
+            for reference in t.references:
                 self.by_reference[reference].append(t)
             # One debit for a whole run may quote its payouts in place of the run.
             quotable = [single.payout_id for single in t.singles] if t.amount < 0 else [t.payout_id]
@@ -55,13 +54,14 @@ class TransferIndex:
             self._names[line.id] = frozenset(whole | {GATEWAY} if from_gateway else whole)
         return self._names[line.id]
 
-    def sellers_paid_by(self, line: OpenLine) -> list[str]:
-        """Those whom a debit without a reference may have paid, going by its holder's name."""
-        if line.amount > 0 or line.references or not self.names_in(line):
+    def sellers_paid_by(self, line: OpenLine, by_name: bool) -> list[str]:
+        """Those whom a debit without a reference may have paid, going by a holder's name or by its amount."""
+        if line.amount > 0 or line.references or (by_name and not self.names_in(line)):
             return []
-        named = (holder for name in names_among(self._holders, line.text) for holder in self._holders[name])
+        shown: Collection[str | int] = names_among(self._holders, line.text) if by_name else [-line.amount]
+        signs = (sign for each in shown for sign in self._signs.get(each, ()))
         return sorted(
-            {h.seller_id for h in named if h.currency == line.currency and h.owed_since <= line.day}
+            {s.seller_id for s in signs if s.currency == line.currency and s.owed_since <= line.day}
         )
 
     def names_stranger(self, line: OpenLine) -> bool:
@@ -69,9 +69,7 @@ class TransferIndex:
 
     def names_party(self, line: OpenLine, transfer: ExpectedTransfer) -> bool:
         names = self.names_in(line)
-        return bool(names & transfer.squeezed_names) or (
-            GATEWAY in names and transfer.subject is DiscrepancySubject.DEPOSIT
-        )
+        return bool(names & transfer.squeezed_names) or (GATEWAY in names and transfer.is_deposit)
 
     def named(self, line: OpenLine) -> list[ExpectedTransfer]:
         """Transfers of about that time, in the line's direction, to or from somebody whom it names."""
@@ -85,7 +83,7 @@ class TransferIndex:
             quoted = (
                 self._by_amount.get((line.currency, line.amount, r), ()) for r in sorted(line.references)
             )
-            named = [t for t in named if line.references & {t.payout_id, t.run_id}]
+            named = [t for t in named if line.references & t.references]
             return named or list({id(t): t for found in quoted for t in found}.values())
         return named or [
             t
@@ -95,13 +93,13 @@ class TransferIndex:
         ]
 
     def _timely(self, line: OpenLine, transfer: ExpectedTransfer) -> bool:
-        is_deposit, late = transfer.subject is DiscrepancySubject.DEPOSIT, (line.day - transfer.day).days
+        late = (line.day - transfer.day).days
         undated = transfer.is_return or (transfer.series or "").startswith("charges")
         same_way = (line.currency, line.amount > 0) == (transfer.currency, transfer.amount > 0)
-        earliest = -1 if is_deposit else 0  # a gateway's day may start before ours
+        earliest = -1 if transfer.is_deposit else 0  # a gateway's day may start before ours
         if not same_way or not earliest <= late <= (DAYS_LATE_IF_UNDATED if undated else DAYS_LATE):
             return False
-        if not is_deposit or self.names_in(line) & transfer.squeezed_names:
+        if not transfer.is_deposit or self.names_in(line) & transfer.squeezed_names:
             return True
         # An older deposit of the same amount may have its own line, on a statement that is still to come.
         since = [(line.currency, transfer.day + timedelta(n)) for n in range(late)]
@@ -131,7 +129,7 @@ class Matcher:
         self.open = [(group, index.candidates(group[0])) for group in alike.values()]
         self._wordings: dict[str, set[str]] = defaultdict(set)
         for group, candidates in self.open:
-            for deposit in (t for t in candidates if t.subject is DiscrepancySubject.DEPOSIT):
+            for deposit in (t for t in candidates if t.is_deposit):
                 self._wordings[deposit.key].update(line.words for line in group)
         self.never_debited: set[str] = set()  # booked returns that no credit will show
         self._maybe_debited: set[str] = set()
@@ -143,9 +141,10 @@ class Matcher:
                 candidates[:] = self._without_refused(candidates)
             # A transfer whose return the bank has shown has certainly left.
             certain = [t for t in candidates if t.day == line.day and f"{t.key}/return" in self._taken]
-            self._pair(group, certain, len(candidates) == 1)
-            self._pair(group, self.claimants(candidates), len(candidates) == 1)
-            self._pair(group, candidates, len(candidates) == 1)
+            alone = len(candidates) == 1
+            self._pair(group, certain, alone)
+            self._pair(group, self.claimants(candidates), alone)
+            self._pair(group, candidates, alone)
             if group and not index.names_stranger(line):
                 self._maybe_debited.update(single.key for t in candidates for single in t.singles)
 
@@ -186,7 +185,7 @@ class Matcher:
             return False
         if not line.sound and (transfer.is_return or not transfer.booked):
             return False
-        if transfer.subject is DiscrepancySubject.DEPOSIT:
+        if transfer.is_deposit:
             return named or (not names and not line.says_returned and len(self._wordings[transfer.key]) == 1)
         if line.references:
             return line.day >= transfer.day and (transfer.booked or not transfer.is_return or alone)
@@ -202,9 +201,7 @@ class Matcher:
         if not lines or not all(self._proves(lines[0], transfer, alone) for transfer in free):
             return
         one_party = len({transfer.party for transfer in free}) == 1
-        if len(free) <= len(lines) or (
-            one_party and all(t.awaited or t.subject is DiscrepancySubject.DEPOSIT for t in free)
-        ):
+        if len(free) <= len(lines) or (one_party and all(t.awaited or t.is_deposit for t in free)):
             day, unmatched = lines[0].day, []
             free.sort(key=lambda t: (not t.due, t.day != day, t.day, len(t.combined)), reverse=True)
             for line in lines:

@@ -90,13 +90,6 @@ def unproved_days(spans: Iterable[Span], first: date, last: date) -> dict[str, l
     return {name: days for name, days in lacking.items() if days}
 
 
-def proved_through(spans: Iterable[Span]) -> date | None:
-    """The latest day that each real account then in use has whole."""
-    accounts = _by_account((span for span in spans if not span.sandbox), whole=True).values()
-    days = sorted({day for account in accounts for day in account.covered}, reverse=True)
-    return next((d for d in days if all(d in a.covered for a in accounts if a.in_use(d))), None)
-
-
 class Route(NamedTuple):
     """What is known of where an order's money went."""
 

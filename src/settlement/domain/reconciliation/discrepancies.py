@@ -103,7 +103,7 @@ class Mismatch:
 
     @property
     def is_named_debit(self) -> bool:
-        """It bears the name of a seller's account holder, and no payout of ours explains it."""
+        """It has a seller's account holder's name, or the amount owed, and no payout of ours explains it."""
         return bool(_NAMED_DEBIT.fullmatch(self.key))
 
     @property

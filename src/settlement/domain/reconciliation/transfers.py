@@ -46,6 +46,14 @@ class ExpectedTransfer:
     combined: Sequence["ExpectedTransfer"] = ()  # the transfers that it stands for, if it is their sum
 
     @property
+    def is_deposit(self) -> bool:
+        return self.subject is DiscrepancySubject.DEPOSIT
+
+    @property
+    def references(self) -> set[str]:
+        return {reference for reference in (self.payout_id, self.run_id) if reference}
+
+    @property
     def is_return(self) -> bool:
         return self.subject is DiscrepancySubject.PAYOUT and self.amount > 0
 
@@ -60,7 +68,7 @@ class ExpectedTransfer:
 
     @property
     def party(self) -> str:
-        if self.subject is DiscrepancySubject.DEPOSIT:
+        if self.is_deposit:
             return "gateway"
         return f"seller/{self.seller_id}" if self.seller_id else self.key
 
@@ -123,13 +131,14 @@ class OpenLine:
         return ExpectedTransfer(key=key, subject=subject, seller_id=seller_id, due=True, seen=True, **figures)
 
 
-class AccountHolder(NamedTuple):
-    """A name in which a seller is paid, or once was."""
+class PayeeSign(NamedTuple):
+    """How a debit without a reference may show whom it paid."""
 
-    name: str  # squeezed
+    # A name in which the seller is paid, or once was, squeezed; or an amount that would have paid what it is owed.
+    shows: str | int
     seller_id: str
     currency: str
-    owed_since: date  # its first sale, or its opening balance
+    owed_since: date  # no earlier debit can have paid it
 
 
 def combinations(transfers: Sequence[ExpectedTransfer]) -> Iterator[ExpectedTransfer]:

@@ -46,7 +46,7 @@ async def _options(
     sheet: Text | None = None,
 ) -> ReadOptions:
     zone = timezone or clock.zone.key
-    return read_options(column or [], currency, zone, encoding, date_order, decimal_mark, sheet)
+    return read_options(column or [], currency, zone, encoding, date_order, decimal_mark, sheet, clock.zone)
 
 
 # Put the permission before it in a route's parameters, so that nothing is spooled for a stranger.

@@ -37,6 +37,7 @@ class Reading(NamedTuple):
             self.date_order,
             self.decimal_mark,
             self.sheet,
+            business_zone(),
         )
 
 

@@ -99,7 +99,7 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "duplicate": Phrase("Duplicate"),
         "suggestion": Phrase("Suggestion"),
         "unknown_debit": Phrase("A debit that stops all sending"),
-        "named_debit": Phrase("A debit in a seller's name"),
+        "named_debit": Phrase("A debit that may have paid a seller"),
         "debited_not_returned": Phrase("Debited, and not returned"),
     },
     "adjustment": {

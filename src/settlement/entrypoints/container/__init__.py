@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar, cast
 
 from dependency_injector import containers, providers
 
@@ -22,6 +23,13 @@ from settlement.entrypoints.container.registrations import joined
 from settlement.entrypoints.container.settling import SettlingContainer
 from settlement.entrypoints.settings import Settings, read_settings
 
+C = TypeVar("C", bound=containers.DeclarativeContainer)
+
+
+def _context(kind: type[C], **given: object) -> C:
+    """A nested container has its providers as attributes. Typed so, `app.payouts.service()` is checked."""
+    return cast(C, providers.Container(kind, None, **given))
+
 
 class Container(containers.DeclarativeContainer):
     config = providers.Configuration()
@@ -29,15 +37,13 @@ class Container(containers.DeclarativeContainer):
     gateways = providers.Container(GatewaysContainer, config=config, core=core)
     rails = providers.Container(RailsContainer, config=config, core=core)
     ledger = providers.Container(LedgerContainer, config=config, core=core)
-    access = providers.Container(AccessContainer, config=config, core=core)
-    settling = providers.Container(SettlingContainer, config=config, core=core)
-    checkout = providers.Container(CheckoutContainer, config=config, core=core, gateways=gateways)
-    adjustments = providers.Container(AdjustmentsContainer, config=config, core=core)
-    reconciliation = providers.Container(ReconciliationContainer, config=config, core=core, gateways=gateways)
-    payouts = providers.Container(
-        PayoutsContainer, config=config, core=core, rails=rails, reconciliation=reconciliation
-    )
-    accounting = providers.Container(
+    access = _context(AccessContainer, config=config, core=core)
+    settling = _context(SettlingContainer, config=config, core=core)
+    checkout = _context(CheckoutContainer, config=config, core=core, gateways=gateways)
+    adjustments = _context(AdjustmentsContainer, config=config, core=core)
+    reconciliation = _context(ReconciliationContainer, config=config, core=core, gateways=gateways)
+    payouts = _context(PayoutsContainer, config=config, core=core, rails=rails, reconciliation=reconciliation)
+    accounting = _context(
         AccountingContainer, config=config, core=core, rails=rails, reconciliation=reconciliation
     )
 
@@ -51,9 +57,9 @@ class Container(containers.DeclarativeContainer):
         accounting.registrations,
         reconciliation.registrations,
     )
-    proposals = providers.Container(ProposalsContainer, core=core, registered=registrations)
+    proposals = _context(ProposalsContainer, core=core, registered=registrations)
     messaging = providers.Container(MessagingContainer, config=config, core=core, registered=registrations)
-    operations = providers.Container(
+    operations = _context(
         OperationsContainer,
         config=config,
         core=core,

@@ -333,7 +333,7 @@ class GatewayCheckStep(BaseModel):
 
 class Count(Body):
     on_hand: Annotated[StrictInt, Field(ge=0, le=MAX_ON_HAND, description="Reserved units included.")]
-    count_id: Id | None = Field(None, description="With it, a repeat does not undo the sales made since.")
+    count_id: Id | None = Field(None, description="Needed to raise stock to a figure counted before.")
     reason: Text = ""
 
 

@@ -94,6 +94,7 @@ def read_options(
     date_order: DateOrder | None = None,
     decimal_mark: DecimalMark | None = None,
     sheet: str | None = None,
+    business_zone: ZoneInfo | None = None,
 ) -> ReadOptions:
     renamed: dict[str, str] = {}
     for column in columns:
@@ -112,6 +113,7 @@ def read_options(
         columns=renamed,
         currency=currency.upper() if currency else None,
         timezone=zone,
+        business_zone=business_zone,
         encoding=encoding or None,
         date_order=date_order,
         decimal_mark=decimal_mark,

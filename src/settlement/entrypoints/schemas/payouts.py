@@ -92,7 +92,7 @@ class SellerBody(Body):
     tax_type: TaxType | None = None
     business_number: Id | None = None
     minimum_payout: MajorUnits = Field("0", description="In major units.")
-    minimum_currency: Text | None = Field(None, description="Needed if the seller can be paid in several.")
+    minimum_currency: Text | None = Field(None, description="Needed unless sales or contracts show just one.")
 
 
 class HoldBody(Body):

@@ -51,7 +51,7 @@ class DiscrepancyRow(BaseModel):
     suggested: str | None = Field(description="For a suggestion, the transfer that the bank line may be.")
     is_likely: bool = Field(description="A suggestion that nothing speaks against.")
     unknown_reference: str | None = Field(description="For a debit that stops all sending, what it quotes.")
-    is_named_debit: bool = Field(description="A debit in a seller's name that no payout explains.")
+    is_named_debit: bool = Field(description="An unexplained debit with a seller's name or amount.")
 
 
 class BankAccountRow(BaseModel):

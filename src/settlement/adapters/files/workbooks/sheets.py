@@ -1,10 +1,13 @@
 """What a sheet is in either format: rows of text, within the limits."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from settlement.adapters.files.cells import Number
 from settlement.adapters.files.sources import (
@@ -15,12 +18,15 @@ from settlement.adapters.files.sources import (
     line_too_long,
     refusal,
 )
+from settlement.domain.fields import MAX_ID_LENGTH
 
 # For any error, and for a formula that was never calculated. Read as empty, it would mean "no discount".
 FAILED_FORMULA = "#VALUE!"
 _EPOCH_1900, _EPOCH_1904 = date(1899, 12, 30), date(1904, 1, 1)
 _YEAR_9996 = 2_957_004
 _MILLISECONDS_A_DAY = 86_400_000
+_UNSEEN_IN_A_FORMAT = re.compile(r'[_*].|\[[^][]*\]|\\? |""')  # padding, colours and conditions
+_ONLY_DIGITS = re.compile(r"general|@|([#?,0]*)(?:\.[#?0]*)?(?:e[-+]0+)?", re.IGNORECASE)
 
 # Each row that is not empty: its line, and the text of its filled cells by column, counted from 0.
 FilledRows = Iterator[tuple[int, dict[int, str]]]
@@ -59,10 +65,30 @@ class Worksheet:
             yield line, [filled.get(column, "") for column in range(width)]
 
 
-def number_text(value: float) -> Number:
+class NumberFormat(NamedTuple):
+    least_digits: int = 0  # 6 for 000000, which shows 732 as 000732
+    decorated: bool = False
+
+
+GENERAL = NumberFormat()
+
+
+@lru_cache(maxsize=1024)
+def number_format(code: str) -> NumberFormat:
+    """What a format's code does to a number above zero."""
+    if plain := _ONLY_DIGITS.fullmatch(_UNSEEN_IN_A_FORMAT.sub("", code).partition(";")[0]):
+        return NumberFormat(min((plain[1] or "").count("0"), MAX_ID_LENGTH))
+    return NumberFormat(decorated=True)
+
+
+def number_text(value: float, format: NumberFormat = GENERAL) -> Number:
     # Excel shows and keeps 15 digits; what lies beyond is the float's noise, as in 0.1 + 0.2.
     text = f"{value:.15g}"
-    return Number(f"{Decimal(text):f}" if "e" in text else text)
+    text = f"{Decimal(text):f}" if "e" in text else text
+    number = Number(text.zfill(format.least_digits) if text.isdecimal() else text)
+    if format.decorated:
+        number.decorated = True
+    return number
 
 
 def date_text(days: float, from_1904: bool) -> str:

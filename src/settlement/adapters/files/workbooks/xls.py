@@ -11,9 +11,12 @@ import xlrd
 from settlement.adapters.files.sources import refusal
 from settlement.adapters.files.workbooks.sheets import (
     FAILED_FORMULA,
+    GENERAL,
     FilledRows,
+    NumberFormat,
     Worksheet,
     date_text,
+    number_format,
     number_text,
 )
 
@@ -23,10 +26,15 @@ def xls_sheets(path: Path) -> list[Worksheet]:
         book = xlrd.open_workbook(
             file_contents=path.read_bytes(),
             logfile=io.StringIO(),
+            formatting_info=True,
             on_demand=True,
             ragged_rows=True,
             ignore_workbook_corruption=True,  # a slip in the container, which many exports have
         )
+        by_key = {key: number_format(each.format_str or "") for key, each in book.format_map.items()}
+        formats: dict[int | None, NumberFormat] = {
+            index: by_key.get(style.format_key, GENERAL) for index, style in enumerate(book.xf_list)
+        }
 
     @lru_cache(maxsize=1)
     def load(index: int) -> xlrd.sheet.Sheet:
@@ -37,7 +45,7 @@ def xls_sheets(path: Path) -> list[Worksheet]:
 
     def filled_rows(index: int) -> FilledRows:
         for line, row in enumerate(load(index).get_rows(), 1):
-            texts = (_text_of(cell, from_1904=book.datemode == 1) for cell in row)
+            texts = (_text_of(cell, formats.get(cell.xf_index, GENERAL), book.datemode == 1) for cell in row)
             if filled := {column: text for column, text in enumerate(texts) if text}:
                 yield line, filled
 
@@ -47,10 +55,10 @@ def xls_sheets(path: Path) -> list[Worksheet]:
     ]
 
 
-def _text_of(cell: xlrd.sheet.Cell, from_1904: bool) -> str:
+def _text_of(cell: xlrd.sheet.Cell, format: NumberFormat, from_1904: bool) -> str:
     match cell.ctype:
         case xlrd.XL_CELL_NUMBER:
-            return number_text(float(cell.value))
+            return number_text(float(cell.value), format)
         case xlrd.XL_CELL_DATE:
             return date_text(float(cell.value), from_1904)
         case xlrd.XL_CELL_BOOLEAN:

@@ -15,9 +15,12 @@ from settlement.adapters.files.sources import MAX_LINE_LENGTH, refusal
 from settlement.adapters.files.workbooks.package import Package, XmlElement
 from settlement.adapters.files.workbooks.sheets import (
     FAILED_FORMULA,
+    GENERAL,
     FilledRows,
+    NumberFormat,
     Worksheet,
     date_text,
+    number_format,
     number_text,
 )
 
@@ -61,7 +64,7 @@ class _Workbook:
                 rows = partial(self._filled_rows, part)
                 self.sheets.append(Worksheet(package.path, attributes["name"], visible, rows))
         self._strings = list(self._shared_strings()) if package.has(_SHARED_STRINGS) else []
-        self._date_styles = _date_styles(package.elements(_STYLES)) if package.has(_STYLES) else set()
+        self._formats = _formats(package.elements(_STYLES)) if package.has(_STYLES) else {}
 
     def _shared_strings(self) -> Iterator[str]:
         held = 0
@@ -122,8 +125,8 @@ class _Workbook:
             number = float(value)
         except ValueError:
             return value  # some exports leave the type out
-        dated = cell.get("s") in self._date_styles
-        return date_text(number, self._from_1904) if dated else number_text(number)
+        format = self._formats.get(cell.get("s", ""), GENERAL)
+        return date_text(number, self._from_1904) if format is None else number_text(number, format)
 
 
 def _with_whole_texts(elements: Iterable[XmlElement]) -> Iterator[XmlElement]:
@@ -144,21 +147,22 @@ def _with_whole_texts(elements: Iterable[XmlElement]) -> Iterator[XmlElement]:
             yield element
 
 
-def _date_styles(elements: Iterable[XmlElement]) -> set[str]:
-    """A date is a number whose style has a date's format."""
-    is_date = dict.fromkeys(_BUILT_IN_DATE_FORMATS, True)
-    styles: list[bool] = []
+def _formats(elements: Iterable[XmlElement]) -> dict[str, NumberFormat | None]:
+    """How each style shows a number. None is for one that shows it as a date."""
+    by_id: dict[str, NumberFormat | None] = dict.fromkeys(_BUILT_IN_DATE_FORMATS)
+    styles: list[NumberFormat | None] = []
     for name, attributes, _ in elements:
         if name == "numFmt":
-            code = _FORMAT_LITERALS.sub("", attributes.get("formatCode", ""))
-            is_date[attributes.get("numFmtId", "")] = bool(_DATE_FORMAT.match(code))
+            code = attributes.get("formatCode", "")
+            is_date = _DATE_FORMAT.match(_FORMAT_LITERALS.sub("", code))
+            by_id[attributes.get("numFmtId", "")] = None if is_date else number_format(code)
         elif name == "xf":
-            styles.append(is_date.get(attributes.get("numFmtId", "0"), False))
+            styles.append(by_id.get(attributes.get("numFmtId", "0"), GENERAL))
         elif name == "cellStyleXfs":  # named styles, which cells do not point at
             styles.clear()
         elif name == "cellXfs":
             break
-    return {str(index) for index, dated in enumerate(styles) if dated}
+    return {str(index): format for index, format in enumerate(styles) if format != GENERAL}
 
 
 @lru_cache(maxsize=MAX_COLUMNS)

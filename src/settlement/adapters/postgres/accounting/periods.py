@@ -1,6 +1,5 @@
 from collections.abc import Iterable, Sequence
 from datetime import date
-from itertools import starmap
 
 from sqlalchemy import func, select
 
@@ -14,6 +13,7 @@ from settlement.application.accounting.views import CloseRecord, Waiver
 from settlement.domain.accounting.evidence import Activity, DayRange
 from settlement.domain.accounting.invoices import VAT_RESPLIT
 from settlement.domain.accounting.months import ONE_DAY
+from settlement.domain.reconciliation.gateway_accounts import SANDBOX_ID
 
 _OPEN = "period > (select coalesce(max(period), '-infinity') from closed_periods) and period <= %(through)s"
 _ACTIVITY = f"""
@@ -84,6 +84,19 @@ class PostgresPeriods(PostgresStore):
             for run in self.tx.rows(finished.where(r.first_day.is_(None) | (r.first_day <= through)))
         ]
 
+    def latest_outside_line(self) -> date | None:
+        day: date | None = self.tx.value(
+            """
+            select greatest((select max(day) from bank_lines where day <= %(today)s), (
+                select max(day) from gateway_sums join gateway_reports r on r.id = report_id
+                where day <= %(today)s and kind = 'charge' and account_id <> %(sandbox)s
+            ))
+            """,
+            today=self.clock.today(),
+            sandbox=SANDBOX_ID,
+        )
+        return day
+
     def count_unsettled(self, through: date) -> int:
         count = self.tx.value(
             """
@@ -107,8 +120,8 @@ class PostgresPeriods(PostgresStore):
         return int(count)
 
     def open_letters(self) -> Iterable[Letter]:
-        sql = f"select {', '.join(Letter._fields)} from dead_letters where status = 'open' order by id"
-        return starmap(Letter, self.tx.stream(sql))
+        sql = "select * from dead_letters where status = 'open' order by id"
+        return self.tx.stream_records(Letter, sql)
 
     def close(self, month: date, actor: str, waived: Sequence[Waiver]) -> None:
         self.tx.execute(

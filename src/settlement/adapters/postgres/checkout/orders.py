@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from settlement.adapters.postgres.database import as_json
@@ -168,6 +168,13 @@ class PostgresStock(PostgresStore):
         query = select(stock_movements.c.counted).where(stock_movements.c.source_key == source_key)
         counted: int | None = self.tx.value(query)
         return counted
+
+    def when_counted(self, sku: str) -> dict[int, datetime]:
+        c = stock_movements.c
+        latest = select(c.counted, func.max(c.moved_at).label("at")).group_by(c.counted)
+        return {
+            row.counted: row.at for row in self.tx.rows(latest.where(c.sku == sku, c.counted.is_not(None)))
+        }
 
     def lock_reservations(self, order_ids: Collection[str]) -> list[Reservation]:
         query = for_each_id("select * from reservations where order_id = wanted for update")

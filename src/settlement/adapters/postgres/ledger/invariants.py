@@ -1,7 +1,7 @@
 """What must hold of the ledger and the audit log, checked from the rows and not by the triggers."""
 
 from collections.abc import Iterator
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from settlement.adapters.postgres.database import Transaction
 from settlement.adapters.postgres.ledger.sealer import BATCH_DIGEST, GENESIS, link
@@ -23,15 +23,22 @@ def sql_invariant(name: str, violations: str, **parameters: object) -> Invariant
     return Invariant(name, run)
 
 
+class _Seal(NamedTuple):
+    number: int
+    batch_id: int
+    hash: bytes
+    digest: bytes | None  # of the batch as it is now
+
+
 def _broken_links(snapshot: Snapshot) -> Iterator[str]:
     previous, expected = GENESIS, 1
-    sql = f"select number, batch_id, hash, {BATCH_DIGEST} from seals left join batches b on b.id = batch_id"
-    for number, batch_id, hash, digest in snapshot.tx.stream(f"{sql} order by number"):
-        if number != expected:
+    sql = f"select seals.*, {BATCH_DIGEST} as digest from seals left join batches b on b.id = batch_id"
+    for seal in snapshot.tx.stream_records(_Seal, f"{sql} order by number"):
+        if seal.number != expected:
             yield f"seal {expected} is missing"
-        elif digest is None or hash != link(previous, number, batch_id, digest):
-            yield f"batch {batch_id} (seal {number}) was changed after it was sealed"
-        previous, expected = hash, number + 1
+        elif seal.digest is None or seal.hash != link(previous, seal.number, seal.batch_id, seal.digest):
+            yield f"batch {seal.batch_id} (seal {seal.number}) was changed after it was sealed"
+        previous, expected = seal.hash, seal.number + 1
 
 
 def _checkpoint_invariant(name: str, view: str, columns: str) -> Invariant[Snapshot]:

@@ -70,6 +70,12 @@ def debezium_gauges(database: Database, expected: bool) -> list[Gauge]:
         ("debezium_connector_active", "1 while a connector reads the slot.", "active::int"),
     ]
     return [Gauge("debezium_expected", "1 when Debezium is to publish the outbox.", lambda: expected)] + [
-        sql_gauge(database, name, help, f"select slot_name::text, {value} from {OUR_SLOTS}", "slot")
+        sql_gauge(
+            database,
+            name,
+            help,
+            f"select slot_name::text as label, {value} as value from {OUR_SLOTS}",
+            "slot",
+        )
         for name, help, value in columns
     ]

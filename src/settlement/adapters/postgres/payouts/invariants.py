@@ -79,7 +79,8 @@ def payout_gauges(database: Database) -> list[Gauge]:
             database,
             "payouts_unfinished_count",
             "Payouts that await approval (draft), sending (approved) or the bank's answer (sent).",
-            """select s, (select count(*) from payouts where status = s and status in ('draft', 'approved', 'sent'))
+            """select s as label,
+                (select count(*) from payouts where status = s and status in ('draft', 'approved', 'sent')) as value
             from unnest(array['draft', 'approved', 'sent']) s""",
             "status",
         ),

@@ -22,7 +22,7 @@ from settlement.adapters.postgres.tables import (
 from settlement.application.payouts.ports import PendingTransfer
 from settlement.application.ports.rail import BankFile
 from settlement.domain.payouts.payouts import UNSENT, LeftOut, Payout, PayoutRun
-from settlement.domain.payouts.references import first_number_at
+from settlement.domain.payouts.references import first_number_at, wait_to_pass
 
 _COLUMNS = [column.name for column in stored_columns(Payout, tables.payouts)]
 _FIXED = {"payout_id", "run_id", "day", "seller_id", "currency", "gross", "income_tax", "local_tax"}
@@ -41,6 +41,11 @@ class PostgresPayouts(PostgresStore):
             count=count,
         )
         return range(end - count, end)
+
+    def outwait_numbers(self) -> None:
+        unused = self.tx.value("select last_value from payout_reference_numbers")
+        if wait := wait_to_pass(unused, self.tx.value(select(func.clock_timestamp()))):
+            self.tx.execute(select(func.pg_sleep(wait.total_seconds())))
 
     def add(self, payouts: Sequence[Payout]) -> None:
         _copy(self.tx, tables.payouts, [flattened(payout) for payout in payouts])

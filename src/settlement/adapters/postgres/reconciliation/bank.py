@@ -9,6 +9,7 @@ from sqlalchemy import Row, select
 from settlement.adapters.postgres.database import array_of, as_json
 from settlement.adapters.postgres.reconciliation.bank_accounts import PostgresBankAccounts
 from settlement.adapters.postgres.reconciliation.discrepancies import PostgresDiscrepancies
+from settlement.adapters.postgres.reconciliation.payee_signs import amount_signs
 from settlement.adapters.postgres.reconciliation.report_deposits import DEPOSITS
 from settlement.adapters.postgres.reconciliation.shared_sql import day_of
 from settlement.adapters.postgres.records import record_of
@@ -29,9 +30,9 @@ from settlement.domain.reconciliation.discrepancies import (
 from settlement.domain.reconciliation.transfers import (
     EXPECTED_BEFORE_FIRST_STATEMENT,
     SHORTEST_DEPOSIT_ID,
-    AccountHolder,
     ExpectedTransfer,
     OpenLine,
+    PayeeSign,
 )
 
 
@@ -155,17 +156,18 @@ class PostgresBankStatements(PostgresBankAccounts):
         listed = self.tx.rows(f"{DEPOSITS} order by day, key", **given) if deposits else ()
         return [*map(_payout, payouts), *map(_deposit, listed)]
 
-    def holders(self, lines: Sequence[OpenLine]) -> list[AccountHolder]:
-        if not (texts := {line.text for line in lines if line.amount < 0 and not line.references}):
+    def holders(self, lines: Sequence[OpenLine]) -> list[PayeeSign]:
+        if not (debits := [line for line in lines if line.amount < 0 and not line.references]):
             return []
         sellers: dict[str, set[str]] = defaultdict(set)
         for row in self.tx.rows(_HOLDERS):
             sellers[squeezed(row.account_holder)].add(row.seller_id)
-        named = {name for text in texts for name in names_among(sellers, text)}
+        named = {name for line in debits for name in names_among(sellers, line.text)}
         owed = defaultdict(list)
         for row in self.tx.rows(_OWED_SINCE, ids=array_of({id for name in named for id in sellers[name]})):
             owed[row.seller_id].append(row._mapping)
-        return [AccountHolder(name=name, **row) for name in named for id in sellers[name] for row in owed[id]]
+        by_name = [PayeeSign(name, **row) for name in named for id in sellers[name] for row in owed[id]]
+        return [*by_name, *amount_signs(self, debits)]
 
     def record(self, matches: Sequence[Match], actor: str) -> None:
         rows = [

@@ -64,7 +64,7 @@ def reconciliation_gauges(database: Database) -> list[Gauge]:
             "open_discrepancies",
             "Differences from the gateway's or the bank's records that are still open.",
             """
-            select s, (select count(*) from discrepancies where status = 'open' and source = s)
+            select s as label, (select count(*) from discrepancies where status = 'open' and source = s) as value
             from unnest(array['gateway', 'bank']) s
             """,
             "source",

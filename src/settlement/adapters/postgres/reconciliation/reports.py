@@ -210,7 +210,7 @@ class PostgresGatewayReports(PostgresReportTwins):
                 lateral (select {day_of("imported_at")} as imported_on) imported,
                 lateral (
                     -- A line stored with a mistyped year says nothing of the days before it.
-                    select case when inferred and last_day > imported_on + 1
+                    select case when inferred and last_day > imported_on + %(days_ahead)s
                         then (select max(day) from gateway_sums where report_id = r.id and day <= imported_on)
                         else least(last_day, imported_on) end as last
                 ) reach

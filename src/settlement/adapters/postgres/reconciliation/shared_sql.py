@@ -5,6 +5,7 @@ from typing import Any
 
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.application.reconciliation.ports import ReconciliationCheck
+from settlement.domain.fields import MAX_AHEAD
 from settlement.domain.reconciliation.bank_matching import DAYS_LATE
 from settlement.domain.reconciliation.gateway_accounts import FIRST_ID, OVERLAP_SAMPLE, SANDBOX_ID
 from settlement.domain.reconciliation.gateway_lines import SAME_COST_WITHIN
@@ -22,6 +23,7 @@ _RULES = {
     "deposit_early_by": DEPOSIT_EARLY_BY,
     "deposit_late_by": DEPOSIT_LATE_BY,
     "days_to_listed_payout": DAYS_TO_LISTED_PAYOUT,
+    "days_ahead": MAX_AHEAD.days,
     "days_late": DAYS_LATE,
     "fees_check": ReconciliationCheck.FEES,
     "restated_check": ReconciliationCheck.RESTATED_FEES,

@@ -181,9 +181,12 @@ def set_level(
     sku: IdArgument,
     on_hand: Annotated[int, typer.Argument(help="Units not yet paid for, reserved ones included.")],
     reason: Reason = "",
+    count_id: Annotated[str | None, typer.Option(help="Tells a new count from a repeat.")] = None,
 ) -> None:
     """Record a count."""
-    level = checkout.set_stock(who, sku, on_hand, reason)
+    level = checkout.set_stock(who, sku, on_hand, reason, count_id)
+    if level.on_hand != on_hand:
+        note("This repeats a count, so nothing changed. If it is a new one, give it a new --count-id.")
     note(f"{sku}: {level.on_hand:,} on hand, {level.available:,} available.")
 
 

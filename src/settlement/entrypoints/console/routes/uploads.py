@@ -140,6 +140,7 @@ class Upload:
             form.choice("date_order", get_args(DateOrder)) if form.optional("date_order") else None,
             form.choice("decimal_mark", get_args(DecimalMark)) if form.optional("decimal_mark") else None,
             form.optional("sheet"),
+            self.clock.zone,
         )
 
     def _confirmed(self) -> bool:

@@ -1,8 +1,10 @@
-"""Reserved."""
+"""Finding a SKU's earlier counts, by which a repeat that has no id is known."""
+
+from settlement.adapters.postgres.migrations import run_sql
 
 revision = "0020"
 down_revision = "0019"
 
 
 def upgrade() -> None:
-    pass
+    run_sql("create index stock_counts on stock_movements (sku) where counted is not null")
