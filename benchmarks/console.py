@@ -138,5 +138,5 @@ def _leave_work(app: Container) -> None:
     with app.core.begin() as uow:
         uow.dead_letters.park([Parked("intake", Message("order.completed", "k", b"?"), "unreadable")])
         add_person(uow, "bench", Role.ADMIN, "no password", "bench")
-        uow.sessions.start(digest_of(SECRET), "bench", now + timedelta(1))
+        uow.sessions.start(digest_of(SECRET), "bench", now + timedelta(1), verified=True)
         uow.commit()

@@ -22,7 +22,7 @@ from settlement.application.ports.invariants import verify
 from settlement.domain.access import Principal, Role
 from settlement.entrypoints.container import Container, open_container
 from tests.support import jars
-from tests.support.databases import url_of
+from tests.support.databases import ENCRYPTION_KEY, KEYRING, url_of
 from tests.support.kafka import KafkaBroker
 
 __all__ = ["BENCH", "Bench", "Result", "Sales", "Skipped", "Usage", "interleaved", "timed"]
@@ -84,7 +84,7 @@ class Bench:
 
     def environment(self, url: str, **settings: object) -> dict[str, str]:
         """For a child process."""
-        named = {"database_url": url, **settings}
+        named = {"database_url": url, "encryption_key": ENCRYPTION_KEY, **settings}
         return os.environ | {f"SETTLEMENT_{name.upper()}": str(value) for name, value in named.items()}
 
     def command(
@@ -129,7 +129,7 @@ class Bench:
                 with psycopg.connect(url, autocommit=True) as connection:
                     connection.execute("vacuum (freeze, analyze)")
             else:
-                migrate(url)
+                migrate(url, KEYRING)
             self._templates[seed] = name
         return self._templates[seed]
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from settlement.adapters.postgres.embedded import EmbeddedPostgres
-from tests.support.databases import scratch_database, url_of
+from tests.support.databases import ENCRYPTION_KEY, KEYRING, scratch_database, url_of
 from tests.support.kafka import KafkaBroker
 from tests.support.services import need_kafka
 
@@ -30,6 +30,7 @@ def pytest_configure():
     """A developer's own settings must never point a test at a real database or gateway."""
     for name in [name for name in os.environ if name.upper().startswith("SETTLEMENT_")]:
         del os.environ[name]
+    os.environ["SETTLEMENT_ENCRYPTION_KEY"] = ENCRYPTION_KEY
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -73,7 +74,7 @@ def migrated_template(postgres):
     from settlement.adapters.postgres.migrate import migrate
 
     with scratch_database(postgres) as name:
-        migrate(url_of(postgres, name))
+        migrate(url_of(postgres, name), KEYRING)
         yield name
 
 

@@ -5,6 +5,11 @@ from uuid import uuid4
 
 import psycopg
 
+from settlement.adapters.postgres.keyring import Keyring
+
+ENCRYPTION_KEY = "5e" * 32
+KEYRING = Keyring(ENCRYPTION_KEY)
+
 
 @contextmanager
 def scratch_database(postgres, template="template0"):

@@ -24,6 +24,7 @@ from settlement.domain.ledger import Account
 from settlement.domain.settling.sales import SaleKey
 from settlement.entrypoints.container.core import event_codec
 from settlement.entrypoints.container.settling import settling_registrations
+from tests.support.databases import KEYRING
 from tests.support.samples import NOON, SEOUL
 
 CODEC = event_codec()
@@ -47,7 +48,9 @@ class World:
         self.database = database or MemoryDatabase()
         around = self.database, self.clock, self.monitor, CODEC.encode, holidays_of
         if database:
-            self.begin = partial(PostgresUnitOfWork, postgres.StoreDependencies(*around, lambda: None))
+            self.begin = partial(
+                PostgresUnitOfWork, postgres.StoreDependencies(*around, lambda: None, KEYRING)
+            )
         else:
             self.begin = partial(MemoryUnitOfWork, memory.MemoryDependencies(*around))
         self.use_consumers(INTAKE, SETTLING)

@@ -29,6 +29,7 @@ class requires:
 
     permission: Permission
     or_own_seller: bool = False  # a key that is confined to the seller in the next argument may call too
+    with_code: bool = False  # in the console, the second factor is asked for again
 
     def __call__(self, method: Method[S, P, T]) -> Method[S, P, T]:
         @wraps(method)

@@ -14,6 +14,9 @@ class Role(StrEnum):
     SERVICE = "service"
 
 
+PEOPLES_ROLES = tuple(role for role in Role if role is not Role.SERVICE)
+
+
 class Permission(StrEnum):
     READ = "read"
     RECORD = "record"  # sales, refunds, orders and payments

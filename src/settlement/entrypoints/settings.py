@@ -35,6 +35,8 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     # Not under the working folder: a command run from elsewhere must find the same books.
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".local" / "share" / "settlement")
+    encryption_key: SecretStr | None = None
+    retired_encryption_keys: SecretStr | None = None  # with commas between them
     frozen_after_seconds: int = Field(30, ge=3, le=3600)
     request_timeout_seconds: int = Field(30, ge=1, le=60)
     timezone: ZoneInfo = ZoneInfo("Asia/Seoul")
@@ -68,6 +70,7 @@ class Settings(BaseSettings):
 
     # Only the embedded set-up ever lets one person both propose and approve. This forbids it there too.
     require_second_person: bool = False
+    second_factor: bool = True  # for finance and admin, in the console
 
     completion_days: int = Field(30, ge=0, le=3650)
     gateway_fee_rates: Annotated[list[Rate], NoDecode, BeforeValidator(_rates)] = Field(default_factory=list)

@@ -40,7 +40,14 @@ def database_url(postgres, example):
 
 
 @pytest.fixture
-def app(environment):
+def second_factor():
+    """Off, as in the demo, but for the tests that are about it."""
+    return "false"
+
+
+@pytest.fixture
+def app(environment, second_factor):
+    environment.setenv("SETTLEMENT_SECOND_FACTOR", second_factor)
     environment.setenv("SETTLEMENT_GATEWAY", "sandbox")
     with open_container() as container:
         container.core.clock.override(providers.Object(ManualClock(NOW, SEOUL)))

@@ -51,7 +51,9 @@ class Visitor:
         if name:  # checking a password is slow, and has tests of its own
             app, secret = site.state.container, secrets.token_urlsafe()
             until = app.core.clock().now() + timedelta(days=30)
-            transact(app.core.begin, lambda uow: uow.sessions.start(digest_of(secret), name, until))
+            transact(
+                app.core.begin, lambda uow: uow.sessions.start(digest_of(secret), name, until, verified=True)
+            )
             self.client.cookies.set("settlement_session", secret)
 
     def open(self, path="", **query):

@@ -100,7 +100,8 @@ TABLE = [
         GET /console/discrepancies/suggestions /console/bank-accounts /console/look-alikes
         GET /console/reconciliations /console/reconciliations/{} /console/gateway-check
         GET /console/month-end /console/month-end/report
-        POST /console/sign-out
+        GET /console/account /console/second-factor
+        POST /console/sign-out /console/account/password /console/account/recovery-codes /console/second-factor
         """,
     ),
     (
@@ -128,7 +129,14 @@ TABLE = [
         POST /console/discrepancies/{}/record-payout /console/discrepancies/{}/not-ours
         """,
     ),
-    (people("admin"), "GET /console/access \n POST /console/keys/{}/revoke /console/people/disable"),
+    (
+        people("admin"),
+        """
+        GET /console/access /console/person
+        POST /console/keys /console/keys/{}/revoke /console/people /console/people/disable
+        POST /console/people/role /console/people/password /console/people/reset-factor
+        """,
+    ),
 ]
 ALLOWED = {
     (method, path): callers

@@ -8,6 +8,7 @@ from settlement.application.ports.gateway import PaymentMethod
 from settlement.application.transactions import transact
 from settlement.entrypoints.workers.catalogue import inline_runner
 from tests.e2e.console.support import Page, value
+from tests.support.databases import KEYRING
 from tests.support.shop import a_line
 
 ACCOUNT = {"bank_code": "004", "account_number": "110-123-456789", "account_holder": "김구매"}
@@ -42,7 +43,8 @@ def test_a_deposit_is_followed_from_its_account_to_its_refund(app, visitor):
     finance = visitor("finance-1")
     order(app, "virtual_account")
     page = finance.open("order", id="sofa")
-    assert value(app, "select virtual_account ->> 'number' from payments where open_to_buyer") in page.text
+    stored = value(app, "select virtual_account ->> 'number' from payments where open_to_buyer")
+    assert KEYRING.decrypt(stored.split()[1]).decode() in page.text
     page.submit("/sandbox")
     work_until(app, "orders where status = 'PAID'")
     assert "Sofa Delivered" in finance.open("order", id="sofa").submit("/deliver").text

@@ -14,6 +14,7 @@ from settlement.domain.access import SCHEDULER
 from settlement.entrypoints.console.chart import HEIGHT, charts_of
 from tests.e2e.console.support import NOW, Page, run_that_is, sell, value
 from tests.integration.payouts.support import a_seller
+from tests.support.databases import KEYRING
 from tests.support.samples import a_contract, a_sale
 
 
@@ -187,9 +188,10 @@ def test_ids_and_names_stay_text(app, visitor):
 
 
 def test_no_page_shows_a_whole_account_number(app, visitor):
-    payout, run, number = value(
+    payout, run, stored = value(
         app, "select array[payout_id, run_id, account_number] from payouts order by 1 limit 1"
     )
+    number = KEYRING.decrypt(stored.split()[1]).decode()
     for path in f"payouts/{payout}", f"payout-runs/{run}", "seller?id=busan-books", "audit?automatic=1":
         assert number not in visitor("admin").open(path).response.text
 

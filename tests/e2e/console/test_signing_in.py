@@ -3,9 +3,9 @@ from datetime import timedelta
 
 import pytest
 
-from settlement.application.access.sessions import MAX_ATTEMPTS_ON_A_NAME, SESSION_LIFETIME
+from settlement.application.access.sessions import MAX_ATTEMPTS_FROM_ONE_PLACE, SESSION_LIFETIME
 from settlement.entrypoints.site import create_site
-from tests.e2e.console.support import Page, Visitor, value
+from tests.e2e.console.support import Page, Visitor, audited, value
 from tests.support.racing import together
 
 PASSWORD = "한강 옆 둘째 벤치, 7시"
@@ -63,9 +63,9 @@ def test_a_wrong_password_and_an_unknown_name_get_one_answer(visitor):
 
 
 def test_attempts_are_limited_across_servers_even_when_made_at_once(app, visitor, passwords):
-    pages = [Visitor(create_site(app)).open("sign-in") for _ in range(MAX_ATTEMPTS_ON_A_NAME + 2)]
+    pages = [Visitor(create_site(app)).open("sign-in") for _ in range(MAX_ATTEMPTS_FROM_ONE_PLACE + 2)]
     answers = together(*(page.filled("/sign-in", name="Viewer", password=PASSWORD) for page in pages))
-    assert sorted(answer.status_code for answer in answers) == [403] * MAX_ATTEMPTS_ON_A_NAME + [429] * 2
+    assert sorted(answer.status_code for answer in answers) == [403] * MAX_ATTEMPTS_FROM_ONE_PLACE + [429] * 2
     assert visitor().sign_in("viewer", passwords["viewer"]).status == 429
     assert visitor().sign_in("admin", passwords["admin"]).status == 200
     app.core.clock().advance(timedelta(minutes=15))
@@ -77,6 +77,67 @@ def test_attempts_on_many_names_from_one_address_are_limited(visitor, passwords,
     assert visitor().sign_in("admin", passwords["admin"]).status == 200  # success does not count
     assert [visitor().sign_in(name, PASSWORD).status for name in "abc"] == [403, 403, 429]
     assert visitor(client=("127.0.0.2", 1)).sign_in("admin", passwords["admin"]).status == 200
+
+
+def test_a_stranger_cannot_lock_a_name_out_and_guessing_is_still_bounded(
+    visitor, passwords, people, monkeypatch
+):
+    monkeypatch.setattr("settlement.application.access.sessions.MAX_ATTEMPTS_FROM_ONE_PLACE", 1)
+    monkeypatch.setattr("settlement.application.access.sessions.MAX_ATTEMPTS_FROM_NEW_BROWSERS", 2)
+
+    def attempt(address, password):
+        return visitor(client=(address, 1)).sign_in("viewer", password).status
+
+    assert [attempt(address, PASSWORD) for address in ("2001:db8::1", "2001:db8::2")] == [403, 429]
+    own = visitor(client=("127.0.0.2", 1))
+    own.sign_in("viewer", passwords["viewer"]).submit("/sign-out")
+
+    assert [attempt(address, PASSWORD) for address in ("127.0.0.2", "127.0.0.3")] == [403, 429]
+    own.sign_in("viewer", passwords["viewer"]).submit("/sign-out")
+    assert [own.sign_in("viewer", PASSWORD).status for _ in range(2)] == [403, 429]
+    people("password", "viewer")
+    assert attempt("127.0.0.3", PASSWORD) == 200
+
+
+def test_people_change_their_own_password_which_ends_their_other_sessions(visitor, passwords):
+    here, elsewhere = visitor("viewer"), visitor("viewer")
+    page, new = here.open("account"), {"password": PASSWORD, "password_again": PASSWORD}
+    assert "not your password" in page.submit("/password", current_password="x", **new).notice
+    right = {"current_password": passwords["viewer"], **new}
+    assert "Differs" in page.submit("/password", **right | {"password_again": "typo"}).notice
+    assert elsewhere.signed_in
+
+    assert page.submit("/password", **right).notice == "Your password is changed. Other sessions ended: 1."
+    assert (here.signed_in, elsewhere.signed_in) == (True, False)
+    assert visitor().sign_in("viewer", PASSWORD).status == 200
+
+
+def test_a_form_sent_too_late_comes_back_as_typed_with_nothing_done(app, visitor, passwords):
+    finance, holds = (
+        visitor().sign_in("finance-1", passwords["finance-1"]).visitor,
+        audited(app, "hold.placed"),
+    )
+    seller, upload = finance.open("seller", id="hanok-tea"), finance.open("uploads/orders")
+    app.core.clock().advance(SESSION_LIFETIME)
+    forged = finance.client.post(seller.form("/hold").action, data={"reason": "planted"})
+    assert "planted" not in forged.text
+
+    finance.client.headers["Referer"] = str(upload.response.url)
+    unread = upload.submit("/file", file=("a.csv", b"x"))
+    assert ("nothing was done" in unread.notice, unread.form("/sign-in").action[-16:]) == (
+        True,
+        "uploads%2Forders",
+    )
+
+    asked = seller.submit("/hold", reason="전화 확인 & <대기>")
+    mistyped = asked.submit("/sign-in", name="finance-1", password="wrong")
+    back = mistyped.submit("/sign-in", password=passwords["finance-1"])
+    assert "nothing was done" in back.notice
+    assert back.form("/hold").fields["reason"] == "전화 확인 & <대기>"
+    assert audited(app, "hold.placed") == holds
+    back.submit("/hold")
+    assert audited(app, "hold.placed") == holds + 1
+    assert Page(finance, finance.client.get(back.response.url)).notice == ""
 
 
 def test_a_session_expires(app, visitor, passwords):

@@ -6,6 +6,8 @@ from datetime import date
 import pytest
 
 from settlement.adapters.postgres.accounting.invariants import ACCOUNTING_INVARIANTS
+from settlement.application.ports.event_bus import Message
+from settlement.application.ports.inbox import Parked
 from settlement.application.settling.recording import record
 from settlement.application.settling.settle import settle
 from tests.integration.accounting.support import APRIL, MARCH, MAY, at, picked
@@ -51,13 +53,8 @@ def wait_for_blocked(books, count):
 
 
 def park(books, value):
-    books.do(
-        lambda uow: uow.tx.execute(
-            """insert into dead_letters (source, digest, topic, key, value, reason, parked_at)
-            values ('intake', sha256(%(value)s), 'order.completed', '', %(value)s, 'bad', now())""",
-            value=value,
-        )
-    )
+    letter = Parked("intake", Message("order.completed", "", value), "bad")
+    books.do(lambda uow: uow.dead_letters.park([letter]))
 
 
 def test_closing_invoices_the_month_and_a_second_close_changes_nothing(ready, command):

@@ -4,6 +4,7 @@ import logging
 
 import pytest
 
+from settlement.entrypoints.container import open_container
 from settlement.entrypoints.workers.catalogue import inline_runner
 from tests.integration.checkout.test_api import WORKERS, pay, place, refund, work_until
 
@@ -50,6 +51,7 @@ def test_only_the_shop_sees_a_client_secret_and_only_while_it_is_of_use(app, cli
 def test_an_open_account_is_shown_and_is_not_called_slow(app, client):
     shown = await_buyer(app, client, "virtual_account").json()
     assert set(shown["virtual_account"]) == {"bank_code", "number", "expires_at"}
+    assert tables_holding(app, shown["virtual_account"]["number"]) == []
     assert shown["expires_at"] == shown["virtual_account"]["expires_at"]
     with app.core.begin() as uow:
         uow.tx.execute("update payments set requested_at = requested_at - interval '2 days'")
@@ -69,9 +71,21 @@ def test_a_refund_waits_visibly_for_its_account_which_is_then_erased(app, client
     assert client.post("/v1/orders/o-2/refund-account", json=ACCOUNT).status_code == 404
     given = client.post("/v1/orders/o-1/refund-account", json=ACCOUNT)
     assert given.json()["refunds"][0]["refund_account"] == "004 ********6789"
-    assert tables_holding(app, NUMBER) == ["payment_refunds"]
+    assert (tables_holding(app, NUMBER), tables_holding(app, "김구매")) == ([], ["payment_refunds"])
     work_until(app, client, "/v1/orders/o-1/refunds/r-1", lambda shown: shown["status"] == "SUCCEEDED")
     assert tables_holding(app, NUMBER) == tables_holding(app, "김구매") == []
+
+
+def test_a_refund_to_an_account_waits_for_a_process_with_the_key(app, client, environment, deposited):
+    refund(client, 4_000)
+    client.post("/v1/orders/o-1/refund-account", json=ACCOUNT)
+    environment.setenv("SETTLEMENT_ENCRYPTION_KEY", "a7" * 32)
+    environment.setenv("SETTLEMENT_PAYMENT_LEASE_SECONDS", "0.5")
+    with open_container() as keyless, inline_runner(keyless, *WORKERS) as pump:
+        pump.drain()
+    with app.core.begin() as uow:
+        assert [waiting.sends for waiting in uow.payment_refunds.of_orders(["o-1"])] == [0]
+    work_until(app, client, "/v1/orders/o-1/refunds/r-1", lambda shown: shown["status"] == "SUCCEEDED")
 
 
 def test_a_cancellation_takes_the_account_and_so_does_a_command(app, client, command, deposited):

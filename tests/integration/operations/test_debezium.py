@@ -19,7 +19,7 @@ from settlement.domain.events import SETTLEMENT_REQUESTED
 from settlement.entrypoints.container import open_container
 from settlement.entrypoints.workers.catalogue import inline_runner
 from tests.support.connect import Connect, logical_postgres
-from tests.support.databases import scratch_database, url_of
+from tests.support.databases import KEYRING, scratch_database, url_of
 from tests.support.patience import eventually
 from tests.support.samples import a_contract, a_sale
 
@@ -37,7 +37,7 @@ def cluster(tmp_path_factory, kafka):
 @pytest.fixture(scope="module")
 def database_url(cluster):
     with scratch_database(cluster) as name:
-        migrate(url_of(cluster, name))
+        migrate(url_of(cluster, name), KEYRING)
         yield url_of(cluster, name)
 
 

@@ -6,6 +6,7 @@ from settlement.adapters.postgres.migrate import migrate
 from settlement.entrypoints.workers.catalogue import workers_named
 from settlement.entrypoints.workers.runner import running
 from tests.support.connect import Connect, logical_postgres
+from tests.support.databases import KEYRING
 from tests.support.patience import PATIENCE_SECONDS, eventually
 from tests.support.saga import check_end_state, run_saga
 
@@ -15,7 +16,7 @@ WORKERS = ["relay", "consumer", "payment-calls", "payment-recovery"]
 @pytest.fixture
 def database_url(tmp_path, kafka):
     with logical_postgres(tmp_path / "postgres") as server:
-        migrate(server.url)
+        migrate(server.url, KEYRING)
         yield server.url
 
 

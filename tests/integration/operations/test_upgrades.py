@@ -8,6 +8,7 @@ made by the release with that schema. Never make one again with later code.
 that neither balance nor follow each other, an unknown payout's debit, and a month closed with no evidence.
 """
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -15,6 +16,9 @@ import psycopg
 import pytest
 
 from settlement.adapters.postgres.embedded.server import program_path
+from settlement.adapters.postgres.keyring import TOKEN
+from settlement.domain.reconciliation.bank_text import without_account_numbers
+from tests.support.databases import KEYRING
 
 DUMPS = Path(__file__).parent / "released"
 HEADS_OF_CHAIN = {
@@ -44,12 +48,33 @@ def query(url, sql):
         return connection.execute(sql).fetchall()
 
 
+def decrypted(value):
+    text = value.decode("latin-1") if isinstance(value, bytes) else value
+    if not (isinstance(text, str) and (token := TOKEN.search(text))):
+        return value
+    plain = KEYRING.decrypt(token[0])
+    return plain if isinstance(value, bytes) else plain.decode()
+
+
+def rows_of(url, table, columns):
+    """But for what is hidden for good: our own accounts' fingerprints, and numbers that evidence quotes."""
+    for stored in query(url, f"select {columns} from {table}"):
+        row = dict(zip(columns.split(", "), map(decrypted, stored), strict=True))
+        if table == "bank_statements":
+            row["account"] = bool(row["account"])
+        if table == "discrepancies" and row["source"] == "bank":
+            row["key"] = re.sub("^statement/[0-9a-f]+", "statement/", row["key"])
+            row["their_evidence"] = [
+                (without_account_numbers(w), *rest) for w, *rest in row["their_evidence"]
+            ]
+        yield row
+
+
 def test_released_books_keep_every_row_and_carry_on(schema, database_url, command, tmp_path):
     tables = query(database_url, COLUMNS)
 
     def contents():
-        sql = "select t::text from (select {1} from {0}) t order by 1"
-        return {table[0]: query(database_url, sql.format(*table)) for table in tables}
+        return {table: sorted(rows_of(database_url, table, columns), key=repr) for table, columns in tables}
 
     before = contents()
     assert len(before["settlements"]) > 100

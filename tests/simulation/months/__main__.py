@@ -15,7 +15,7 @@ from settlement.adapters.postgres.embedded import EmbeddedPostgres
 from settlement.adapters.postgres.migrate import migrate
 from tests.simulation.months.month import Month
 from tests.simulation.months.product import Product
-from tests.support.databases import scratch_database, url_of
+from tests.support.databases import KEYRING, scratch_database, url_of
 
 
 def main():
@@ -47,7 +47,7 @@ def play(seeds, with_diary):
         EmbeddedPostgres(Path(folder)) as postgres,
         scratch_database(postgres) as template,
     ):
-        migrate(url_of(postgres, template))
+        migrate(url_of(postgres, template), KEYRING)
         with closing(Product(postgres, template)) as product:
             for seed in seeds:
                 month, problem = Month(product, seed), None

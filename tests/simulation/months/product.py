@@ -18,7 +18,7 @@ from settlement.domain.access import Principal, Role
 from settlement.entrypoints.api.app import create_app
 from settlement.entrypoints.container import open_container
 from settlement.entrypoints.workers.catalogue import inline_runner
-from tests.support.databases import url_of
+from tests.support.databases import ENCRYPTION_KEY, url_of
 
 SEOUL = ZoneInfo("Asia/Seoul")
 START = datetime(2026, 3, 1, tzinfo=SEOUL)
@@ -36,7 +36,10 @@ class Product:
         self._postgres, self._name = postgres, f"months_{uuid4().hex}"
         self._exits = ExitStack()
         self._sql(f"create database {self._name} template {migrated_template}")
-        settings = {"SETTLEMENT_DATABASE_URL": url_of(postgres, self._name)}
+        settings = {
+            "SETTLEMENT_DATABASE_URL": url_of(postgres, self._name),
+            "SETTLEMENT_ENCRYPTION_KEY": ENCRYPTION_KEY,
+        }
         self._exits.enter_context(patch.dict(os.environ, settings))
         self.clock = ManualClock(START, SEOUL)
         self._app = self._exits.enter_context(open_container())

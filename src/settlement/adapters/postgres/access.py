@@ -8,9 +8,17 @@ from sqlalchemy.dialects.postgresql import insert
 from settlement.adapters.postgres.database import as_json
 from settlement.adapters.postgres.records import record_of, values_of
 from settlement.adapters.postgres.store import PostgresStore
-from settlement.adapters.postgres.tables import api_keys, people, sessions, sign_in_attempts, submissions
-from settlement.application.access.ports import ApiKey, FormOutcome, Person
+from settlement.adapters.postgres.tables import (
+    api_keys,
+    known_browsers,
+    people,
+    sessions,
+    sign_in_attempts,
+    submissions,
+)
+from settlement.application.access.ports import ApiKey, FormOutcome, Person, Session
 from settlement.domain.access import Principal
+from settlement.domain.second_factor import SpentCodes
 
 _ENABLED = people.c.disabled_at.is_(None)
 
@@ -24,9 +32,12 @@ class PostgresKeys(PostgresStore):
         valid = api_keys.select().where(api_keys.c.digest == digest, api_keys.c.revoked_at.is_(None))
         return self.tx.record(Principal, valid)
 
-    def revoke(self, id: int) -> bool:
-        revoked_at = func.coalesce(api_keys.c.revoked_at, self.clock.now())
-        return bool(self.tx.execute(api_keys.update().filter_by(id=id).values(revoked_at=revoked_at)))
+    def revoke(self, id: int) -> bool | None:
+        if self.tx.execute(
+            api_keys.update().filter_by(id=id, revoked_at=None).values(revoked_at=self.clock.now())
+        ):
+            return True
+        return False if self.tx.row(api_keys.select().filter_by(id=id)) else None
 
     def all(self) -> list[ApiKey]:
         rows = [row._asdict() for row in self.tx.rows(api_keys.select().order_by(api_keys.c.id))]
@@ -41,6 +52,9 @@ class PostgresPeople(PostgresStore):
         back = {"role": person.role, "password_hash": password_hash, "disabled_at": None}
         either = new.on_conflict_do_update(index_elements=["folded"], set_=back, where=~_ENABLED)
         return self.tx.record(Person, either.returning(people))
+
+    def get(self, name: str) -> Person | None:
+        return self.tx.record(Person, people.select().filter_by(folded=name.casefold()))
 
     def lock(self, name: str) -> Person | None:
         return self.tx.record(Person, people.select().filter_by(folded=name.casefold()).with_for_update())
@@ -58,32 +72,95 @@ class PostgresPeople(PostgresStore):
         return self.tx.records(Person, people.select().order_by(people.c.folded))
 
 
-class PostgresSessions(PostgresStore):
-    def start(self, digest: bytes, name: str, expires_at: datetime) -> None:
-        self.tx.execute(
-            sessions.insert().values(digest=digest, person=name.casefold(), expires_at=expires_at)
+class PostgresFactors(PostgresStore):
+    def enrol(self, name: str, secret: str, spent: SpentCodes) -> None:
+        self._set(
+            name,
+            enrolled_at=self.clock.now(),
+            factor_secret=self.tx.cipher.encrypt(secret),
+            **_columns(spent),
         )
 
-    def holder_of(self, digest: bytes) -> Principal | None:
+    def secret(self, name: str) -> str:
+        return self.tx.cipher.decrypt(
+            self.tx.value(select(people.c.factor_secret).filter_by(folded=name.casefold()))
+        )
+
+    def spent(self, name: str) -> SpentCodes | None:
+        row = self.tx.row(people.select().filter_by(folded=name.casefold()))
+        return SpentCodes(row.factor_step, row.recovery_codes) if row and row.enrolled_at else None
+
+    def spend(self, name: str, spent: SpentCodes) -> None:
+        self._set(name, **_columns(spent))
+
+    def remove(self, name: str) -> None:
+        self._set(name, enrolled_at=None, factor_secret=None, factor_step=None, recovery_codes=None)
+
+    def _set(self, name: str, **values: object) -> None:
+        self.tx.execute(people.update().filter_by(folded=name.casefold()).values(values))
+
+
+def _columns(spent: SpentCodes) -> dict[str, object]:
+    return {"factor_step": spent.last_step, "recovery_codes": list(spent.recovery_left)}
+
+
+class PostgresSessions(PostgresStore):
+    def start(self, digest: bytes, name: str, expires_at: datetime, verified: bool) -> None:
+        new = sessions.insert().values(digest=digest, person=name.casefold())
+        self.tx.execute(new.values(expires_at=expires_at, verified=verified))
+
+    def get(self, digest: bytes) -> Session | None:
         row = self.tx.row(
-            select(people.c.name, people.c.role)
+            select(people, sessions.c.verified)
             .join(sessions, sessions.c.person == people.c.folded)
             .where(sessions.c.digest == digest, sessions.c.expires_at > self.clock.now(), _ENABLED)
         )
-        return record_of(Principal, row._asdict(), seller_id=None) if row else None
+        return Session(record_of(Person, row._mapping), row.verified) if row else None
+
+    def verify(self, digest: bytes, expires_at: datetime) -> None:
+        self._set(digest, verified=True, expires_at=expires_at, offered_secret=None)
+
+    def offer(self, digest: bytes, secret: str) -> str:
+        first = func.coalesce(sessions.c.offered_secret, self.tx.cipher.encrypt(secret))
+        offering = sessions.update().filter_by(digest=digest).values(offered_secret=first)
+        return self.tx.cipher.decrypt(self.tx.value(offering.returning(sessions.c.offered_secret)))
+
+    def keep_form(self, digest: bytes, form: str) -> None:
+        self._set(digest, kept_form=self.tx.cipher.encrypt_without_key(form.encode(errors="replace")))
+
+    def take_form(self, digest: bytes) -> str | None:
+        if (stored := self.tx.value(select(sessions.c.kept_form).filter_by(digest=digest))) is None:
+            return None
+        self._set(digest, kept_form=None)
+        return self.tx.cipher.decrypt_or_blank(stored).decode()
 
     def end(self, digest: bytes) -> None:
         self.tx.execute(sessions.delete().filter_by(digest=digest))
 
-    def end_all_of(self, name: str) -> None:
-        self.tx.execute(sessions.delete().filter_by(person=name.casefold()))
+    def end_all_of(self, name: str, but: bytes = b"") -> int:
+        theirs = sessions.delete().filter_by(person=name.casefold()).where(sessions.c.digest != but)
+        return sum(self.tx.column(theirs.returning(sessions.c.expires_at > self.clock.now())))
 
     def forget_expired(self) -> None:
-        self.tx.execute(sessions.delete().where(sessions.c.expires_at <= self.clock.now()))
+        for table in sessions, known_browsers:
+            self.tx.execute(table.delete().where(table.c.expires_at <= self.clock.now()))
+
+    def _set(self, digest: bytes, **values: object) -> None:
+        self.tx.execute(sessions.update().filter_by(digest=digest).values(values))
+
+
+class PostgresKnownBrowsers(PostgresStore):
+    def add(self, digest: bytes, expires_at: datetime) -> None:
+        new = insert(known_browsers).values(digest=digest, expires_at=expires_at)
+        self.tx.execute(new.on_conflict_do_update(index_elements=["digest"], set_={"expires_at": expires_at}))
+
+    def include(self, digest: bytes) -> bool:
+        known = known_browsers.select().filter_by(digest=digest)
+        return bool(self.tx.row(known.where(known_browsers.c.expires_at > self.clock.now())))
 
 
 class PostgresSignInAttempts(PostgresStore):
-    def count(self, counted: bytes, expires_at: datetime) -> int:
+    def count(self, counted: bytes, expires_at: datetime) -> tuple[int, datetime]:
         kept = sign_in_attempts.c
         running = kept.expires_at > self.clock.now()
         again = {
@@ -92,14 +169,12 @@ class PostgresSignInAttempts(PostgresStore):
         }
         first = insert(sign_in_attempts).values(counted=counted, attempts=1, expires_at=expires_at)
         either = first.on_conflict_do_update(index_elements=["counted"], set_=again)
-        return int(self.tx.value(either.returning(kept.attempts)))
+        counted_so_far = self.tx.row(either.returning(kept.attempts, kept.expires_at))
+        return counted_so_far.attempts, counted_so_far.expires_at
 
     def take_back(self, counted: bytes) -> None:
         one_less = sign_in_attempts.update().values(attempts=sign_in_attempts.c.attempts - 1)
         self.tx.execute(one_less.filter_by(counted=counted))
-
-    def clear(self, counted: bytes) -> None:
-        self.tx.execute(sign_in_attempts.delete().filter_by(counted=counted))
 
     def forget_expired(self) -> None:
         self.tx.execute(sign_in_attempts.delete().where(sign_in_attempts.c.expires_at <= self.clock.now()))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -13,7 +14,9 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import namedtuple_row
 from psycopg.types.json import set_json_loads
 
+from settlement.adapters.postgres.cipher import Cipher
 from settlement.adapters.postgres.heartbeat import Heartbeat
+from settlement.adapters.postgres.keyring import Keyring
 from settlement.adapters.postgres.records import fields_of, record_of
 from settlement.application.errors import OutOfSpace, Unavailable
 from settlement.domain.errors import Invalid
@@ -64,9 +67,9 @@ class Database:
         self._heartbeat.start()
         return connection
 
-    def transaction(self) -> "Transaction":
+    def transaction(self, keyring: Keyring | None = None) -> "Transaction":
         with unavailable_on_outage():
-            return Transaction(self.engine.connect())
+            return Transaction(self.engine.connect(), keyring)
 
     def close(self) -> None:
         self._heartbeat.stop()
@@ -106,8 +109,13 @@ class Database:
 class Transaction:
     """A query is a Core statement, or SQL with psycopg's `%(name)s` parameters. Closing without a commit rolls back."""
 
-    def __init__(self, connection: sqlalchemy.Connection) -> None:
+    def __init__(self, connection: sqlalchemy.Connection, keyring: Keyring | None = None) -> None:
         self._connection = connection
+        self._keyring = keyring
+
+    @cached_property
+    def cipher(self) -> Cipher:
+        return Cipher(self._keyring or Keyring(), self.row)
 
     def __enter__(self) -> "Transaction":
         return self

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from settlement.adapters.postgres.database import Database, Lock, unavailable_on_outage
+from settlement.adapters.postgres.keyring import Keyring
 from settlement.domain.errors import Invalid, Refusal
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -14,12 +15,12 @@ class WrongSchema(Refusal):
     pass
 
 
-def migrate(url: str) -> None:
+def migrate(url: str, keyring: Keyring) -> None:
     """Upgrade in one transaction. Several processes may try at once."""
     database = Database(url)
     try:
         if _known_revision(database) != REVISIONS[-1]:
-            _upgrade(database)
+            _upgrade(database, keyring)
     finally:
         database.close()
 
@@ -42,14 +43,16 @@ def _known_revision(database: Database) -> str | None:
     return revision
 
 
-def _upgrade(database: Database) -> None:
+def _upgrade(database: Database, keyring: Keyring) -> None:
     # Alembic is slow to import, and most commands do not need it.
     from alembic import command
     from alembic.config import Config
 
     with unavailable_on_outage(), database.engine.begin() as connection:
         connection.exec_driver_sql(f"select pg_advisory_xact_lock({int(Lock.MIGRATION)}, 0)")
-        config = Config(attributes={"connection": connection})
+        config = Config(attributes={"connection": connection, "keyring": keyring})
+        if not connection.exec_driver_sql("select to_regclass('encryption')").scalar():
+            config.attributes["key"] = keyring.newest() or keyring.to_encrypt_with()
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(config, "head")
 

@@ -221,6 +221,9 @@ disowned_debits = _table(
     text="said_by reason",
     timestamptz="said_at",
 )
+encryption = _table(
+    "encryption", key="only_row", boolean="only_row", text="key_id hash_key", bytea="public_key"
+)
 findings = _table(
     "findings", key="id", bigint="id run_id", text="kind order_id subject detail", boolean="repaired"
 )
@@ -297,6 +300,7 @@ invoices = _table(
     timestamptz="issued_at",
 )
 job_runs = _table("job_runs", key="job", text="job error", date="last_done", timestamptz="finished_at")
+known_browsers = _table("known_browsers", key="digest", bytea="digest", timestamptz="expires_at")
 known_ids = _table("known_ids", key="likeness turn", bigint="turn", text="likeness spelling")
 ledger_entries = _table(
     "ledger_entries",
@@ -420,7 +424,12 @@ pending_transfers = _table(
     boolean="accepted",
 )
 people = _table(
-    "people", key="folded", text="folded name role password_hash", timestamptz="created_at disabled_at"
+    "people",
+    key="folded",
+    text="folded name role password_hash factor_secret",
+    timestamptz="created_at disabled_at enrolled_at",
+    bigint="factor_step",
+    text_array="recovery_codes",
 )
 postings = _table(
     "postings",
@@ -529,7 +538,14 @@ sellers = _table(
     boolean="withholding",
     numeric="minimum_payout",
 )
-sessions = _table("sessions", key="digest", bytea="digest", text="person", timestamptz="expires_at")
+sessions = _table(
+    "sessions",
+    key="digest",
+    bytea="digest",
+    text="person offered_secret kept_form",
+    boolean="verified",
+    timestamptz="expires_at",
+)
 settlements = _table(
     "settlements",
     key="order_id seller_id line_id kind reference",

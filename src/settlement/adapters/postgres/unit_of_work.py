@@ -7,7 +7,9 @@ from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
 from settlement.adapters.postgres.access import (
+    PostgresFactors,
     PostgresKeys,
+    PostgresKnownBrowsers,
     PostgresPeople,
     PostgresSessions,
     PostgresSignInAttempts,
@@ -26,6 +28,8 @@ from settlement.adapters.postgres.checkout.payments import PostgresPaymentRefund
 from settlement.adapters.postgres.checkout.reports import PostgresSagaReports
 from settlement.adapters.postgres.database import Database, Transaction
 from settlement.adapters.postgres.imports import PostgresImports
+from settlement.adapters.postgres.key_rotation import PostgresEncryption
+from settlement.adapters.postgres.keyring import Keyring
 from settlement.adapters.postgres.ledger.audit import PostgresAuditLog, PostgresAuditTrail
 from settlement.adapters.postgres.ledger.entries import PostgresLedger
 from settlement.adapters.postgres.ledger.known_ids import PostgresKnownIds
@@ -73,6 +77,7 @@ class StoreDependencies:
     encode: Callable[[Event], bytes]
     holidays_of: Callable[[str], Container[date]]
     wake_relay: Callable[[], None]
+    keyring: Keyring
 
 
 class store(Generic[S]):
@@ -113,7 +118,9 @@ class PostgresUnitOfWork:
     corrections = store(PostgresCorrections)
 
     people = store(PostgresPeople)
+    factors = store(PostgresFactors)
     sessions = store(PostgresSessions)
+    known_browsers = store(PostgresKnownBrowsers)
     sign_in_attempts = store(PostgresSignInAttempts)
     submissions = store(PostgresSubmissions)
     overview = store(PostgresOverview)
@@ -165,11 +172,15 @@ class PostgresUnitOfWork:
         return PostgresExplanations(self.tx, self.clock, self.batch, self.calendars)
 
     @property
+    def encryption(self) -> PostgresEncryption:
+        return PostgresEncryption(self.tx, self.dependencies.keyring)
+
+    @property
     def calendars(self) -> PostgresCalendars:
         return PostgresCalendars(self.tx, self.dependencies.holidays_of)
 
     def __enter__(self) -> Self:
-        self.tx = self.dependencies.database.transaction()
+        self.tx = self.dependencies.database.transaction(self.dependencies.keyring)
         self.batch = Batch(self.tx, self.clock)
         if self._snapshot:
             try:

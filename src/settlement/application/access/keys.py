@@ -26,7 +26,10 @@ def create_key(uow: AccessUnitOfWork, holder: Principal, actor: str) -> str:
     return secret
 
 
-def revoke_key(uow: AccessUnitOfWork, id: int, actor: str) -> None:
-    if not uow.keys.revoke(id):
+def revoke_key(uow: AccessUnitOfWork, id: int, actor: str) -> bool:
+    """False if it was revoked already."""
+    if (revoked := uow.keys.revoke(id)) is None:
         raise NotFound("there is no key {id}", code="key_not_found", id=id)
-    uow.audit.write(actor, "key.revoked", f"key/{id}")
+    if revoked:
+        uow.audit.write(actor, "key.revoked", f"key/{id}")
+    return revoked

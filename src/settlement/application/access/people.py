@@ -2,9 +2,8 @@
 
 from settlement.application.access.keys import revoke_key
 from settlement.application.access.ports import AccessUnitOfWork, Passwords, Person
-from settlement.application.access.sessions import attempts_on
-from settlement.domain.access import Role
-from settlement.domain.errors import Conflict, Invalid, NotFound
+from settlement.domain.access import PEOPLES_ROLES, Role
+from settlement.domain.errors import Conflict, Forbidden, Invalid, NotFound
 from settlement.domain.events import key_of
 from settlement.domain.fields import check_id, check_text
 
@@ -33,6 +32,7 @@ def add_person(uow: AccessUnitOfWork, name: str, role: Role, password_hash: str,
     person = uow.people.add(Person(name, role, uow.clock.now()), password_hash)
     if person is None:
         raise Conflict("there is a person named {name} already", code="person_exists", name=name)
+    uow.factors.remove(name)  # of one who comes back
     uow.audit.write(actor, "person.added", key_of("person", person.name), details={"role": role})
 
 
@@ -41,22 +41,35 @@ def set_password(uow: AccessUnitOfWork, name: str, password_hash: str, actor: st
     person = _enabled(uow, name)
     uow.people.update(person, password_hash)
     uow.sessions.end_all_of(name)
-    uow.sign_in_attempts.clear(attempts_on(name))
     uow.audit.write(actor, "person.password_set", key_of("person", person.name))
 
 
-def set_role(uow: AccessUnitOfWork, name: str, role: Role, actor: str) -> None:
+def set_role(uow: AccessUnitOfWork, name: str, role: Role, actor: str) -> bool:
+    """False if the person had it already."""
     _check_role(role)
     person = _enabled(uow, name)
     if person.role is not role:
+        _check_not_oneself(person, actor)
         uow.people.update(person._replace(role=role))
         details = {"was": person.role, "now": role}
         uow.audit.write(actor, "person.role_set", key_of("person", person.name), details=details)
+    return person.role is not role
+
+
+def reset_factor(uow: AccessUnitOfWork, name: str, actor: str) -> bool:
+    """The person is signed out, and enrols at the next sign-in. False if there was no factor."""
+    person = _enabled(uow, name)
+    if person.enrolled_at:
+        uow.factors.remove(name)
+        uow.sessions.end_all_of(name)
+        uow.audit.write(actor, "person.factor_reset", key_of("person", person.name))
+    return person.enrolled_at is not None
 
 
 def disable_person(uow: AccessUnitOfWork, name: str, actor: str) -> list[int]:
     """Shut every door: the person's sessions end, and the keys of that name, whose ids come back."""
     person = _locked(uow, name)
+    _check_not_oneself(person, actor)
     if not person.disabled_at:
         uow.people.update(person._replace(disabled_at=uow.clock.now()))
         uow.sessions.end_all_of(name)
@@ -68,13 +81,23 @@ def disable_person(uow: AccessUnitOfWork, name: str, actor: str) -> list[int]:
 
 
 def _check_role(role: Role) -> None:
-    if role is Role.SERVICE:
+    if role not in PEOPLES_ROLES:
         raise Invalid("role", "service is for programs, which use keys")
+
+
+def _check_not_oneself(person: Person, actor: str) -> None:
+    """Or the last admin could shut everybody out."""
+    if person.name.casefold() == actor.casefold():
+        raise Forbidden("only another admin can disable you, or change your role", code="own_access")
 
 
 def _locked(uow: AccessUnitOfWork, name: str) -> Person:
     check_id("name", name)
-    if person := uow.people.lock(name):
+    return found(uow.people.lock(name), name)
+
+
+def found(person: Person | None, name: str) -> Person:
+    if person:
         return person
     raise NotFound("there is no person named {name}", code="person_not_found", name=name)
 

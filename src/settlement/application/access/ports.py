@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.domain.access import Principal, Role
+from settlement.domain.second_factor import SpentCodes
 
 
 class ApiKey(NamedTuple):
@@ -21,8 +22,8 @@ class KeyStore(Protocol):
     def holder_of(self, digest: bytes) -> Principal | None:
         """None if the key is unknown or revoked."""
 
-    def revoke(self, id: int) -> bool:
-        """False if there is no such key."""
+    def revoke(self, id: int) -> bool | None:
+        """False if it was revoked already, and None if there is no such key."""
 
     def all(self) -> list[ApiKey]: ...
 
@@ -32,6 +33,7 @@ class Person(NamedTuple):
     role: Role
     created_at: datetime
     disabled_at: datetime | None = None
+    enrolled_at: datetime | None = None  # when the second factor was set up
 
 
 class Passwords(Protocol):
@@ -49,6 +51,8 @@ class People(Protocol):
     def add(self, person: Person, password_hash: str) -> Person | None:
         """None if the name is in use. A disabled person comes back, under the name as first spelt."""
 
+    def get(self, name: str) -> Person | None: ...
+
     def lock(self, name: str) -> Person | None: ...
 
     def update(self, person: Person, password_hash: str | None = None) -> None: ...
@@ -59,26 +63,72 @@ class People(Protocol):
     def all(self) -> list[Person]: ...
 
 
-class Sessions(Protocol):
-    def start(self, digest: bytes, name: str, expires_at: datetime) -> None: ...
+class Authenticator(Protocol):
+    def new_secret(self) -> str: ...
 
-    def holder_of(self, digest: bytes) -> Principal | None:
-        """With the role that the person has now. None if the session is unknown or over."""
+    def link(self, secret: str, name: str) -> str:
+        """What an app reads from a QR code."""
+
+    def step_of(self, secret: str, code: str, now: datetime) -> int | None:
+        """The number of the period that the code is for, if that is about now."""
+
+
+class Factors(Protocol):
+    """Lock the person first."""
+
+    def enrol(self, name: str, secret: str, spent: SpentCodes) -> None: ...
+
+    def secret(self, name: str) -> str:
+        """Raises `KeyLacking` without the encryption key."""
+
+    def spent(self, name: str) -> SpentCodes | None:
+        """None if the person has no factor."""
+
+    def spend(self, name: str, spent: SpentCodes) -> None: ...
+
+    def remove(self, name: str) -> None: ...
+
+
+class Session(NamedTuple):
+    person: Person  # as they are now
+    verified: bool  # by a second factor
+
+
+class Sessions(Protocol):
+    def start(self, digest: bytes, name: str, expires_at: datetime, verified: bool) -> None: ...
+
+    def get(self, digest: bytes) -> Session | None:
+        """None if the session is unknown or over."""
+
+    def verify(self, digest: bytes, expires_at: datetime) -> None: ...
+
+    def offer(self, digest: bytes, secret: str) -> str:
+        """The secret that was first offered to this session."""
+
+    def keep_form(self, digest: bytes, form: str) -> None: ...
+
+    def take_form(self, digest: bytes) -> str | None:
+        """Only once. It is empty if the encryption key is lacking."""
 
     def end(self, digest: bytes) -> None: ...
 
-    def end_all_of(self, name: str) -> None: ...
+    def end_all_of(self, name: str, but: bytes = b"") -> int:
+        """Returns how many were still running."""
 
     def forget_expired(self) -> None: ...
 
 
+class KnownBrowsers(Protocol):
+    def add(self, digest: bytes, expires_at: datetime) -> None: ...
+
+    def include(self, digest: bytes) -> bool: ...
+
+
 class SignInAttempts(Protocol):
-    def count(self, counted: bytes, expires_at: datetime) -> int:
-        """Add one, and return the total. A count that is new, or has expired, lasts until `expires_at`."""
+    def count(self, counted: bytes, expires_at: datetime) -> tuple[int, datetime]:
+        """Add one, and return the total and its end. One that is new, or has expired, ends at `expires_at`."""
 
     def take_back(self, counted: bytes) -> None: ...
-
-    def clear(self, counted: bytes) -> None: ...
 
     def forget_expired(self) -> None: ...
 
@@ -105,7 +155,11 @@ class AccessUnitOfWork(UnitOfWork, Protocol):
     @property
     def people(self) -> People: ...
     @property
+    def factors(self) -> Factors: ...
+    @property
     def sessions(self) -> Sessions: ...
+    @property
+    def known_browsers(self) -> KnownBrowsers: ...
     @property
     def sign_in_attempts(self) -> SignInAttempts: ...
     @property

@@ -62,7 +62,7 @@ class AdjustmentService(Service[AdjustmentsUnitOfWork]):
             self._begin, propose, file.name, rows, who.name, confirm_new_ids=confirm_new_ids
         )
 
-    @requires(Permission.ACCOUNT)
+    @requires(Permission.ACCOUNT, with_code=True)
     def approve(self, who: Principal, choice: Choice) -> int:
         return transact(self._begin, deciding.approve_adjustments, choice, who.name, self._approval_rule)
 

@@ -3,7 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from settlement.application.operations.views import AuditRecord, Diagnosis, RecordedRun, SchemaChanges
+from settlement.application.operations.views import (
+    AuditRecord,
+    Diagnosis,
+    RecordedRun,
+    Rotation,
+    SchemaChanges,
+)
 from settlement.application.ports.operations import NightlyRuns
 from settlement.application.ports.unit_of_work import UnitOfWork
 
@@ -26,7 +32,14 @@ class AuditTrail(Protocol):
         """What the service did by itself is listed for a subject, or with `automatic` and no actor."""
 
 
+class Encryption(Protocol):
+    def rotate(self) -> Rotation:
+        """Encrypt everything again, with the newest key. Raises `KeyLacking` without the present one."""
+
+
 class OperationsUnitOfWork(UnitOfWork, Protocol):
+    @property
+    def encryption(self) -> Encryption: ...
     @property
     def nightly_runs(self) -> NightlyRunHistory: ...
     @property

@@ -16,6 +16,7 @@ from settlement.application.operations.views import (
     DeadLetterView,
     Diagnosis,
     RecordedRun,
+    Rotation,
     SchemaChanges,
 )
 from settlement.application.ports.event_bus import EventBus
@@ -151,6 +152,16 @@ class OperationsService(Service[OperationsUnitOfWork]):
             return self._bus().lag()
         except Unavailable:
             return None
+
+    @requires(Permission.ADMINISTER)
+    def rotate_key(self, who: Principal) -> Rotation:
+        def rotate(uow: OperationsUnitOfWork) -> Rotation:
+            done = uow.encryption.rotate()
+            if done.new_key != done.old_key:
+                uow.audit.write(who.name, "encryption_key.rotated", "encryption", details=done._asdict())
+            return done
+
+        return transact(self._begin, rotate)
 
     # The rest take no principal. They show no id or amount, and must work before a key can be looked up.
 

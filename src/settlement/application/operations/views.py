@@ -53,3 +53,9 @@ class SchemaChanges(NamedTuple):
 
     breaking: list[str]
     unwritten: dict[str, bytes]  # by path
+
+
+class Rotation(NamedTuple):
+    old_key: str  # an id, which is no secret
+    new_key: str
+    values: int

@@ -13,6 +13,7 @@ from settlement.domain.fields import MAX_TEXT_LENGTH, check_reason
 from settlement.domain.money import Money
 from settlement.domain.payouts.payouts import PAYOUT_PAID, PAYOUT_RETURNED, Payout, PayoutStatus, payout_event
 from settlement.domain.payouts.sellers import compact
+from settlement.domain.secrecy import in_full
 
 
 class Recorded(NamedTuple):
@@ -152,7 +153,9 @@ def _mismatch(row: ResultRow, payout: Payout | None) -> str | None:
         ours, theirs = (Money(amount, payout.currency) for amount in (payout.amount, row.amount))
         return Phrase("payout {id} is for {ours}, not {theirs}", id=row.reference, ours=ours, theirs=theirs)
     # A spreadsheet drops leading zeros, which cannot make it another seller's account here.
-    if row.account_number and compact(row.account_number).lstrip("0") != payout.account.number.lstrip("0"):
+    if row.account_number and compact(row.account_number).lstrip("0") != in_full(
+        payout.account.number
+    ).lstrip("0"):
         return Phrase("payout {id} went to another account: {to}", id=row.reference, to=str(payout.account))
     if row.outcome.state is TransferState.PAID and payout.returned_at and not payout.paid_at:
         return _paid_after_return(payout).reason

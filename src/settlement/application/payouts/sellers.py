@@ -14,6 +14,7 @@ from settlement.domain.fields import check_reason
 from settlement.domain.ids import IdKind, ScopedId
 from settlement.domain.payouts.payouts import Payout, PayoutStatus
 from settlement.domain.payouts.sellers import Hold, HoldTarget, Seller, SellerFileRow
+from settlement.domain.secrecy import without_resident_number
 from settlement.domain.settling.contracts import EVERY_SELLER
 from settlement.domain.settling.sales import SaleKey
 
@@ -102,10 +103,10 @@ def _likely_currencies(
 
 
 def _changes(before: Seller, after: Seller) -> dict[str, list[str | None]]:
-    """An account's text is masked."""
+    """An account's text is masked, and so is a resident number."""
     pairs = {name: (getattr(before, name), getattr(after, name)) for name in _FIELDS}
     return {
-        name: [None if value is None else str(value) for value in pair]
+        name: [None if value is None else without_resident_number(str(value)) for value in pair]
         for name, pair in pairs.items()
         if pair[0] != pair[1]
     }

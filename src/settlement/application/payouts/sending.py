@@ -35,6 +35,7 @@ from settlement.domain.payouts.payouts import (
 )
 from settlement.domain.payouts.rules import Payee, PayoutBlocks, why_not_send
 from settlement.domain.payouts.sellers import HoldTarget
+from settlement.domain.secrecy import in_full
 
 
 class Sending(NamedTuple):
@@ -46,7 +47,8 @@ class Sending(NamedTuple):
 
 
 def transfer_of(payout: Payout) -> Transfer:
-    return Transfer(payout.payout_id, payout.seller_id, payout.amount, payout.currency, *payout.account)
+    account = payout.account._replace(number=in_full(payout.account.number))
+    return Transfer(payout.payout_id, payout.seller_id, payout.amount, payout.currency, *account)
 
 
 def commit_run(

@@ -39,6 +39,7 @@ from settlement.domain.payouts.payouts import (
     RunSummary,
 )
 from settlement.domain.payouts.sellers import Hold, HoldTarget, Seller
+from settlement.domain.secrecy import kept_file_name
 from settlement.domain.settling.sales import SaleKey
 
 log = getLogger(__name__)
@@ -96,7 +97,7 @@ class PayoutService(Service[U]):
 
         return transact(self._begin, work)
 
-    @requires(Permission.ACCOUNT)
+    @requires(Permission.ACCOUNT, with_code=True)
     def approve(self, who: Principal, run_id: str, version: int | None = None) -> list[Payout]:
         return transact(self._begin, approve_run, run_id, who.name, self.policy.approval, version)
 
@@ -170,7 +171,7 @@ class PayoutService(Service[U]):
     @requires(Permission.ACCOUNT)
     def load_results(self, who: Principal, path: Path, options: ReadOptions) -> outcomes.Recorded:
         rows = list(self.files.results(path, options))
-        return transact(self._begin, outcomes.load_results, path.name, rows, who.name)
+        return transact(self._begin, outcomes.load_results, kept_file_name(path.name), rows, who.name)
 
     @requires(Permission.READ)
     def seller(self, who: Principal, seller_id: str) -> Seller:

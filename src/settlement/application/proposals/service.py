@@ -41,7 +41,7 @@ class ProposalService(Service[UnitOfWork]):
             )
         return transact(self._begin, second_person.record, change, preview, who.name, reason)
 
-    @requires(Permission.ACCOUNT)
+    @requires(Permission.ACCOUNT, with_code=True)
     def approve(self, who: Principal, id: int, wait: bool = False) -> Decided:
         """With `wait`, a change that is booked in steps is finished here, and not by the scheduler."""
         kind = self._kind_of(id)

@@ -39,6 +39,7 @@ from settlement.domain.reconciliation.shadow import Comparison
 from settlement.domain.reconciliation.shadow_figures import TheirRow
 from settlement.domain.reconciliation.statements import BankStatement
 from settlement.domain.reconciliation.transfers import OpenLine
+from settlement.domain.secrecy import kept_file_name
 from settlement.domain.settling.sales import SaleKey
 
 T = TypeVar("T")
@@ -82,7 +83,9 @@ class ReconciliationService(Service[U]):
         account: str | None = None,
     ) -> ImportedReport:
         lines = partial(self._files.gateway_report, path, options, mapping, zone_given)
-        return self.import_report(who, lambda: GatewayReport(path.name, lines(), first, last, account))
+        return self.import_report(
+            who, lambda: GatewayReport(kept_file_name(path.name), lines(), first, last, account)
+        )
 
     @requires(Permission.ACCOUNT)
     def import_report(self, who: Principal, read: Callable[[], GatewayReport]) -> ImportedReport:
@@ -134,7 +137,7 @@ class ReconciliationService(Service[U]):
         account: str | None = None,
     ) -> ImportedStatements:
         statements = [each.covering(first, last) for each in self._files.statements(path, options)]
-        return self.import_statements(who, path.name, statements, account)
+        return self.import_statements(who, kept_file_name(path.name), statements, account)
 
     @requires(Permission.ACCOUNT)
     def import_statements(
@@ -209,12 +212,12 @@ class ReconciliationService(Service[U]):
         """Book a debit as a payout that we lost, or wrongly call returned. A known seller needs no share."""
         return self._write(lambda uow: self._decisions(uow, who).record_payout(id, shares))
 
-    @requires(Permission.ACCOUNT)
+    @requires(Permission.ACCOUNT, with_code=True)
     def not_ours(self, who: Principal, id: int, reason: str) -> Discrepancy:
         """It stays open until a second person says so too."""
         return self._write(lambda uow: self._decisions(uow, who).not_ours(id, reason))
 
-    @requires(Permission.ACCOUNT)
+    @requires(Permission.ACCOUNT, with_code=True)
     def mark_account(self, who: Principal, name: str, holds_sellers_money: bool) -> None:
         self._write(lambda uow: bank_statements.mark_account(uow, name, holds_sellers_money, who.name))
 

@@ -211,7 +211,7 @@ class SettlingService(Service[SettlingUnitOfWork]):
         preview = self.preview_correction(who, file, with_paid_elsewhere, progress)
         return transact(self._begin, correcting.propose_correction, preview, who.name, reason), preview
 
-    @requires(Permission.ACCOUNT)
+    @requires(Permission.ACCOUNT, with_code=True)
     def approve_correction(self, who: Principal, id: int) -> None:
         """The contracts are replaced at once. `finish_correction` or the scheduler books the differences."""
         transact(self._begin, correcting.approve_correction, id, who.name, self._approval_rule)

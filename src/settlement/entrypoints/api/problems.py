@@ -14,13 +14,14 @@ from starlette.exceptions import HTTPException
 
 from settlement.application.errors import MAX_PROBLEMS_SHOWN, BadFile, FileProblem, Unavailable
 from settlement.domain.errors import Conflict, Forbidden, Invalid, NotFound, Phrase, Refusal
+from settlement.domain.secrecy import KeyLacking
 from settlement.entrypoints.remedies import for_api
 from settlement.entrypoints.schemas.fields import explain
 
 log = logging.getLogger(__name__)
 
 PROBLEM_JSON = "application/problem+json"
-_STATUSES: dict[type[Refusal], int] = {Forbidden: 403, NotFound: 404, Conflict: 409}
+_STATUSES: dict[type[Refusal], int] = {KeyLacking: 503, Forbidden: 403, NotFound: 404, Conflict: 409}
 _HTTP_CODES = {
     401: "unauthenticated",
     404: "no_such_route",

@@ -14,6 +14,7 @@ from settlement.entrypoints.cli.commands import (
     accounting,
     adjustments,
     checkout,
+    encryption,
     operations,
     payouts,
     proposals,
@@ -46,6 +47,7 @@ for context in (
     accounting,
     proposals,
     access,
+    encryption,
     servers,
     operations,
 ):

@@ -3,17 +3,14 @@
 import asyncio
 import logging
 from pathlib import Path
-from urllib.parse import urlencode
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 
 from settlement.application.errors import Unavailable
 from settlement.domain.errors import Refusal, joined
 from settlement.entrypoints.api.problems import status_of
-from settlement.entrypoints.console.links import ROOT
 from settlement.entrypoints.console.routes import (
     access,
     accounting,
@@ -25,6 +22,7 @@ from settlement.entrypoints.console.routes import (
     proposals,
     reconciliation,
     settling,
+    signing_in,
     uploads,
 )
 from settlement.entrypoints.console.visit import HEADERS, SignedOut, Visit
@@ -44,6 +42,7 @@ def create_console(container: Container) -> FastAPI:
     console.state.translations = container.core.translations()
     console.state.password_checks = asyncio.Semaphore(PASSWORD_CHECKS_AT_ONCE)
     for module in (
+        signing_in,
         access,
         home,
         checkout,
@@ -72,8 +71,7 @@ async def _error_page(request: Request, error: Exception) -> Response:
     status, detail = 500, ""
     match error:
         case SignedOut():
-            query = f"?{urlencode({'next': visit.here})}" if request.method == "GET" else ""
-            return RedirectResponse(f"{ROOT}/sign-in{query}", 303, HEADERS)
+            return await signing_in.to_sign_in(visit)
         case RequestValidationError():
             field, reason = explain(error.errors()[0])
             status, detail = 422, joined(": ", (field.partition(".")[2], reason))

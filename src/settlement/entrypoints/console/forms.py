@@ -9,6 +9,7 @@ from decimal import Decimal
 from functools import cached_property
 from hashlib import file_digest, sha256
 from typing import Annotated, Any, NamedTuple, TypeVar
+from urllib.parse import parse_qsl, urlencode
 
 from fastapi import Depends, Response
 from fastapi.responses import RedirectResponse
@@ -22,12 +23,16 @@ from settlement.domain.fields import check_text
 from settlement.domain.money import Money, decimals_of
 from settlement.entrypoints.api.dependencies import Access
 from settlement.entrypoints.api.problems import status_of
+from settlement.entrypoints.console.links import own_page, with_query
 from settlement.entrypoints.console.visit import HEADERS, RefusedForm, Visit, visit_for
 from settlement.entrypoints.remedies import message_of
 
-MAX_FIELDS = 20
+MAX_FIELDS = 24
+MAX_KEPT_BYTES = 64 * 1024
+NEVER_KEPT = re.compile("token|once|code|.*password.*")
 
 C = TypeVar("C", bound=str)
+Method = Callable[..., object]
 Note = tuple[str, Mapping[str, object]]
 
 
@@ -43,20 +48,22 @@ class Done(NamedTuple):
 
 
 class Form:
-    def __init__(self, visit: Visit, data: FormData, access: AccessService) -> None:
+    def __init__(
+        self, visit: Visit, data: FormData, access: AccessService, method: Method | None = None
+    ) -> None:
         self._access = access
+        self._method = method
         self.visit = visit
         self.typed = {name: value for name, value in data.items() if isinstance(value, str)}
         self.upload = file if isinstance(file := data.get("file"), UploadFile) else None
+        visit.form_page = own_page(self.typed.get("page", ""))
 
     @property
     def who(self) -> Principal:
         return self.visit.who
 
     def check_genuine(self) -> None:
-        from_here = self.visit.request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
-        given = self.typed.get("token", "").encode(errors="replace")
-        if not (from_here and self.visit.secret and hmac.compare_digest(given, self.visit.token.encode())):
+        if not _has_token(self.visit, self.typed):
             raise Forbidden(
                 "this form is out of date, or came from another site; open the page again",
                 code="form_not_genuine",
@@ -105,14 +112,33 @@ class Form:
         then: Callable[[], Response] | None = None,
     ) -> Response:
         """Do `work` once, and go where it says, or answer with `then`. `again` draws the form's own page."""
+        confirmed = False
+
+        def confirm_and_work() -> dict[str, Any]:
+            nonlocal confirmed
+            if self._method:
+                self._access.confirm(self.who, self._method, self.optional("code"))
+            confirmed = True
+            return work()._asdict()
+
         try:
-            location = self._access.submit_once(self.who, self.digest, lambda: work()._asdict())["location"]
+            location = self._access.submit_once(self.who, self.digest, confirm_and_work)["location"]
         except Refusal as refusal:
-            return self.refused(refusal, again, status_of(refusal))
+            if refusal.code == "code_needed" and "code" not in self.typed:
+                return self._ask_for_code()
+            asked = not confirmed and self.ticked("code_asked")
+            return self.refused(refusal, self._ask_for_code if asked else again, status_for(refusal))
         except Unavailable as outage:
             return self.refused(outage, again, 503)
-        location += f"{'&' if '?' in location else '?'}done={self.digest.hex()}"
-        return then() if then else RedirectResponse(location, 303, HEADERS)
+        return (
+            then() if then else RedirectResponse(with_query(location, done=self.digest.hex()), 303, HEADERS)
+        )
+
+    def _ask_for_code(self) -> Response:
+        """A page that sends this form again, with the code. So no form needs a field of its own for it."""
+        sent_to = self.visit.request.url
+        action = f"{sent_to.path}?{sent_to.query}".removesuffix("?")
+        return self.visit.page("confirm", action=action, typed=self.typed | {"code_asked": "true"})
 
     def refused(self, error: Exception, again: Callable[[], Response], status: int) -> Response:
         failure = RefusedForm(self.typed.get("action", ""), self.typed, None, message_of(error))
@@ -123,7 +149,8 @@ class Form:
             failure = failure._replace(field="file", message=message, problems=error.problems)
         self.visit.failure = failure
         response = again()
-        response.status_code = status
+        if not isinstance(response, RedirectResponse):
+            response.status_code = status
         return response
 
     @cached_property
@@ -136,13 +163,38 @@ class Form:
         return sha256(json.dumps(sent).encode()).digest()
 
 
-def form_for(method: Callable[..., object], files: int = 0) -> Any:
+def status_for(refusal: Refusal) -> int:
+    return 429 if refusal.code == "too_many_attempts" else status_of(refusal)
+
+
+def _has_token(visit: Visit, typed: Mapping[str, str]) -> bool:
+    from_here = visit.request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
+    given = typed.get("token", "").encode(errors="replace")
+    return bool(from_here and visit.secret and hmac.compare_digest(given, visit.token.encode()))
+
+
+async def unsent_form(visit: Visit) -> str | None:
+    """What was typed into a form of ours whose session has ended. Nothing large is read, and no file."""
+    headers = visit.request.headers
+    length = headers.get("content-length", "")
+    is_small = re.fullmatch("[0-9]{1,9}", length) and int(length) <= MAX_KEPT_BYTES
+    if not (is_small and headers.get("content-type", "").startswith("application/x-www-form-urlencoded")):
+        return None
+    typed = dict(parse_qsl((await visit.request.body()).decode(errors="replace"), keep_blank_values=True))
+    # After a sign-out the cookie is gone, and only the browser can say where the form was.
+    if not (_has_token(visit, typed) or headers.get("sec-fetch-site") == "same-origin"):
+        return None
+    visit.form_page = own_page(typed.get("page", ""))
+    return urlencode({name: value for name, value in typed.items() if not NEVER_KEPT.fullmatch(name)})
+
+
+def form_for(method: Method, files: int = 0) -> Any:
     """A genuine form, from a person whom the service's method would let in. Every action takes one."""
 
     async def read(visit: Annotated[Visit, visit_for(method)], access: Access) -> AsyncIterator[Form]:
         """The body is read only now, so nothing is spooled for a stranger or for the wrong role."""
         async with visit.request.form(max_files=files, max_fields=MAX_FIELDS) as data:
-            form = Form(visit, data, access)
+            form = Form(visit, data, access, method)
             form.check_genuine()
             yield form
 

@@ -25,6 +25,10 @@ def url(path: str, **query: object) -> str:
     return f"{ROOT}/{path}" + (f"?{urlencode(given)}" if given else "")
 
 
+def with_query(page: str, **query: object) -> str:
+    return f"{page}{'&' if '?' in page else '?'}{urlencode(query)}"
+
+
 def page_of(kind: str, id: object) -> str:
     return url(_BY_QUERY[kind], id=str(id)) if kind in _BY_QUERY else url(f"{_BY_PATH[kind]}/{id}")
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse
@@ -19,12 +19,13 @@ from settlement.application.errors import FileProblem
 from settlement.application.ports.translations import Language
 from settlement.application.service import requirement_of
 from settlement.domain.access import Permission, Principal
-from settlement.domain.errors import Forbidden
+from settlement.domain.errors import Forbidden, Phrase
 from settlement.entrypoints.api.dependencies import Access
 from settlement.entrypoints.console import links
 from settlement.entrypoints.console.wording import Words
 
 SESSION_COOKIE, LANGUAGE_COOKIE = "settlement_session", "settlement_language"
+BROWSER_COOKIE = "settlement_visitor"
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -66,6 +67,8 @@ class Visit:
         self.words = Words(request.app.state.translations, _language_of(request), request.app.state.zone)
         self.secret = request.cookies.get(SESSION_COOKIE, "")
         self.person: Principal | None = None
+        self.gives_codes = False  # of a second factor
+        self.form_page = links.HOME  # where the form that is being sent was drawn
         self.outcome: Any = None  # of the form that led here
         self.failure: RefusedForm | None = None
         request.state.visit = self
@@ -84,8 +87,9 @@ class Visit:
     @property
     def here(self) -> str:
         if self.request.method != "GET":
-            return links.HOME
-        query = urlencode([(k, v) for k, v in self.request.query_params.multi_items() if k != "done"])
+            return self.form_page
+        given = self.request.query_params.multi_items()
+        query = urlencode([(name, value) for name, value in given if name not in ("done", "kept")])
         return links.own_page(self.request.scope["path"] + (f"?{query}" if query else ""))
 
     def may(self, permission: str) -> bool:
@@ -126,6 +130,14 @@ def visit_for(method: Callable[..., object]) -> Any:
             raise Forbidden("your role does not allow this", code="role_lacks_permission")
         if re.fullmatch("[0-9a-f]{64}", done := request.query_params.get("done", "")):
             visit.outcome = access.form_outcome(visit.who, bytes.fromhex(done))
+        visit.gives_codes = access.gives_codes(visit.who)
+        if (
+            "kept" in request.query_params
+            and (kept := access.unsent_form(visit.who, visit.secret)) is not None
+        ):
+            typed = dict(parse_qsl(kept, keep_blank_values=True))
+            why = Phrase("your session had ended, so nothing was done. Check the form, and send it again.")
+            visit.failure = RefusedForm(typed.get("action", ""), typed, None, why)
         return visit
 
     return Depends(admit)

@@ -6,11 +6,13 @@ import pwd
 from dependency_injector import containers, providers
 from pydantic import SecretStr
 
+from settlement.adapters.authenticator import TotpAuthenticator
 from settlement.adapters.passwords import Argon2Passwords
 from settlement.application.access.service import AccessService
 from settlement.domain.access import Principal, Role
 from settlement.domain.approval import OS_USER
 from settlement.domain.errors import Forbidden
+from settlement.domain.second_factor import FactorRule
 
 
 def _command_user(access: AccessService, key: SecretStr | None) -> Principal:
@@ -35,7 +37,13 @@ class AccessContainer(containers.DeclarativeContainer):
     core = providers.DependenciesContainer()
 
     passwords = providers.ThreadSafeSingleton(Argon2Passwords)
+    factor_rule = providers.Factory(FactorRule, config.second_factor)
     service = providers.ThreadSafeSingleton(
-        AccessService, core.begin.provider, core.snapshot.provider, passwords.provider
+        AccessService,
+        core.begin.provider,
+        core.snapshot.provider,
+        passwords.provider,
+        providers.Factory(TotpAuthenticator),
+        factor_rule,
     )
     command_user = providers.Callable(_command_user, service, config.api_key)

@@ -17,6 +17,7 @@ from settlement.adapters.kafka.cluster import KafkaCluster
 from settlement.adapters.metrics import PrometheusMonitor
 from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.embedded import EmbeddedPostgres
+from settlement.adapters.postgres.keyring import Keyring
 from settlement.adapters.postgres.messaging.wakeup import Notifier
 from settlement.adapters.postgres.migrate import check_schema, claim_timezone, migrate
 from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork, StoreDependencies
@@ -60,12 +61,17 @@ def revealed(secret: SecretStr | None) -> str | None:
     return secret.get_secret_value() if secret else None
 
 
-def _embedded(wanted: bool, data_dir: Path) -> Iterator[EmbeddedPostgres | None]:
+def _keyring(key: SecretStr | None, retired: SecretStr | None, embedded: bool, data_dir: Path) -> Keyring:
+    older = (revealed(retired) or "").replace(",", " ").split()
+    return Keyring(revealed(key), older, data_dir.expanduser() if embedded else None)
+
+
+def _embedded(wanted: bool, data_dir: Path, keyring: Keyring) -> Iterator[EmbeddedPostgres | None]:
     if not wanted:
         yield None
         return
     with EmbeddedPostgres(data_dir.expanduser()) as server:
-        migrate(server.url)
+        migrate(server.url, keyring)
         yield server
 
 
@@ -115,7 +121,10 @@ class CoreContainer(containers.DeclarativeContainer):
         session_timeout_seconds=config.kafka_session_timeout_seconds,
     )
 
-    embedded = providers.Resource(_embedded, config.embedded, config.data_dir)
+    keyring = providers.ThreadSafeSingleton(
+        _keyring, config.encryption_key, config.retired_encryption_keys, config.embedded, config.data_dir
+    )
+    embedded = providers.Resource(_embedded, config.embedded, config.data_dir, keyring)
     database_url = providers.Callable(_database_url, config.database_url, embedded)
     database = providers.Resource(
         _database, database_url, embedded, clock.provided.zone, config.frozen_after_seconds
@@ -131,6 +140,7 @@ class CoreContainer(containers.DeclarativeContainer):
         codec.provided.encode,
         holidays_of,
         notifier.provided.ring,
+        keyring,
     )
     begin = providers.Factory(PostgresUnitOfWork, store_dependencies)
     # A unit of work that only reads, and sees one moment throughout.

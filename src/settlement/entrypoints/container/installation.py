@@ -15,7 +15,9 @@ from settlement.adapters.events.schemas import SchemaFolder, schemas_of
 from settlement.adapters.kafka.admin import administer
 from settlement.adapters.kafka.cluster import KafkaCluster
 from settlement.adapters.kafka.registry import SETTING, register_schemas
+from settlement.adapters.postgres import key_rotation
 from settlement.adapters.postgres.database import Database
+from settlement.adapters.postgres.keyring import Keyring
 from settlement.adapters.postgres.migrate import REVISIONS, check_schema, migrate
 from settlement.adapters.postgres.operations import diagnostics as postgres
 from settlement.application.clock_check import check_clock
@@ -56,6 +58,7 @@ class ConfiguredInstallation:
 
     database_url: Callable[[], str]
     database: Callable[[], Database]
+    keyring: Callable[[], Keyring]
     kafka: Callable[[], KafkaCluster | None]
     gateway_name: Callable[[], str]
     gateway: Callable[[], Gateway | None]
@@ -65,7 +68,7 @@ class ConfiguredInstallation:
     alarm_webhook_url: SecretStr | None
 
     def migrate(self) -> None:
-        migrate(self.database_url())
+        migrate(self.database_url(), self.keyring())
 
     def check_ready(self) -> None:
         check_schema(self.database())
@@ -76,6 +79,7 @@ class ConfiguredInstallation:
             if not any(field.is_required() for field in kind.model_fields.values()):
                 read_settings(kind)
         self.gateway_name()
+        self.keyring()
         cluster = kafka_for_debezium(self.kafka()) if self.debezium else self.kafka()
         yield Diagnosis("settings", "every value is valid")
         reach = "Check SETTLEMENT_DATABASE_URL, and that Postgres is running and lets this role in."
@@ -101,6 +105,7 @@ class ConfiguredInstallation:
         check_schema(database)
         yield Diagnosis("schema", f"{REVISIONS[-1]}, as this release needs")
         with database.transaction() as tx:
+            yield from key_rotation.diagnose(tx, self.keyring())
             yield from postgres.backlog(tx)
             if self.debezium:
                 yield from postgres.replication(tx)

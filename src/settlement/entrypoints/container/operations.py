@@ -51,6 +51,7 @@ class OperationsContainer(containers.DeclarativeContainer):
         ConfiguredInstallation,
         core.database_url.provider,
         core.database.provider,
+        core.keyring.provider,
         core.kafka.provider,
         gateways.gateway_name.provider,
         gateways.gateway.provider,

@@ -97,12 +97,14 @@ class PostgresInvoices(PostgresStore):
         found = self.tx.records(
             StatementParty, query.where(s.seller_id == any_(literal(list(seller_ids), ARRAY(Text))))
         )
-        return {party.id: party for party in found}
+        decrypt = self.tx.cipher.decrypt_tax_number
+        return {party.id: party._replace(business_number=decrypt(party.business_number)) for party in found}
 
     def add(self, invoices: Sequence[Invoice]) -> None:
         rows = [{name: getattr(i, name) for name in _DETAILS} | values_of(i.figures) for i in invoices]
         for row in rows:
             row["further"] = list(map(tuple, row["further"])) or None
+            row["business_number"] = self.tx.cipher.encrypt_tax_number(row["business_number"])
         columns = ", ".join(_COLUMNS)
         self.tx.execute(
             f"insert into invoices ({columns}) select {columns} from json_populate_recordset(null::invoices, %(rows)s)",
@@ -120,6 +122,7 @@ class PostgresInvoices(PostgresStore):
         """
         for values in self.tx.stream(sql, month=month, seller=seller_id, after=after, limit=limit):
             row = dict(zip(_COLUMNS, values, strict=True))
+            row["business_number"] = self.tx.cipher.tax_number_in_full(row["business_number"])
             issued_at = row["issued_at"].astimezone(self.clock.zone)
             figures = record_of(Figures, row, further=lines_in(row["further"]))
             yield record_of(Invoice, row, issued_at=issued_at, figures=figures)

@@ -121,7 +121,8 @@ class PostgresPeriods(PostgresStore):
 
     def open_letters(self) -> Iterable[Letter]:
         sql = "select * from dead_letters where status = 'open' order by id"
-        return self.tx.stream_records(Letter, sql)
+        letters = self.tx.stream_records(Letter, sql)
+        return (each._replace(value=self.tx.cipher.decrypt_or_blank(each.value.decode())) for each in letters)
 
     def close(self, month: date, actor: str, waived: Sequence[Waiver]) -> None:
         self.tx.execute(

@@ -97,4 +97,7 @@ class PostgresBookReports(PostgresStore):
         """`source` is all that follows `from`."""
         names = fields_of(kind)  # type: ignore[arg-type]
         for values in self.tx.stream(f"select {', '.join(names)} from {source}", **parameters):
-            yield record_of(kind, dict(zip(names, values, strict=True)))
+            row = dict(zip(names, values, strict=True))
+            if "business_number" in row:
+                row["business_number"] = self.tx.cipher.tax_number_in_full(row["business_number"])
+            yield record_of(kind, row)

@@ -1,7 +1,7 @@
 """Payment attempts and gateway refunds. A batch of any size takes one statement."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import datetime
 from typing import Any, Generic
 
@@ -101,11 +101,17 @@ class PostgresPayments(PostgresGatewayOperations[Payment]):
         condition = "reference = wanted and reference <> '' and gateway = %(gateway)s"
         return self._each(condition, references, gateway=gateway)
 
+    def _row(self, operation: Payment) -> dict[str, Any]:
+        if account := operation.virtual_account:
+            account = replace(account, number=self.tx.cipher.encrypt_number(account.number, without_key=True))
+        return super()._row(operation) | {"virtual_account": account}
+
     def _nested(self, row: dict[str, Any]) -> dict[str, object]:
         action, account = row["next_action"], row["virtual_account"]
         if account:
+            number, expiry = self.tx.cipher.decrypt_number(account["number"]), account["expires_at"]
             account = record_of(
-                VirtualAccount, account, expires_at=datetime.fromisoformat(account["expires_at"])
+                VirtualAccount, account, number=number, expires_at=datetime.fromisoformat(expiry)
             )
         return {"next_action": action and record_of(NextAction, action), "virtual_account": account}
 
@@ -114,7 +120,11 @@ class PostgresPaymentRefunds(PostgresGatewayOperations[GatewayRefund]):
     kind, table, key = GatewayRefund, "payment_refunds", "key"
 
     def _row(self, operation: GatewayRefund) -> dict[str, Any]:
-        return super()._row(operation) | {"account": operation.account and operation.account._asdict()}
+        if account := operation.account:
+            account = account._replace(number=self.tx.cipher.encrypt_number(account.number))
+        return super()._row(operation) | {"account": account and account._asdict()}
 
     def _nested(self, row: dict[str, Any]) -> dict[str, object]:
-        return {"account": row["account"] and BankAccount(**row["account"])}
+        if account := row["account"]:
+            account = record_of(BankAccount, account, number=self.tx.cipher.decrypt_number(account["number"]))
+        return {"account": account}

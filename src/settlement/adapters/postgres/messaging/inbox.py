@@ -58,7 +58,7 @@ class PostgresDeadLetters(PostgresStore):
                 "digest": digest,
                 "topic": letter.message.topic,
                 "key": _storable(letter.message.key),
-                "value": letter.message.value,
+                "value": self.tx.cipher.encrypt_without_key(letter.message.value).encode(),
                 "reason": _storable(letter.reason),
                 "outbox_id": letter.outbox_id,
                 "parked_at": self.clock.now(),
@@ -85,7 +85,7 @@ class PostgresDeadLetters(PostgresStore):
         self.tx.execute(dead_letters.update().filter_by(id=id).values(status=status))
 
     def open_letters(self, after: int, limit: int) -> list[DeadLetter]:
-        return self._letters(_OPEN.where(_LETTER.id > after).limit(limit))
+        return self._letters(_OPEN.where(_LETTER.id > after).limit(limit), only_listed=True)
 
     def open_for(self, keys: Collection[str]) -> list[DeadLetter]:
         return self._letters(_OPEN.where(_LETTER.key == any_(literal(list(keys), ARRAY(Text)))))
@@ -98,10 +98,11 @@ class PostgresDeadLetters(PostgresStore):
         left_out = set(self.tx.column(parked))
         return [message for message, digest in zip(messages, digests, strict=True) if digest not in left_out]
 
-    def _letters(self, query: Query) -> list[DeadLetter]:
+    def _letters(self, query: Query, only_listed: bool = False) -> list[DeadLetter]:
+        decrypt = self.tx.cipher.decrypt_or_blank if only_listed else self.tx.cipher.decrypt_bytes
         return [
             record_of(DeadLetter, row, parked=record_of(Parked, row, message=record_of(Message, row)))
-            for row in (row._asdict() for row in self.tx.rows(query))
+            for row in (row._asdict() | {"value": decrypt(row.value.decode())} for row in self.tx.rows(query))
         ]
 
 

@@ -48,7 +48,7 @@ class PostgresPayouts(PostgresStore):
             self.tx.execute(select(func.pg_sleep(wait.total_seconds())))
 
     def add(self, payouts: Sequence[Payout]) -> None:
-        _copy(self.tx, tables.payouts, [flattened(payout) for payout in payouts])
+        _copy(self.tx, tables.payouts, [flattened(self.tx.cipher, payout) for payout in payouts])
 
     def update(self, payouts: Sequence[Payout]) -> None:
         self.tx.execute(
@@ -57,7 +57,7 @@ class PostgresPayouts(PostgresStore):
             from json_populate_recordset(null::payouts, %(rows)s) given
             where p.payout_id = given.payout_id
             """,
-            rows=as_json([flattened(payout) for payout in payouts]),
+            rows=as_json([flattened(self.tx.cipher, payout) for payout in payouts]),
         )
 
     def get(self, payout_ids: Collection[str]) -> dict[str, Payout]:
@@ -71,7 +71,7 @@ class PostgresPayouts(PostgresStore):
 
     def _where(self, condition: ColumnElement[bool]) -> list[Payout]:
         query = select(tables.payouts).where(condition).order_by(_PAYOUT.payout_id)
-        return with_accounts(Payout, self.tx.rows(query))
+        return with_accounts(self.tx.cipher, Payout, self.tx.rows(query))
 
 
 class PostgresRuns(PostgresStore):
@@ -93,10 +93,16 @@ class PostgresRuns(PostgresStore):
         return self.tx.value(latest) or self.clock.now()
 
     def keep_file(self, run_id: str, file: BankFile) -> None:
-        self.tx.execute(insert(payout_files).values(run_id=run_id, **values_of(file)))
+        stored = values_of(file) | {"content": self.tx.cipher.encrypt_bytes(file.content).encode()}
+        self.tx.execute(insert(payout_files).values(run_id=run_id, **stored))
 
     def file_of(self, run_id: str) -> BankFile | None:
-        return self.tx.record(BankFile, select(payout_files).where(payout_files.c.run_id == run_id))
+        row = self.tx.row(select(payout_files).where(payout_files.c.run_id == run_id))
+        return (
+            record_of(BankFile, row._mapping, content=self.tx.cipher.decrypt_bytes(row.content.decode()))
+            if row
+            else None
+        )
 
     def note_left_out(self, left_out: Sequence[LeftOut]) -> None:
         self.tx.execute(delete(left_out_sellers))

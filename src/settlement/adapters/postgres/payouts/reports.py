@@ -20,7 +20,7 @@ from settlement.domain.payouts.sellers import Seller
 class PostgresPayoutReports(PostgresStore):
     def sellers(self, after: str, limit: int) -> list[Seller]:
         query = select(sellers).where(sellers.c.seller_id > after).order_by(sellers.c.seller_id).limit(limit)
-        return with_accounts(Seller, self.tx.rows(query))
+        return with_accounts(self.tx.cipher, Seller, self.tx.rows(query))
 
     def seller_summaries(self, after: str, limit: int) -> list[SellerSummary]:
         sql = """
@@ -53,7 +53,7 @@ class PostgresPayoutReports(PostgresStore):
         )
         return SellerActivity(
             [day for day in upcoming if day.payable or day.reserve],
-            with_accounts(Payout, self.tx.rows(paid.limit(limit))),
+            with_accounts(self.tx.cipher, Payout, self.tx.rows(paid.limit(limit))),
             self.tx.records(RecentSettlement, settled.limit(limit)),
         )
 
@@ -83,7 +83,7 @@ class PostgresPayoutReports(PostgresStore):
     def payouts(self, after: str, limit: int, **filters: str | None) -> list[Payout]:
         query = select(payouts).filter_by(**{name: value for name, value in filters.items() if value})
         page = query.where(payouts.c.payout_id > after).order_by(payouts.c.payout_id).limit(limit)
-        return with_accounts(Payout, self.tx.rows(page))
+        return with_accounts(self.tx.cipher, Payout, self.tx.rows(page))
 
     def left_out(self, after: int, limit: int | None) -> list[tuple[int, LeftOut]]:
         position = left_out_sellers.c.position

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Column, ColumnElement, Row, Table, func
 
+from settlement.adapters.postgres.cipher import Cipher
 from settlement.adapters.postgres.records import fields_of, record_of, values_of
 from settlement.domain.payouts.payouts import Payout
 from settlement.domain.payouts.sellers import BankAccount, Seller
@@ -28,14 +29,23 @@ def stored_columns(kind: type, table: Table) -> list[Column[Any]]:
     return [table.c[name] for name in (*fields_of(kind), *_ACCOUNT) if name != "account"]
 
 
-def flattened(record: R) -> dict[str, Any]:
+def flattened(cipher: Cipher, record: R) -> dict[str, Any]:
     values = values_of(record)
-    account = values.pop("account")
+    if account := values.pop("account"):
+        account = account._replace(number=cipher.encrypt_number(account.number))
+    if isinstance(record, Seller):
+        values["business_number"] = cipher.encrypt_tax_number(record.business_number)
     return values | {column: account and getattr(account, field) for column, field in _ACCOUNT.items()}
 
 
-def with_accounts(kind: type[R], rows: Iterable[Row[Any]]) -> list[R]:
-    def account(row: Row[Any]) -> BankAccount | None:
-        return BankAccount(row.bank_code, row.account_number, row.account_holder) if row.bank_code else None
+def with_accounts(cipher: Cipher, kind: type[R], rows: Iterable[Row[Any]]) -> list[R]:
+    def decrypted(row: Row[Any]) -> dict[str, object]:
+        values: dict[str, object] = {"account": None}
+        if row.bank_code:
+            number = cipher.decrypt_number(row.account_number)
+            values["account"] = BankAccount(row.bank_code, number, row.account_holder)
+        if kind is Seller:
+            values["business_number"] = cipher.decrypt_tax_number(row.business_number)
+        return values
 
-    return [record_of(kind, row._mapping, account=account(row)) for row in rows]
+    return [record_of(kind, row._mapping, **decrypted(row)) for row in rows]

@@ -36,11 +36,13 @@ class PostgresSellers(PostgresStore):
             insert into sellers ({columns}) select {columns} from json_populate_recordset(null::sellers, %(rows)s)
             on conflict (seller_id) do update set ({columns}) = ({", ".join(f"excluded.{c}" for c in _COLUMNS)})
             """,
-            rows=as_json([flattened(seller) for seller in sellers]),
+            rows=as_json([flattened(self.tx.cipher, seller) for seller in sellers]),
         )
 
     def _by_id(self, query: Executable) -> dict[str, Seller]:
-        return {seller.seller_id: seller for seller in with_accounts(Seller, self.tx.rows(query))}
+        return {
+            seller.seller_id: seller for seller in with_accounts(self.tx.cipher, Seller, self.tx.rows(query))
+        }
 
 
 class PostgresHolds(PostgresStore):

@@ -74,10 +74,8 @@ _SELLER_PAYOUTS = f"""
 # A line has the references that any statement quotes for it.
 _LINES = """
     select l.id, currency, amount, booked_at, day, name || ', line ' || line as place, reversal,
-        concat_ws(' ', nullif(description, ''), nullif(reference, ''), (
-            select string_agg(distinct quotes, ' ') from bank_line_repeats
-            where line_id = l.id and strpos(description, quotes) = 0
-        )) as text,
+        description, reference,
+        array(select distinct quotes from bank_line_repeats where line_id = l.id order by 1) as quotes,
         balances is not false or exists (
             select from bank_line_repeats r join bank_statements again on again.id = r.statement_id
             where line_id = l.id and again.balances
@@ -135,11 +133,19 @@ class PostgresBankStatements(PostgresBankAccounts):
 
     def open_lines(self) -> list[OpenLine]:
         unmatched = "not exists (select from bank_matches where line_id = l.id)"
-        return self.tx.records(OpenLine, f"{_LINES} where {unmatched} order by booked_at, l.id")
+        return list(
+            map(self._open_line, self.tx.rows(f"{_LINES} where {unmatched} order by booked_at, l.id"))
+        )
 
     def line_matched_with(self, transfer_key: str) -> OpenLine | None:
         matched = "l.id = (select line_id from bank_matches where transfer = %(key)s)"
-        return self.tx.record(OpenLine, f"{_LINES} where {matched}", key=transfer_key)
+        row = self.tx.row(f"{_LINES} where {matched}", key=transfer_key)
+        return self._open_line(row) if row else None
+
+    def _open_line(self, row: Row[Any]) -> OpenLine:
+        description, reference = map(self.tx.cipher.decrypt, (row.description, row.reference))
+        parts = description, reference, *(quotes for quotes in row.quotes if quotes not in description)
+        return record_of(OpenLine, row._mapping, text=" ".join(filter(None, parts)))
 
     def expected(self, lines: Sequence[OpenLine], deposits: bool = True) -> list[ExpectedTransfer]:
         sql = "select least(min(first_day), (select min(day) from bank_lines)) from bank_statements"
@@ -194,14 +200,14 @@ class PostgresBankStatements(PostgresBankAccounts):
                 from ({_LINES}) l, lateral (select min(transfer) as transfer from bank_matches where line_id = l.id) m
                 where (l.amount, l.currency) = (o.amount, o.currency) and transfer is not null
                     and l.day between o.day - %(days_late)s and o.day + %(days_late)s
-                order by l.text <> o.text, abs(l.day - o.day), l.id limit 3
+                order by (l.description, l.reference) <> (o.description, o.reference), abs(l.day - o.day), l.id limit 3
             ) twin
             where o.id = any(%(ids)s::bigint[])
                 and o.amount in (select amount from bank_lines where id in (select line_id from bank_matches))
         """
         near: dict[int, list[Match]] = defaultdict(list)
         for row in self.tx.rows(sql, ids=array_of([line.id for line in lines]), **self.rules):
-            line = record_of(OpenLine, row._mapping)
+            line = self._open_line(row)
             near[row.open_id].append(Match(line, line.matched_with(row.transfer, line.amount, row.seller_id)))
         return near
 
@@ -211,10 +217,7 @@ class PostgresBankStatements(PostgresBankAccounts):
                 select line_id, min(transfer) as transfer, sum(amount)::bigint as matched from bank_matches group by 1
             ) m on line_id = l.id and matched <> l.amount
         """
-        return [
-            uneven_match(record_of(OpenLine, row._mapping), row.transfer, row.matched)
-            for row in self.tx.rows(sql)
-        ]
+        return [uneven_match(self._open_line(row), row.transfer, row.matched) for row in self.tx.rows(sql)]
 
 
 def _payout(row: Row[Any]) -> ExpectedTransfer:

@@ -1,7 +1,7 @@
 """Our bank accounts, and the statements of each."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -42,10 +42,17 @@ _GROUPS_OF_LINES = """
 
 class PostgresBankAccounts(ReconcilingStore):
     def accounts(self) -> list[OwnAccount]:
+        decrypt = self.tx.cipher.decrypt
+        return [replace(a, fingerprints=list(map(decrypt, a.fingerprints))) for a in self._stored_accounts()]
+
+    def _stored_accounts(self) -> list[OwnAccount]:
+        """Balances and cover need no key, and no fingerprints."""
         return self.tx.records(OwnAccount, select(bank_accounts).order_by(bank_accounts.c.id))
 
     def save_account(self, account: OwnAccount) -> OwnAccount:
-        values = values_of(account) | {"fingerprints": list(account.fingerprints)}
+        values = values_of(account) | {
+            "fingerprints": list(map(self.tx.cipher.encrypt, account.fingerprints))
+        }
         id = values.pop("id")
         write = bank_accounts.update().filter_by(id=id) if id else bank_accounts.insert()
         return replace(account, id=self.tx.value(write.values(values).returning(bank_accounts.c.id)))
@@ -67,7 +74,7 @@ class PostgresBankAccounts(ReconcilingStore):
             statements[row.account_id].append(
                 record_of(StoredStatement, row._mapping, groups=groups[row.id], **more)
             )
-        return [AccountHistory(account, statements[account.id]) for account in self.accounts()]
+        return [AccountHistory(account, statements[account.id]) for account in self._stored_accounts()]
 
     def overlapping(self, account: OwnAccount, statement: BankStatement) -> list[BankStatement]:
         days = [statement.first_day, statement.last_day, *(line.day for line in statement.lines)]
@@ -87,7 +94,7 @@ class PostgresBankAccounts(ReconcilingStore):
         )
         lines: dict[int, list[BankLine]] = defaultdict(list)
         for row in rows:
-            line = record_of(BankLine, row._mapping)
+            line = _with_text(record_of(BankLine, row._mapping), self.tx.cipher.decrypt)
             for id in row.shown_by:
                 lines[id].append(line._replace(booked_at=line.booked_at.astimezone(self.clock.zone)))
         c = bank_statements.c
@@ -108,7 +115,7 @@ class PostgresBankAccounts(ReconcilingStore):
         opening, closing = statement.opening, statement.closing
         values = {
             "name": name,
-            "account": statement.account,
+            "account": self.tx.cipher.keyed_hash(statement.account),
             "account_id": account.id,
             "currency": statement.currency,
             "first_day": statement.first_day,
@@ -128,7 +135,8 @@ class PostgresBankAccounts(ReconcilingStore):
             for at, line in enumerate(statement.lines)
             if at not in repeats
         )
-        rows = ((id, *(getattr(line, column) for column in _LINE_COLUMNS)) for line in new)
+        encrypted = [_with_text(line, self.tx.cipher.encrypt) for line in new]
+        rows = ((id, *(getattr(line, column) for column in _LINE_COLUMNS)) for line in encrypted)
         self.tx.copy("bank_lines", {"statement_id": "int4"} | _LINE_COLUMNS, rows)
         quotes: dict[int, set[str]] = defaultdict(set)
         for at, line_ids in repeats.items():
@@ -137,6 +145,10 @@ class PostgresBankAccounts(ReconcilingStore):
                 quotes[line_id] |= statement.lines[at].quotes if telling else set()
         repeated = ((line_id, id, " ".join(sorted(quoted))) for line_id, quoted in quotes.items())
         self.tx.copy("bank_line_repeats", _REPEAT_COLUMNS, repeated)
+
+
+def _with_text(line: BankLine, change: Callable[[str], str]) -> BankLine:
+    return line._replace(description=change(line.description), reference=change(line.reference))
 
 
 def _ends(row: Any) -> dict[str, Any]:

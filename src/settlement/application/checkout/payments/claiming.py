@@ -26,6 +26,7 @@ from settlement.domain.checkout.payments import (
 from settlement.domain.copying import replace
 from settlement.domain.errors import Phrase
 from settlement.domain.money import Money
+from settlement.domain.secrecy import is_locked
 
 LEASE_MARGIN = timedelta(seconds=5)
 # After its lease. Far less than the time for which an attempt that was declared failed is still watched.
@@ -62,6 +63,9 @@ def claim(
     cancelled = {id for id, order in orders.items() if order.status is OrderStatus.CANCELLED}
     calls = []
     for operation in due:
+        if isinstance(operation, GatewayRefund) and operation.account and is_locked(operation.account.number):
+            outcomes.put(replace(operation, due_at=now + lease))  # for a process that has the key
+            continue
         called_off = isinstance(operation, Payment) and operation.order_id in cancelled
         if operation.unresolved and not operation.sends:
             if called_off:

@@ -64,7 +64,7 @@ def add(who: Who, access: Access, name: Name, role: RoleOption) -> None:
 def list_people(who: Who, access: Access, format: FormatOption = Format.TABLE) -> None:
     """List people and their roles."""
     rows = [person._asdict() for person in access.people(who)]
-    print_rows(["name", "role", "created_at", "disabled_at"], rows, format)
+    print_rows(["name", "role", "created_at", "disabled_at", "enrolled_at"], rows, format)
 
 
 @people.command()
@@ -81,6 +81,18 @@ def change_role(who: Who, access: Access, name: Name, role: RoleOption) -> None:
     """Give a person another role, from their next page on. Their keys keep their own roles."""
     access.set_role(who, name, role)
     note(f"{name} is now {role}.")
+
+
+@people.command("reset-factor")
+@injected
+def reset_factor(who: Who, access: Access, name: Name) -> None:
+    """Remove a lost second factor. The person is signed out, and sets up a new one at the next sign-in."""
+    done = access.reset_factor(who, name)
+    note(
+        f"{name} sets up a new second factor at the next sign-in."
+        if done
+        else f"{name} has no second factor."
+    )
 
 
 @people.command()

@@ -69,7 +69,7 @@ class Stage:
 def scratch_stage(orders: int, seed: int) -> Iterator[Stage]:
     with (
         TemporaryDirectory(prefix="settlement-demo-") as folder,
-        only_these_settings({"data_dir": folder}),
+        only_these_settings({"data_dir": folder, "second_factor": "false"}),
         open_container() as app,
     ):
         logging.disable()  # the chapters tell of each alarm themselves

@@ -9,6 +9,7 @@ from datetime import date
 from pathlib import Path
 
 from settlement.adapters.postgres.embedded import EmbeddedPostgres
+from settlement.adapters.postgres.keyring import new_key
 from settlement.adapters.postgres.migrate import migrate
 from settlement.adapters.postgres.operations.drill_books import DrillBooks
 from settlement.application.scheduling import Daily
@@ -60,12 +61,13 @@ def scratch_site(
         postgres = stack.enter_context(postgres_in(scratch.folder))
         places = {
             "database_url": postgres.url,
+            "encryption_key": new_key(),
             "kafka_bootstrap_servers": kafka or "",
             "kafka_prefix": scratch.topic_prefix,
         }
         stack.enter_context(only_these_settings({**_SETTINGS, **settings, **places}))
         app = stack.enter_context(open_container())
-        migrate(postgres.url)
+        migrate(postgres.url, app.core.keyring())
         app.messaging.bus().prepare()
         _skip_daily_jobs(app)
         yield Site(scratch, postgres, app, drill_books(app))

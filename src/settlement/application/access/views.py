@@ -1,0 +1,21 @@
+"""What the access service shows."""
+
+from typing import NamedTuple
+
+from settlement.application.access.ports import Person
+from settlement.application.access.sessions import NewSession, Origin
+
+__all__ = ["Challenge", "NewSession", "Origin", "Person", "Profile"]
+
+
+class Challenge(NamedTuple):
+    """What a session that has given its password is asked for: a code, or first to enrol."""
+
+    name: str
+    secret: str | None = None  # to enrol with
+    link: str | None = None  # the same, for a QR code
+
+
+class Profile(NamedTuple):
+    person: Person
+    recovery_codes_left: int | None  # None if no second factor is asked for
