@@ -29,6 +29,10 @@ class Account(StrEnum):
     WRITE_OFFS = "write_offs"
     OPENING_BALANCES = "opening_balances"
     ADJUSTMENTS = "adjustments"  # penalties and compensation, which bear no VAT and are not invoiced
+    OWN_FUNDS = "own_funds"  # the marketplace's own money, put into the bank or taken out of it
+    OWN_TRANSFERS = "own_transfers"  # on its way between two of our accounts
+    BANK_CHARGES = "bank_charges"
+    INTEREST_INCOME = "interest_income"
 
 
 SELLER_ACCOUNTS = frozenset({Account.SELLER_PAYABLE, Account.SELLER_RESERVE})

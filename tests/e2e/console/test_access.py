@@ -48,6 +48,7 @@ TABLE = [
         GET /v1/explanations/orders/{} /v1/explanations/payouts/{} /v1/invoices /v1/periods /v1/periods/{}
         GET /v1/reports/sales/{} /v1/reports/withholding/{} /v1/reports/trial-balance/{}
         GET /v1/reports/journal/{} /v1/reports/cover
+        GET /v1/bank-lines /v1/bank-bookings /v1/reports/bank-reconciliation/{}
         """,
     ),
     (
@@ -84,6 +85,7 @@ TABLE = [
         POST /v1/periods/{}/invoices /v1/periods/{}/close
         POST /v1/discrepancies/{}/match /v1/discrepancies/{}/resolve /v1/discrepancies/confirm
         POST /v1/discrepancies/{}/record-payout /v1/discrepancies/{}/not-ours /v1/bank-accounts/mark
+        POST /v1/bank-bookings /v1/bank-bookings/{}/undo
         POST /v1/gateway-reports/file /v1/bank-statements/file /v1/comparisons/file
         PUT /v1/sellers/{}
         """,
@@ -100,6 +102,7 @@ TABLE = [
         GET /console/discrepancies/suggestions /console/bank-accounts /console/look-alikes
         GET /console/reconciliations /console/reconciliations/{} /console/gateway-check
         GET /console/month-end /console/month-end/report
+        GET /console/month-end/bank /console/bank-lines /console/bank-bookings
         GET /console/account /console/second-factor
         POST /console/sign-out /console/account/password /console/account/recovery-codes /console/second-factor
         """,
@@ -127,6 +130,7 @@ TABLE = [
         POST /console/discrepancies/{}/resolve /console/discrepancies/{}/match
         POST /console/discrepancies/confirm /console/discrepancies/{}/confirm /console/bank-accounts/mark
         POST /console/discrepancies/{}/record-payout /console/discrepancies/{}/not-ours
+        POST /console/bank-lines/{}/book /console/bank-lines/book-suggested /console/bank-bookings/{}/undo
         """,
     ),
     (

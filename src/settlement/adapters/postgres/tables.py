@@ -76,6 +76,7 @@ audit_records = _table(
     text="actor action subject reason",
     jsonb="details",
 )
+awaiting_charges = _table("awaiting_charges", text="order_id currency", date="month", numeric="amount")
 balance_checkpoints = _table(
     "balance_checkpoints",
     key="seller_id currency account",
@@ -90,6 +91,13 @@ bank_accounts = _table(
     text="name currency",
     text_array="fingerprints",
     boolean="marked_as_sellers_money",
+)
+bank_bookings = _table(
+    "bank_bookings",
+    key="line_id",
+    bigint="line_id",
+    text="kind seller_id text booked_by",
+    timestamptz="booked_at",
 )
 bank_line_repeats = _table(
     "bank_line_repeats",
@@ -129,9 +137,19 @@ bank_statements = _table(
 )
 batches = _table("batches", key="id", bigint="id", timestamptz="recorded_at")
 business_timezone = _table("business_timezone", key="only_row", boolean="only_row", text="name")
+buyer_funds_progress = _table(
+    "buyer_funds_progress",
+    key="single",
+    boolean="single",
+    bigint="number seal",
+    bigint_array="unsealed",
+    integer="report_id",
+    date="opened_on",
+)
 calendar_overrides = _table(
     "calendar_overrides", key="country day", text="country", date="day", boolean="is_open"
 )
+changed_orders = _table("changed_orders", text="order_id")
 chargebacks = _table(
     "chargebacks",
     text="order_id chargeback_id attempt_id status currency borne_by gateway reference",
@@ -492,6 +510,14 @@ saga_steps = _table(
     timestamptz="occurred_at",
     text="order_id type",
     jsonb="data",
+)
+sale_chargebacks = _table(
+    "sale_chargebacks",
+    key="order_id chargeback_id",
+    text="order_id chargeback_id status currency borne_by reason",
+    bigint="amount written_off",
+    jsonb="lines",
+    timestamptz="opened_at won_at",
 )
 sales = _table(
     "sales",

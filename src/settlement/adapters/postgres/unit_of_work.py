@@ -15,6 +15,8 @@ from settlement.adapters.postgres.access import (
     PostgresSignInAttempts,
     PostgresSubmissions,
 )
+from settlement.adapters.postgres.accounting.bank_differences import PostgresBankDifferences
+from settlement.adapters.postgres.accounting.buyer_funds import PostgresAwaitingCharges
 from settlement.adapters.postgres.accounting.cover import PostgresCover
 from settlement.adapters.postgres.accounting.explanations import PostgresExplanations
 from settlement.adapters.postgres.accounting.invoices import PostgresInvoices
@@ -26,6 +28,7 @@ from settlement.adapters.postgres.adjustments import PostgresAdjustments, Postgr
 from settlement.adapters.postgres.checkout.orders import PostgresOrders, PostgresSteps, PostgresStock
 from settlement.adapters.postgres.checkout.payments import PostgresPaymentRefunds, PostgresPayments
 from settlement.adapters.postgres.checkout.reports import PostgresSagaReports
+from settlement.adapters.postgres.checkout.sale_chargebacks import PostgresSaleChargebacks
 from settlement.adapters.postgres.database import Database, Transaction
 from settlement.adapters.postgres.imports import PostgresImports
 from settlement.adapters.postgres.key_rotation import PostgresEncryption
@@ -47,6 +50,7 @@ from settlement.adapters.postgres.payouts.reports import PostgresPayoutReports
 from settlement.adapters.postgres.payouts.sellers import PostgresHolds, PostgresRecordedSales, PostgresSellers
 from settlement.adapters.postgres.proposals import PostgresProposals
 from settlement.adapters.postgres.reconciliation.bank import PostgresBankStatements
+from settlement.adapters.postgres.reconciliation.bookings import PostgresBankBookings
 from settlement.adapters.postgres.reconciliation.discrepancies import PostgresDiscrepancies
 from settlement.adapters.postgres.reconciliation.orders import PostgresOrderComparison
 from settlement.adapters.postgres.reconciliation.reports import PostgresGatewayReports
@@ -111,6 +115,8 @@ class PostgresUnitOfWork:
     invoices = store(PostgresInvoices)
     periods = store(PostgresPeriods)
     cover = store(PostgresCover)
+    bank_differences = store(PostgresBankDifferences)
+    awaiting_charges = store(PostgresAwaitingCharges)
     book_reports = store(PostgresBookReports)
 
     adjustments = store(PostgresAdjustments)
@@ -139,12 +145,14 @@ class PostgresUnitOfWork:
     gateway_reports = store(PostgresGatewayReports)
     order_comparison = store(PostgresOrderComparison)
     bank_statements = store(PostgresBankStatements)
+    bank_bookings = store(PostgresBankBookings)
     shadow_figures = store(PostgresShadowFigures)
 
     orders = store(PostgresOrders)
     stock = store(PostgresStock)
     payments = store(PostgresPayments)
     payment_refunds = store(PostgresPaymentRefunds)
+    sale_chargebacks = store(PostgresSaleChargebacks)
     steps = store(PostgresSteps)
     saga_reports = store(PostgresSagaReports)
 

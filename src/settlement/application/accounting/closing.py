@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta
 from itertools import count
 
-from settlement.application.accounting.cover import first_open_day, outside_records
+from settlement.application.accounting.buyer_funds import book_buyer_funds, first_open_day
+from settlement.application.accounting.cover import outside_records
 from settlement.application.accounting.ports import AccountingUnitOfWork, BeginAccounting, Letter
 from settlement.application.accounting.views import WAIVABLE, CloseRecord, Closing, Waiver
 from settlement.application.clock_check import check_clock
@@ -124,9 +125,11 @@ def _close(uow: AccountingUnitOfWork, month: date, actor: str, waive: Sequence[s
         return preview
     # The period lock stops all booking, so the slow work comes first. It is done again under
     # the lock only if an entry has reached these months meanwhile.
+    book_buyer_funds(uow)
     entries = uow.periods.count_entries(month)
     issued = _invoice_open_months(uow, month, actor)
     uow.periods.lock()
+    book_buyer_funds(uow)
     if uow.periods.count_entries(month) != entries:
         issued += _invoice_open_months(uow, month, actor)
     uow.periods.close(month, actor, preview.waived)

@@ -6,18 +6,22 @@ from dataclasses import dataclass
 from datetime import date
 from logging import getLogger
 
+from settlement.application.accounting.buyer_funds import book_news, first_open_day
 from settlement.application.accounting.ports import AccountingUnitOfWork, BeginAccounting
 from settlement.application.accounting.views import Health
 from settlement.application.errors import Unavailable
 from settlement.application.ports.rail import ApiRail, Rail
+from settlement.application.transactions import transact
 from settlement.domain.accounting.cover import TRANSFER_AWAITED, Cover, Holdings, Obligations, assess_cover
 from settlement.domain.accounting.evidence import OutsideRecords
 from settlement.domain.accounting.health import money_checks
-from settlement.domain.accounting.months import ONE_DAY, last_day_of
 from settlement.domain.errors import Refusal
 from settlement.domain.reconciliation.bank_accounts import AccountPosition
 
 log = getLogger(__name__)
+
+# Cover is read every few seconds, so it books buyer funds only when there is too much to work out each time.
+MAX_UNBOOKED_NEWS = 2000
 
 
 def outside_records(uow: AccountingUnitOfWork, through: date) -> OutsideRecords:
@@ -27,11 +31,6 @@ def outside_records(uow: AccountingUnitOfWork, through: date) -> OutsideRecords:
 
 def sellers_accounts(uow: AccountingUnitOfWork) -> list[AccountPosition]:
     return [account for account in uow.bank_statements.positions() if account.holds_sellers_money]
-
-
-def first_open_day(uow: AccountingUnitOfWork) -> date:
-    closed = uow.periods.closed_through()
-    return last_day_of(closed) + ONE_DAY if closed else date.min
 
 
 def present_health(uow: AccountingUnitOfWork, covers: Sequence[Cover]) -> Health:
@@ -45,6 +44,7 @@ def present_health(uow: AccountingUnitOfWork, covers: Sequence[Cover]) -> Health
 class CoverReader:
     """It may call a rail, so use it outside any transaction."""
 
+    begin: BeginAccounting
     snapshot: BeginAccounting
     rail_named: Callable[[str], Rail]
     usual_rail: str | None = None
@@ -54,10 +54,14 @@ class CoverReader:
 
     def present(self, *also: str) -> list[Cover]:
         """For each currency of the books or of an account, and those named."""
+        transact(self.begin, book_news, MAX_UNBOOKED_NEWS)
         rails, silent = self._rails()
         with self.snapshot() as uow:
             today, accounts = uow.clock.today(), sellers_accounts(uow)
             owed = {each.currency: each for each in uow.cover.obligations()}
+            for currency, amount in uow.awaiting_charges.unbooked().items():
+                booked = owed.get(currency, Obligations(currency))
+                owed[currency] = booked._replace(buyers=booked.buyers + amount)
             currencies = sorted({*owed, *also, *(account.currency for account in accounts)})
             days = [account.closed_on for account in accounts if account.closed_on]
             transfers = uow.cover.unseen_transfers(min([today, *days]) - TRANSFER_AWAITED)

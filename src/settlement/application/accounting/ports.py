@@ -5,17 +5,20 @@ from datetime import date, datetime
 from typing import NamedTuple, Protocol
 
 from settlement.application.accounting import views
+from settlement.application.accounting.buyer_funds import AwaitingCharges
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.domain.access import Principal
+from settlement.domain.accounting.bank_reconciliation import Difference
 from settlement.domain.accounting.cover import Cover, Obligations, UnseenTransfer
 from settlement.domain.accounting.evidence import Activity, DayRange
 from settlement.domain.accounting.health import OperatingState
 from settlement.domain.accounting.invoices import Charged, Figures, Invoice
 from settlement.domain.accounting.statements import Ends, StatementLine, StatementParty, Subtotal
 from settlement.domain.calendar import BusinessCalendar
-from settlement.domain.reconciliation.bank_accounts import AccountPosition
+from settlement.domain.reconciliation.bank_accounts import AccountHistory, AccountPosition
 from settlement.domain.reconciliation.coverage import Span
+from settlement.domain.reconciliation.transfers import OpenLine
 from settlement.domain.settling.contracts import Contract
 from settlement.domain.settling.history import SaleHistory
 
@@ -203,6 +206,28 @@ class GatewayEvidence(Protocol):
 class BankEvidence(Protocol):
     def positions(self) -> list[AccountPosition]: ...
 
+    def histories(self) -> list[AccountHistory]: ...
+
+    def open_lines(self) -> list[OpenLine]: ...
+
+
+class BankOpenings(Protocol):
+    def opening_days(self) -> Mapping[str, date]: ...
+
+
+class BankDifferences(Protocol):
+    def accounts_in_ledger(self) -> Collection[int]:
+        """Those with a line that is matched or booked."""
+
+    def first_balance(self, statement_id: int) -> tuple[date, int]:
+        """Its first day and opening balance, carried back over any earlier lines of its account."""
+
+    def balance_on(self, statement_id: int, day: date) -> int:
+        """Its closing balance, less its lines after that day."""
+
+    def between(self, account_ids: Collection[int], last: date) -> list[Difference]:
+        """Of real money, oldest first. The ledger's opening balance is one, whose cause is `opening`."""
+
 
 class OverviewStore(Protocol):
     def state(self) -> OperatingState: ...
@@ -241,6 +266,8 @@ class AccountingUnitOfWork(UnitOfWork, Protocol):
     @property
     def cover(self) -> CoverStore: ...
     @property
+    def awaiting_charges(self) -> AwaitingCharges: ...
+    @property
     def verifications(self) -> Verifications: ...
     @property
     def discrepancies(self) -> OpenDiscrepancies: ...
@@ -248,6 +275,10 @@ class AccountingUnitOfWork(UnitOfWork, Protocol):
     def gateway_reports(self) -> GatewayEvidence: ...
     @property
     def bank_statements(self) -> BankEvidence: ...
+    @property
+    def bank_bookings(self) -> BankOpenings: ...
+    @property
+    def bank_differences(self) -> BankDifferences: ...
     @property
     def overview(self) -> OverviewStore: ...
     @property

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from settlement.application.accounting import closing, views
+from settlement.application.accounting.bank_reconciliation import reconcile_bank
+from settlement.application.accounting.buyer_funds import book_buyer_funds, book_news
 from settlement.application.accounting.cover import CoverReader, present_health
 from settlement.application.accounting.explanations import explain_order, explain_payout
 from settlement.application.accounting.ports import AccountingUnitOfWork, Reconciler
@@ -14,6 +16,7 @@ from settlement.application.ids import resolve_id, resolve_ids
 from settlement.application.service import Service, requires
 from settlement.application.transactions import transact
 from settlement.domain.access import Permission, Principal
+from settlement.domain.accounting.bank_reconciliation import BankReconciliation
 from settlement.domain.accounting.cover import Cover
 from settlement.domain.accounting.health import OperatingState
 from settlement.domain.accounting.invoices import Invoice
@@ -87,11 +90,18 @@ class AccountingService(Service[AccountingUnitOfWork]):
 
     @requires(Permission.READ)
     def trial_balance(self, who: Principal, month: date) -> list[views.AccountBalance]:
+        transact(self._begin, book_news)
         with self._snapshot() as uow:
             return list(with_totals(uow.book_reports.trial_balance(month)))
 
     @requires(Permission.READ)
+    def bank_reconciliation(self, who: Principal, month: date) -> list[BankReconciliation]:
+        with self._snapshot() as uow:
+            return reconcile_bank(uow, month)
+
+    @requires(Permission.READ)
     def journal(self, who: Principal, month: date, every_entry: bool = False) -> Iterator[views.JournalLine]:
+        transact(self._begin, book_news)
         with self._snapshot() as uow:
             yield from uow.book_reports.journal(month, self._account_codes, every_entry)
 
@@ -149,6 +159,10 @@ class AccountingService(Service[AccountingUnitOfWork]):
             return self._cover.present()
         with self._snapshot() as uow:
             return uow.cover.kept(first or date.min, last or date.max)
+
+    @requires(Permission.OPERATE)
+    def book_buyer_funds(self, who: Principal) -> None:
+        transact(self._begin, book_buyer_funds)
 
     @requires(Permission.OPERATE)
     def keep_cover_report(self, who: Principal) -> list[Cover]:

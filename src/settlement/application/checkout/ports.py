@@ -6,6 +6,7 @@ from typing import Protocol
 from settlement.application.checkout.inventory import InventoryUnitOfWork
 from settlement.application.checkout.orders.ports import OrderStore, OrdersUnitOfWork
 from settlement.application.checkout.payments.ports import PaymentsUnitOfWork
+from settlement.application.checkout.reported_chargebacks import ChargebackUnitOfWork
 from settlement.application.checkout.views import ChargebackRow, SandboxCharge, TimelineStep, Unresolved
 from settlement.domain.checkout.stock import Level
 
@@ -27,7 +28,9 @@ class SagaReports(Protocol):
     def chargebacks(self, after: tuple[str, str], limit: int = ...) -> list[ChargebackRow]: ...
 
 
-class CheckoutUnitOfWork(PaymentsUnitOfWork, InventoryUnitOfWork, OrdersUnitOfWork, Protocol):
+class CheckoutUnitOfWork(
+    PaymentsUnitOfWork, InventoryUnitOfWork, OrdersUnitOfWork, ChargebackUnitOfWork, Protocol
+):
     @property
     def orders(self) -> OrderStore: ...
     @property

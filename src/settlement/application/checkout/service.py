@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
-from settlement.application.checkout import inventory
+from settlement.application.checkout import inventory, reported_chargebacks
 from settlement.application.checkout.gateway_check import GatewayCheck
 from settlement.application.checkout.orders import background, chargebacks, ordering
 from settlement.application.checkout.orders.ports import OrderDependencies, OrderPolicy, SalesBook
@@ -37,6 +37,7 @@ from settlement.application.ports.worker import Worker
 from settlement.application.service import Service, requires
 from settlement.application.transactions import every_row, transact
 from settlement.domain.access import Permission, Principal
+from settlement.domain.checkout.chargebacks import Chargeback
 from settlement.domain.checkout.orders import (
     Bearer,
     Order,
@@ -145,16 +146,39 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
     @requires(Permission.ACCOUNT)
     def open_chargeback(
         self, who: Principal, order_id: str, id: str, amount: int, borne_by: Bearer | None, reason: str
-    ) -> RepaymentState:
-        state = self._change(chargebacks.open_chargeback, order_id, id, amount, who.name, borne_by, reason)
-        return RepaymentState(state.order, state.order.existing(RepaymentKind.CHARGEBACK, id))
+    ) -> Chargeback:
+        """On an order of our checkout, or on one whose sales were reported."""
+        stored, deps = self._stored(IdKind.ORDER, order_id), self._orders
+
+        def work(uow: CheckoutUnitOfWork) -> Chargeback:
+            asked = stored, id, amount, who.name, borne_by
+            if not uow.orders.read([stored]):
+                usual = deps.policy.chargebacks_borne_by
+                return reported_chargebacks.open_chargeback(uow, deps.sales_in(uow), *asked, usual, reason)
+            order = chargebacks.open_chargeback(uow, deps, *asked, reason)
+            return Chargeback.of(order, order.existing(RepaymentKind.CHARGEBACK, id))
+
+        return transact(self._begin, work)
 
     @requires(Permission.ACCOUNT)
-    def close_chargeback(
-        self, who: Principal, order_id: str, id: str, won: bool, reason: str
-    ) -> RepaymentState:
-        state = self._change(chargebacks.close_chargeback, order_id, id, won, who.name, reason)
-        return RepaymentState(state.order, state.order.existing(RepaymentKind.CHARGEBACK, id))
+    def close_chargeback(self, who: Principal, order_id: str, id: str, won: bool, reason: str) -> Chargeback:
+        stored, deps = self._stored(IdKind.ORDER, order_id), self._orders
+
+        def work(uow: CheckoutUnitOfWork) -> Chargeback:
+            asked = stored, id, won, who.name, reason
+            if not uow.orders.read([stored]):
+                return reported_chargebacks.close_chargeback(uow, deps.sales_in(uow), *asked)
+            order = chargebacks.close_chargeback(uow, deps, *asked)
+            return Chargeback.of(order, order.existing(RepaymentKind.CHARGEBACK, id))
+
+        return transact(self._begin, work)
+
+    @requires(Permission.READ)
+    def currency_of(self, who: Principal, order_id: str) -> str:
+        with self._snapshot() as uow:
+            id = resolve_id(uow, IdKind.ORDER, order_id)
+            order = uow.orders.read([id]).get(id)
+            return order.currency if order else reported_chargebacks.currency_of(uow, id)
 
     @requires(Permission.READ)
     def all_chargebacks(self, who: Principal) -> Iterator[ChargebackRow]:

@@ -13,6 +13,7 @@ from settlement.domain.ledger import Entry
 from settlement.domain.money import Money
 from settlement.domain.payouts.payouts import Payout
 from settlement.domain.reconciliation.bank_accounts import AccountHistory, AccountPosition, OwnAccount
+from settlement.domain.reconciliation.bank_bookings import BookedLine, LineBooking
 from settlement.domain.reconciliation.bank_findings import UnexplainedDebit
 from settlement.domain.reconciliation.bank_matching import Match
 from settlement.domain.reconciliation.coverage import Completions, Span
@@ -155,6 +156,24 @@ class BankStatements(Protocol):
         """Lines that a person matched with a transfer of another amount."""
 
 
+class BankBookings(Protocol):
+    def has_line(self, id: int) -> bool: ...
+
+    def corrected_lines(self) -> set[int]:
+        """Those whose discrepancy was resolved with an entry on the bank."""
+
+    def opening_days(self) -> dict[str, date]:
+        """By currency, the day of the bank's opening balance."""
+
+    def booked(self, line_id: int | None = None) -> list[BookedLine]:
+        """By line."""
+
+    def add(self, bookings: Sequence[tuple[LineBooking, OpenLine]], actor: str) -> None:
+        """From here on, the lines count as matched."""
+
+    def remove(self, line_id: int) -> None: ...
+
+
 class GatewayPayout(NamedTuple):
     key: str
     currency: str
@@ -290,6 +309,8 @@ class ReconcilingUnitOfWork(UnitOfWork, Protocol):
     def gateway_reports(self) -> GatewayReports: ...
     @property
     def bank_statements(self) -> BankStatements: ...
+    @property
+    def bank_bookings(self) -> BankBookings: ...
     @property
     def order_comparison(self) -> OrderComparison: ...
     @property

@@ -14,12 +14,17 @@ from settlement.application.ports.clock import Clock
 from settlement.application.ports.files import ReadOptions
 from settlement.application.ports.gateway import GatewayRecords
 from settlement.application.ports.monitor import Alarms
-from settlement.application.reconciliation import bank_statements, gateway
+from settlement.application.reconciliation import bank_booking, bank_statements, gateway
 from settlement.application.reconciliation.bank_statements import BankPolicy
 from settlement.application.reconciliation.decisions import Decisions, Shares, find
 from settlement.application.reconciliation.gateway import GatewayPolicy
 from settlement.application.reconciliation.ports import ReconciliationFiles, ReconcilingUnitOfWork, U
-from settlement.application.reconciliation.views import GatewayReport, ImportedReport, ImportedStatements
+from settlement.application.reconciliation.views import (
+    GatewayReport,
+    ImportedReport,
+    ImportedStatements,
+    UnexplainedLine,
+)
 from settlement.application.service import Service, requires
 from settlement.application.transactions import batches, transact
 from settlement.domain.access import SCHEDULER, Permission, Principal
@@ -27,6 +32,7 @@ from settlement.domain.errors import Conflict, Invalid, Phrase
 from settlement.domain.ids import IdKind, ids_of_line
 from settlement.domain.money import decimals_of
 from settlement.domain.reconciliation.bank_accounts import AccountPosition
+from settlement.domain.reconciliation.bank_bookings import BookedLine, BookLines
 from settlement.domain.reconciliation.discrepancies import (
     CorrectingAccounts,
     Discrepancy,
@@ -260,6 +266,18 @@ class ReconciliationService(Service[U]):
     @requires(Permission.READ)
     def unmatched_lines(self, who: Principal) -> list[OpenLine]:
         return self._read(lambda uow: uow.bank_statements.open_lines())
+
+    @requires(Permission.READ)
+    def unexplained_lines(self, who: Principal) -> list[UnexplainedLine]:
+        return self._read(bank_booking.unexplained_lines)
+
+    @requires(Permission.READ)
+    def suggested_bookings(self, who: Principal) -> BookLines:
+        return self._read(bank_booking.suggested_bookings)
+
+    @requires(Permission.READ)
+    def booked_lines(self, who: Principal) -> list[BookedLine]:
+        return self._read(lambda uow: uow.bank_bookings.booked())
 
     @requires(Permission.READ)
     def bank_accounts(self, who: Principal) -> list[AccountPosition]:

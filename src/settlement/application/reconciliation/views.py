@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import NamedTuple
 
+from settlement.domain.reconciliation.bank_bookings import LineBooking
 from settlement.domain.reconciliation.bank_findings import BankFindings
 from settlement.domain.reconciliation.bank_matching import Match
 from settlement.domain.reconciliation.coverage import Span
@@ -12,6 +13,7 @@ from settlement.domain.reconciliation.gateway_accounts import Issuer
 from settlement.domain.reconciliation.gateway_lines import GatewayLine, IssuedLines
 from settlement.domain.reconciliation.reports import ReportTotals
 from settlement.domain.reconciliation.statements import BankStatement
+from settlement.domain.reconciliation.transfers import OpenLine
 
 
 class GatewayReport(NamedTuple):
@@ -69,3 +71,10 @@ class ImportedStatements(NamedTuple):
         """None if no statement states its balances."""
         verdicts = [statement.balances for statement in self.statements if statement.balances is not None]
         return all(verdicts) if verdicts else None
+
+
+class UnexplainedLine(NamedTuple):
+    line: OpenLine
+    bookable: bool
+    discrepancy_id: int | None  # if one is open about it
+    suggestion: LineBooking | None

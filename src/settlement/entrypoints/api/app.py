@@ -10,6 +10,7 @@ from settlement.entrypoints.api.problems import PROBLEM_JSON, Problem, answer_er
 from settlement.entrypoints.api.routes import (
     accounting,
     adjustments,
+    bank,
     checkout,
     operations,
     payouts,
@@ -19,7 +20,7 @@ from settlement.entrypoints.api.routes import (
 )
 from settlement.entrypoints.container import Container
 
-CONTEXTS = checkout, settling, adjustments, payouts, reconciliation, accounting, proposals, operations
+CONTEXTS = checkout, settling, adjustments, payouts, reconciliation, bank, accounting, proposals, operations
 
 
 class Api(FastAPI):

@@ -15,6 +15,7 @@ from settlement.entrypoints.console.routes import (
     access,
     accounting,
     adjustments,
+    bank,
     checkout,
     home,
     operations,
@@ -52,6 +53,7 @@ def create_console(container: Container) -> FastAPI:
         proposals,
         uploads,
         reconciliation,
+        bank,
         accounting,
         operations,
     ):

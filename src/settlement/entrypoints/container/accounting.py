@@ -1,20 +1,22 @@
-from datetime import date, time
+from datetime import date, time, timedelta
 
 from dependency_injector import containers, providers
 
+from settlement.adapters.postgres.accounting.buyer_funds import BUYER_FUNDS_INVARIANTS
 from settlement.adapters.postgres.accounting.invariants import ACCOUNTING_INVARIANTS
 from settlement.application.accounting.cover import CoverReader
 from settlement.application.accounting.service import AccountingService
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.monitor import Alarms, Gauge
 from settlement.application.ports.unit_of_work import Begin
-from settlement.application.scheduling import Daily
+from settlement.application.scheduling import Daily, Every
 from settlement.domain.access import SCHEDULER
 from settlement.domain.accounting.health import cover_check
 from settlement.domain.checks import Verdict
 from settlement.entrypoints.container.registrations import Registrations
 
 COVER_AT = time(6)  # after the night's reconciliations
+BUYER_FUNDS_EVERY = timedelta(minutes=15)
 
 
 def accounting_registrations(
@@ -29,8 +31,11 @@ def accounting_registrations(
         return {check.name: check.verdict.severity for check in service.health(SCHEDULER).checks}
 
     return Registrations(
-        jobs=[Daily("cover", COVER_AT, report_cover, begin, clock, alarms)],
-        invariants=ACCOUNTING_INVARIANTS,
+        jobs=[
+            Daily("cover", COVER_AT, report_cover, begin, clock, alarms),
+            Every("buyer-funds", BUYER_FUNDS_EVERY, lambda: service.book_buyer_funds(SCHEDULER), clock),
+        ],
+        invariants=[*ACCOUNTING_INVARIANTS, *BUYER_FUNDS_INVARIANTS],
         gauges=[
             Gauge("settlement_check_verdict", "0 holds, 1 is not proved, 2 fails.", verdicts, "check"),
             Gauge(
@@ -49,7 +54,11 @@ class AccountingContainer(containers.DeclarativeContainer):
     reconciliation = providers.DependenciesContainer()
 
     cover_reader = providers.Factory(
-        CoverReader, core.snapshot.provider, rails.registry.provided.named, config.payout_rail
+        CoverReader,
+        core.begin.provider,
+        core.snapshot.provider,
+        rails.registry.provided.named,
+        config.payout_rail,
     )
     service = providers.ThreadSafeSingleton(
         AccountingService,

@@ -1,6 +1,6 @@
 """Orders, inventory and payments, and the narrow port between them and settling."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from typing import cast
@@ -16,9 +16,10 @@ from settlement.application.scheduling import Every
 from settlement.application.settling.contracts import check_categories
 from settlement.application.settling.ports import SettlingUnitOfWork
 from settlement.application.settling.recording import is_reported, record
+from settlement.application.settling.settle import settle
 from settlement.application.settling.suspense import void_refunds, void_sale
 from settlement.domain.checkout.orders import Order
-from settlement.domain.settling.history import not_among
+from settlement.domain.settling.history import SaleHistory, not_among
 from settlement.domain.settling.sales import Refund, Sale, SaleKey
 from settlement.entrypoints.container.registrations import Registrations
 
@@ -38,6 +39,11 @@ class SettlingSalesBook:
 
     def check_categories(self, order: Order) -> None:
         check_categories(self._uow, order.currency, [(line.seller_id, line.category) for line in order.lines])
+
+    def settled(self, keys: Collection[SaleKey], actor: str) -> list[SaleHistory]:
+        settle(self._uow, keys, actor)
+        histories = self._uow.sales.read(keys)
+        return [histories[key] for key in sorted(histories)]
 
     def void_refunds(self, refunds: Sequence[Refund], actor: str, reason: str) -> None:
         void_refunds(self._uow, refunds, actor, reason)

@@ -16,6 +16,7 @@ from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork
 from settlement.application.payouts.outcomes import mark_paid, mark_returned
 from settlement.application.payouts.recovery import record_lost_payout
 from settlement.application.ports.files import ReadOptions
+from settlement.application.reconciliation.bank_booking import booking_kinds
 from settlement.application.reconciliation.bank_statements import BankPolicy
 from settlement.application.reconciliation.gateway import GatewayPolicy
 from settlement.application.reconciliation.ports import PayoutBooks, ReconciliationFiles
@@ -102,5 +103,6 @@ class ReconciliationContainer(containers.DeclarativeContainer):
             daily_pull, providers.Factory(Every, "discrepancies", RECHECK_EVERY, recheck, core.clock)
         ),
         invariants=providers.Object(RECONCILIATION_INVARIANTS),
+        kinds=providers.Factory(booking_kinds, bank_policy),
         gauges=providers.Factory(reconciliation_gauges, core.database),
     )

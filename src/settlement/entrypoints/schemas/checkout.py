@@ -1,5 +1,6 @@
 """Orders, payments and stock, as they are sent and shown."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
@@ -7,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, Field, StrictBool, StrictInt, mo
 
 from settlement.application.checkout.views import OrderState, RepaymentState
 from settlement.domain.checkout.buyer_money import cash_left, spoken_for
+from settlement.domain.checkout.chargebacks import Chargeback
 from settlement.domain.checkout.orders import (
     MAX_LINES,
     MAX_QUANTITY,
@@ -153,7 +155,7 @@ class RepaymentView(BaseModel):
     amount: int = Field(description="What the buyer gets.")
     currency: str
     borne_by: Bearer
-    lines: list[RefundedLine]
+    lines: Sequence[RefundedLine]
     reason: str
 
 
@@ -164,8 +166,13 @@ class RefundView(RepaymentView):
     version: int = Field(description="Name it to overturn the outcome.")
 
 
+class ChargedBackLineView(RefundedLine):
+    seller_id: str
+
+
 class ChargebackView(RepaymentView):
     chargeback_id: str
+    lines: Sequence[ChargedBackLineView]
 
 
 class LineView(BaseModel):
@@ -206,10 +213,18 @@ class OrderView(BaseModel):
     chargebacks: list[ChargebackView]
 
 
+def show_chargeback(it: Chargeback) -> dict[str, object]:
+    return it._asdict() | {
+        "lines": [ChargedBackLineView.model_construct(**line._asdict()) for line in it.lines]
+    }
+
+
 def show_repayment(state: RepaymentState) -> dict[str, object]:
     order, it, sent = state
+    if it.kind is RepaymentKind.CHARGEBACK:
+        return show_chargeback(Chargeback.of(order, it))
     lines = [RefundedLine.model_construct(line_id=share.line_id, amount=share.amount) for share in it.shares]
-    ids = {"order_id": order.order_id, f"{it.kind}_id": it.id}
+    ids = {"order_id": order.order_id, "refund_id": it.id}
     shown = vars(it) | ids | {"amount": it.cash, "currency": order.currency, "lines": lines}
     if sent:
         shown |= {"needs_refund_account": sent.needs_account, "refund_account": sent.masked_account}

@@ -20,7 +20,7 @@ _ACTIVITY = f"""
     select currency, min(business_day) filter (where not is_transfer) as first_trade,
         min(business_day) filter (where is_transfer) as first_transfer, max(business_day) as last
     from (select *, kind in ('payout', 'gateway_payout') as is_transfer from {REAL_DAY_TOTALS} t) days
-    where business_day <= %(through)s and (is_transfer or account = 'gateway_receivable' and kind <> 'opening_balance')
+    where business_day <= %(through)s and (is_transfer or account = 'gateway_receivable' and kind not in ('opening_balance', 'awaiting_sale'))
     group by currency order by currency
 """
 

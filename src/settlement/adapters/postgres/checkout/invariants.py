@@ -1,5 +1,6 @@
 """What must hold of orders, stock and payments at every moment, with events on their way or not."""
 
+from settlement.adapters.postgres.checkout.sale_chargebacks import WRITE_OFFS_BOOKED
 from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.gauges import sql_gauge
 from settlement.adapters.postgres.ledger.entries import escaped, keys_under
@@ -110,6 +111,7 @@ SAGA_INVARIANTS = [
         where (s.on_hand, s.reserved, s.reserved) <> (coalesce(m.on_hand, 0), coalesce(m.reserved, 0), coalesce(held, 0))
         """,
     ),
+    WRITE_OFFS_BOOKED,
 ]
 
 _OPEN = """(

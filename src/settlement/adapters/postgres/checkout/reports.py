@@ -1,10 +1,10 @@
 """What the API, the commands and the console read of the saga."""
 
-from sqlalchemy import func, select, tuple_
+from sqlalchemy import func, select, tuple_, union_all
 
 from settlement.adapters.postgres.records import columns_of, record_of
 from settlement.adapters.postgres.store import PostgresStore
-from settlement.adapters.postgres.tables import chargebacks, seals, stock
+from settlement.adapters.postgres.tables import chargebacks, sale_chargebacks, seals, stock
 from settlement.application.checkout.views import (
     OWED_BACK,
     UNDELIVERED,
@@ -116,6 +116,8 @@ class PostgresSagaReports(PostgresStore):
         )
 
     def chargebacks(self, after: tuple[str, str], limit: int = 1000) -> list[ChargebackRow]:
-        key = chargebacks.c.order_id, chargebacks.c.chargeback_id
-        query = select(*columns_of(ChargebackRow, chargebacks)).where(tuple_(*key) > after)
+        tables = chargebacks, sale_chargebacks
+        both = union_all(*(select(*columns_of(ChargebackRow, table)) for table in tables)).subquery()
+        key = both.c.order_id, both.c.chargeback_id
+        query = select(both).where(tuple_(*key) > after)
         return self.tx.records(ChargebackRow, query.order_by(*key).limit(limit))

@@ -198,7 +198,7 @@ class PostgresBankStatements(PostgresBankAccounts):
             select o.id as open_id, twin.* from ({_LINES}) o, lateral (
                 select l.*, transfer, (select seller_id from payouts where payout_id = split_part(transfer, '/', 2))
                 from ({_LINES}) l, lateral (select min(transfer) as transfer from bank_matches where line_id = l.id) m
-                where (l.amount, l.currency) = (o.amount, o.currency) and transfer is not null
+                where (l.amount, l.currency) = (o.amount, o.currency) and not starts_with(transfer, 'booking/')
                     and l.day between o.day - %(days_late)s and o.day + %(days_late)s
                 order by (l.description, l.reference) <> (o.description, o.reference), abs(l.day - o.day), l.id limit 3
             ) twin

@@ -3,6 +3,7 @@
 from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.gauges import sql_gauge
 from settlement.adapters.postgres.ledger.invariants import sql_invariant
+from settlement.adapters.postgres.reconciliation.bookings import BOOKINGS_POSTED
 from settlement.adapters.postgres.reconciliation.shared_sql import LINE_KEY
 from settlement.application.ports.monitor import Gauge
 
@@ -54,7 +55,7 @@ _INVARIANTS = [
         """,
     ),
 ]
-RECONCILIATION_INVARIANTS = [sql_invariant(*invariant) for invariant in _INVARIANTS]
+RECONCILIATION_INVARIANTS = [*(sql_invariant(*invariant) for invariant in _INVARIANTS), BOOKINGS_POSTED]
 
 
 def reconciliation_gauges(database: Database) -> list[Gauge]:

@@ -61,6 +61,11 @@ _OURS = f"""
     select order_id, currency, -amount, false, opened_at, true, true, gateway,
         'chargeback', 'chargeback ' || chargeback_id
     from chargebacks where opened_at is not null and won_at is null
+    union all
+    -- The sellers' part of it is among the refunds above, and the two make one record.
+    select order_id, currency, -written_off, false, opened_at, true, false, null,
+        'refund', 'refund chargeback:' || chargeback_id
+    from sale_chargebacks where won_at is null
 """
 
 # Orders of which we have learnt something since `recorded_since`, or whose money moved since `moved_since`.

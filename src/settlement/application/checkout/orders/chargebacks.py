@@ -5,16 +5,16 @@ from dataclasses import replace
 from settlement.application.checkout.orders.catching_up import follow_unwanted, lock_order
 from settlement.application.checkout.orders.changes import OrderChanges
 from settlement.application.checkout.orders.ports import OrderDependencies, U
-from settlement.domain.checkout.buyer_money import CHARGEBACK_PREFIX, chargeback_shares
+from settlement.domain.checkout.buyer_money import chargeback_shares
+from settlement.domain.checkout.chargebacks import Chargeback, check_chargeback
 from settlement.domain.checkout.events import ChargebackNews
 from settlement.domain.checkout.orders import Bearer, Order, Repayment, RepaymentKind, RepaymentStatus
 from settlement.domain.checkout.payment_returns import unwanted_payments
-from settlement.domain.errors import Conflict, Invalid
+from settlement.domain.errors import Conflict
 from settlement.domain.events import key_of
-from settlement.domain.fields import MAX_ID_LENGTH, check_amount, check_id, check_text
+from settlement.domain.fields import check_text
 from settlement.domain.money import Money
 
-MAX_CHARGEBACK_ID_LENGTH = MAX_ID_LENGTH - len(CHARGEBACK_PREFIX)
 # A chargeback only moves along this list, so reports may come in any order.
 _COURSE = [RepaymentStatus.OPEN, RepaymentStatus.LOST, RepaymentStatus.WON]
 
@@ -42,12 +42,7 @@ def open_chargeback(
             status=order.status,
         )
     if earlier := order.repayment(RepaymentKind.CHARGEBACK, chargeback_id):
-        if earlier.cash != amount or borne_by not in (None, earlier.borne_by):
-            raise Conflict(
-                "chargeback {id} is already booked with other figures",
-                code="chargeback_differs",
-                id=chargeback_id,
-            )
+        Chargeback.of(order, earlier).check_repeat(amount, borne_by)
     else:
         order = _open(changes, order, attempt_id, chargeback_id, amount, borne_by, reason)
         details = {
@@ -73,13 +68,7 @@ def close_chargeback(
     changes, order = lock_order(uow, deps, order_id)
     status = RepaymentStatus.WON if won else RepaymentStatus.LOST
     chargeback = order.existing(RepaymentKind.CHARGEBACK, chargeback_id)
-    if chargeback.status is not status:
-        if chargeback.status is RepaymentStatus.WON:
-            raise Conflict(
-                "chargeback {id} was won; if it is raised again, open another",
-                code="chargeback_already_won",
-                id=chargeback_id,
-            )
+    if Chargeback.of(order, chargeback).changes_to(status):
         order = _advance(changes, order, chargeback_id, status)
         details = {"chargeback_id": chargeback_id}
         uow.audit.write(actor, f"chargeback.{status.lower()}", key_of("order", order_id), reason, details)
@@ -113,15 +102,7 @@ def _open(
     borne_by: Bearer | None,
     reason: str,
 ) -> Order:
-    check_id("chargeback_id", id)
-    if len(id) > MAX_CHARGEBACK_ID_LENGTH:
-        raise Invalid(
-            "chargeback_id",
-            "has {length} characters; the limit is {limit}",
-            length=len(id),
-            limit=MAX_CHARGEBACK_ID_LENGTH,
-        )
-    check_amount("amount", cash)
+    check_chargeback(id, cash)
     borne_by = borne_by or changes.policy.chargebacks_borne_by
     chargeback = Repayment(
         kind=RepaymentKind.CHARGEBACK,

@@ -9,6 +9,7 @@ from settlement.application.checkout.steps import OrderReader, SagaUnitOfWork
 from settlement.domain.checkout.orders import Bearer, Order
 from settlement.domain.checkout.payments import GatewayOperation, GatewayRefund, Payment, RefundRequest
 from settlement.domain.payouts.sellers import BankAccount
+from settlement.domain.settling.history import SaleHistory
 from settlement.domain.settling.sales import Refund, Sale, SaleKey
 
 Read = TypeVar("Read", bound=GatewayOperation, covariant=True)
@@ -65,6 +66,9 @@ class SalesBook(Protocol):
 
     def check_categories(self, order: Order) -> None:
         """Raises `Invalid` for a line whose category its seller's contract does not allow."""
+
+    def settled(self, keys: Collection[SaleKey], actor: str) -> list[SaleHistory]:
+        """Lock these sales, and book whatever of them can be. In key order."""
 
     def void_refunds(self, refunds: Sequence[Refund], actor: str, reason: str) -> None: ...
 

@@ -159,9 +159,9 @@ def book_chargeback(
     order_id: Id,
     body: schemas.ChargebackBody,
 ) -> Any:
-    """For a chargeback that the gateway does not report by webhook."""
+    """For a chargeback that the gateway does not report by webhook. The order may be one of reported sales."""
     asked = body.chargeback_id, body.amount, body.borne_by, body.reason
-    return show_repayment(checkout.open_chargeback(who, order_id, *asked))
+    return schemas.show_chargeback(checkout.open_chargeback(who, order_id, *asked))
 
 
 @orders.post("/{order_id}/chargebacks/{chargeback_id}/close", response_model=schemas.ChargebackView)
@@ -174,7 +174,7 @@ def decide_chargeback(
 ) -> Any:
     """One that is won is reversed in the books."""
     won = body.outcome == "won"
-    return show_repayment(checkout.close_chargeback(who, order_id, chargeback_id, won, body.reason))
+    return schemas.show_chargeback(checkout.close_chargeback(who, order_id, chargeback_id, won, body.reason))
 
 
 @payments.post(

@@ -145,7 +145,7 @@ def book(
     reason: Reason = "",
 ) -> None:
     """Book a chargeback that the gateway does not report by webhook. Use the gateway's id for it."""
-    money = parse_money(amount, checkout.order(who, order).order.currency)
+    money = parse_money(amount, checkout.currency_of(who, order))
     checkout.open_chargeback(who, order, chargeback, money.amount, borne_by, reason)
     note(f"Chargeback {chargeback} of {money} is booked.")
 

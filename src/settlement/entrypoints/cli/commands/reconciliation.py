@@ -22,6 +22,7 @@ from settlement.domain.reconciliation.discrepancies import (
 from settlement.domain.reconciliation.shadow import Comparison, ShadowDifference
 from settlement.domain.reconciliation.statements import BankStatement
 from settlement.entrypoints.cli import options
+from settlement.entrypoints.cli.commands.bank import bank
 from settlement.entrypoints.cli.commands.operations import reconcile
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows
 from settlement.entrypoints.cli.reading import Reading, reads_table
@@ -36,9 +37,8 @@ from settlement.entrypoints.schemas.reconciliation import (
 
 commands = typer.Typer()
 discrepancies = options.group("Where the gateway or the bank disagrees with our books.")
-accounts = options.group("Our own bank accounts.")
 commands.add_typer(discrepancies, name="discrepancies", rich_help_panel="Proving the books")
-commands.add_typer(accounts, name="bank", rich_help_panel="Proving the books")
+commands.add_typer(bank, name="bank", rich_help_panel="Proving the books")
 
 MAX_GROUPS_SHOWN = 30
 _BRIEF = "id kind order_id subject difference currency ours theirs occurred_on age_days status detail"
@@ -146,7 +146,7 @@ def compare(
         raise typer.Exit(1)
 
 
-@accounts.command("accounts")
+@bank.command("accounts")
 @injected
 def list_accounts(who: Who, service: Reconciliation, format: FormatOption = Format.TABLE) -> None:
     """List them, each with its latest balance, and whether it counts towards cover."""
@@ -154,7 +154,7 @@ def list_accounts(who: Who, service: Reconciliation, format: FormatOption = Form
     print_rows(list(BankAccountRow.model_fields), rows, format, ["closing"])
 
 
-@accounts.command()
+@bank.command()
 @injected
 def mark(
     who: Who,

@@ -16,11 +16,14 @@ from settlement.entrypoints.console.links import url
 from settlement.entrypoints.console.paging import PAGE_SIZE
 from settlement.entrypoints.console.visit import Visit, visit_for
 from settlement.entrypoints.schemas import accounting as reports
+from settlement.entrypoints.schemas.bank import ROW_NAMES, reconciliation_table
 from settlement.entrypoints.schemas.fields import Id, Text
 
 router = APIRouter()
 
-Report = Literal["trial-balance", "journal", "invoices", "invoice-lines", "withholding"]
+Report = Literal[
+    "trial-balance", "journal", "invoices", "invoice-lines", "withholding", "bank-reconciliation"
+]
 Reader = Annotated[Visit, visit_for(AccountingService.trial_balance)]
 
 
@@ -56,6 +59,8 @@ def month_end(
         balances=list(
             reports.trial_balance_table(accounting.trial_balance(visit.who, first), visit.words).rows
         ),
+        reconciliations=accounting.bank_reconciliation(visit.who, first),
+        row_names=ROW_NAMES,
         checks=accounting.preview_close(visit.who, first).checks if check else [],
         waiting=list(
             proposals.proposals(
@@ -82,6 +87,8 @@ def report(
             table = reports.journal_table(accounting.journal(who, first), visit.words)
         case "invoice-lines":
             table = reports.invoice_lines_table(accounting.invoices(who, first), visit.words)
+        case "bank-reconciliation":
+            table = reconciliation_table(accounting.bank_reconciliation(who, first), visit.words)
         case "invoices":
             table = reports.invoices_table(accounting.invoices(who, first))
         case "withholding":
