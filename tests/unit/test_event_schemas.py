@@ -132,6 +132,14 @@ def test_a_misspelt_field_is_refused_and_not_ignored(name):
         event_codec().decode(a_reported_sale(**{name: 1000}))
 
 
+@pytest.mark.parametrize("name", ["discount", "discountAmount", "할인금액"])
+def test_a_discount_must_say_who_bears_it(name):
+    with pytest.raises(Refusal, match=f"{name}.*who bears it"):
+        event_codec().decode(a_reported_sale(**{name: 1000}))
+    assert event_codec().decode(a_reported_sale(**{name: 0})).data.seller_discount == 0
+    assert event_codec().decode(a_reported_sale(**{name: 1000}, seller_discount=1000)).data.amount == 10_000
+
+
 def test_another_teams_own_fields_are_ignored():
     own = {"category_id": 7, "products": [], "buyer_discount": 5, "seller_discount": 100, "sellerDiscount": 1}
     own |= {"payment_method_id": "pm_1"}

@@ -2,6 +2,11 @@
 
 from functools import lru_cache
 
+# These do not say who bears the discount.
+BARE_DISCOUNTS = (
+    *("discount", "discounts", "discount_amount", "total_discount", "coupon_discount"),
+    *("할인", "할인액", "할인금액", "쿠폰할인"),
+)
 _LONG_NAME = 10  # letters, from which two slips are allowed for
 
 

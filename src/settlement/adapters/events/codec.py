@@ -12,7 +12,7 @@ from settlement.application.ports.event_bus import Message
 from settlement.domain.errors import Invalid, Refusal, joined
 from settlement.domain.events import SETTLEMENT_REQUESTED, Event, event_id
 from settlement.domain.settling.sales import Refund, Sale
-from settlement.domain.spelling import misspells
+from settlement.domain.spelling import BARE_DISCOUNTS, misspells
 
 SCHEMA_VERSION = 1
 MAX_MESSAGE_BYTES = 1_000_000
@@ -108,7 +108,13 @@ class JsonCodec:
 
 def _refuse_misspellings(data: BaseModel) -> None:
     """Another team's own fields are ignored, but a misspelt discount would overpay its seller."""
-    for name in data.model_extra or ():
-        for field in type(data).model_fields.keys() - data.model_fields_set - _MOVES_NO_MONEY:
+    lacking = type(data).model_fields.keys() - data.model_fields_set - _MOVES_NO_MONEY
+    for name, value in (data.model_extra or {}).items():
+        unshared = value and {"seller_discount", "platform_discount"} <= lacking
+        if unshared and any(misspells(name[:MAX_NAME_LENGTH], bare) for bare in BARE_DISCOUNTS):
+            raise Invalid(
+                f"data.{name}", "does not say who bears it; send seller_discount or platform_discount"
+            )
+        for field in lacking:
             if misspells(name[:MAX_NAME_LENGTH], field):
                 raise Invalid(f"data.{name}", "is an unknown field; did you mean {field}?", field=field)

@@ -16,11 +16,9 @@ from settlement.application.ports.files import OrderRow, ReadOptions
 from settlement.application.transactions import batches
 from settlement.domain.errors import Invalid, Phrase
 from settlement.domain.settling.sales import Refund, Sale, SaleOrRefund
+from settlement.domain.spelling import BARE_DISCOUNTS
 
 _WHOSE_DISCOUNT = Phrase("does not say who bears the discount", code="whose_discount")
-_BARE_DISCOUNTS = (
-    "discount discounts discount_amount total_discount coupon_discount 할인 할인액 할인금액 쿠폰할인"
-)
 
 ORDERS = Layout(
     [
@@ -51,7 +49,7 @@ ORDERS = Layout(
         optional("paid_at", Cell.TIME, ["결제일시", "결제일"]),
     ],
     refuse_misspellings=True,
-    refused_headings=dict.fromkeys(_BARE_DISCOUNTS.split(), _WHOSE_DISCOUNT),
+    refused_headings=dict.fromkeys(BARE_DISCOUNTS, _WHOSE_DISCOUNT),
 )
 SALE_WORDS = frozenset({"sale", "판매", "매출"})
 REFUND_WORDS = frozenset({"refund", "환불", "취소", "반품"})
