@@ -136,7 +136,7 @@ def test_a_misspelt_field_is_refused_and_not_ignored(name):
 def test_a_discount_must_say_who_bears_it(name):
     with pytest.raises(Refusal, match=f"{name}.*who bears it"):
         event_codec().decode(a_reported_sale(**{name: 1000}))
-    assert event_codec().decode(a_reported_sale(**{name: 0})).data.seller_discount == 0
+    assert event_codec().decode(a_reported_sale(**{name: 0, "할부": 3})).data.seller_discount == 0
     assert event_codec().decode(a_reported_sale(**{name: 1000}, seller_discount=1000)).data.amount == 10_000
 
 

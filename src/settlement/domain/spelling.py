@@ -13,11 +13,19 @@ _LONG_NAME = 10  # letters, from which two slips are allowed for
 @lru_cache(maxsize=1024)
 def misspells(given: str, name: str) -> bool:
     """Letter case, spaces and punctuation do not count."""
-    given, name = ("".join(filter(str.isalnum, text.casefold())) for text in (given, name))
+    given, name = _letters(given), _letters(name)
     # "refunded" and "payment_method_id" mean other things than "refund_id" and "payment_method".
     if given in (name.removesuffix("id") + "ed", name + "id"):
         return False
     return _within_edits(given, name, 2 if len(name) >= _LONG_NAME else 1)
+
+
+def is_bare_discount(name: str) -> bool:
+    return _letters(name) in map(_letters, BARE_DISCOUNTS)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def _within_edits(a: str, b: str, edits: int) -> bool:

@@ -12,7 +12,7 @@ from settlement.application.ports.event_bus import Message
 from settlement.domain.errors import Invalid, Refusal, joined
 from settlement.domain.events import SETTLEMENT_REQUESTED, Event, event_id
 from settlement.domain.settling.sales import Refund, Sale
-from settlement.domain.spelling import BARE_DISCOUNTS, misspells
+from settlement.domain.spelling import is_bare_discount, misspells
 
 SCHEMA_VERSION = 1
 MAX_MESSAGE_BYTES = 1_000_000
@@ -111,7 +111,7 @@ def _refuse_misspellings(data: BaseModel) -> None:
     lacking = type(data).model_fields.keys() - data.model_fields_set - _MOVES_NO_MONEY
     for name, value in (data.model_extra or {}).items():
         unshared = value and {"seller_discount", "platform_discount"} <= lacking
-        if unshared and any(misspells(name[:MAX_NAME_LENGTH], bare) for bare in BARE_DISCOUNTS):
+        if unshared and is_bare_discount(name[:MAX_NAME_LENGTH]):
             raise Invalid(
                 f"data.{name}", "does not say who bears it; send seller_discount or platform_discount"
             )
