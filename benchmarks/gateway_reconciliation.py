@@ -1,4 +1,4 @@
-"""A gateway's file is read, stored and matched, against a bare COPY into an indexed table and one join."""
+"""A gateway's file is read, stored and matched, against a bare COPY and one join. Then it is withdrawn."""
 
 import json
 from pathlib import Path
@@ -21,6 +21,10 @@ _JOIN = """
 select count(*) from report r full join sales s using (order_id)
 where r.amount is distinct from s.amount - seller_discount - platform_discount
 """
+_LEFT = """
+select (select count(*) from gateway_lines) + (select count(*) from discrepancies where status = 'open')
+    + (select count(*) from balances where account = 'gateway_fee_expense' and amount <> 0)
+"""
 
 
 def run(bench: Bench) -> list[Result]:
@@ -30,11 +34,19 @@ def run(bench: Bench) -> list[Result]:
     seconds, bare = interleaved(
         lambda: _ours(bench, sales, whole_file), lambda: _bare(bench, sales, whole_file), rounds=ROUNDS
     )
-    command = _command(bench, sales, whole_file)
+    command, withdrawal = _commands(bench, sales, whole_file)
     return [
         Result.at_most(f"Reconcile a gateway file of {sales.count:,} lines", seconds, bare, 4, unit="s"),
         Result.reported("The same as a command, with its start and its output", command.seconds, bare, "s"),
         Result.under("Peak memory of that command", command.peak_mb, 300, "MB"),
+        Result.at_most(
+            "Propose and approve its withdrawal, against that command",
+            sum(step.seconds for step in withdrawal),
+            command.seconds,
+            2,
+            unit="s",
+        ),
+        Result.under("Peak memory of the withdrawal", max(step.peak_mb for step in withdrawal), 500, "MB"),
         Result.at_most(
             "That file against a quarter of it", seconds, _ours(bench, quarter, quarter_file), 5, unit="s"
         ),
@@ -62,14 +74,28 @@ def _ours(bench: Bench, sales: Sales, path: Path) -> float:
     return seconds
 
 
-def _command(bench: Bench, sales: Sales, path: Path):
+def _commands(bench: Bench, sales: Sales, path: Path):
     printed = bench.folder / "discrepancies.json"
     with bench.database(sales) as url:
         usage = bench.command(url, "reconcile", "gateway", path, "--format", "json", stdout=printed, expect=1)
+        withdrawal = _withdraw(bench, url)
     _check(
         sales, [(row["kind"], row["order_id"], row["difference"]) for row in json.loads(printed.read_text())]
     )
-    return usage
+    return usage, withdrawal
+
+
+def _withdraw(bench: Bench, url: str):
+    key = bench.folder / "approver.key"
+    bench.command(url, "keys", "create", "--name", "approver", "--role", "finance", stdout=key)
+    with psycopg.connect(url, autocommit=True) as connection:
+        (id,) = connection.execute("select max(id) from imports").fetchone()
+        steps = [bench.command(url, "imports", "withdraw", id, "--propose", "--reason", "not ours")]
+        (id,) = connection.execute("select max(id) from proposals").fetchone()
+        steps.append(bench.command(url, "proposals", "approve", id, api_key=key.read_text().strip()))
+        if connection.execute(_LEFT).fetchone() != (0,):
+            raise AssertionError("the withdrawal left lines, discrepancies or fees behind")
+    return steps
 
 
 def _check(sales: Sales, found: list[tuple[str, str, int]]) -> None:

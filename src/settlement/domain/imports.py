@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
-from settlement.domain.errors import Conflict
+from settlement.domain.errors import Conflict, Phrase
 
 
 class ImportKind(StrEnum):
@@ -25,6 +26,15 @@ class Import:
     withdrawn_by: str | None = None
     withdrawn_at: datetime | None = None
     batch_id: int | None = None  # only of an import that is known from its audit record alone
+
+    @property
+    def status(self) -> Literal["imported", "withdrawn"]:
+        return "withdrawn" if self.withdrawn_at else "imported"
+
+    @property
+    def withdrawing(self) -> Phrase:
+        """What a proposal to withdraw it is called."""
+        return Phrase("Withdraw import {id}: {file}", id=self.id, file=self.file)
 
     def check_standing(self) -> None:
         if self.withdrawn_at:

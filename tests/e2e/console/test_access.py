@@ -37,6 +37,7 @@ TABLE = [
         """
         GET /v1/settlements /v1/settlements/totals /v1/waiting /v1/contracts /v1/promotions /v1/dead-letters
         GET /v1/reconciliations/{}/findings /v1/discrepancies /v1/discrepancies/{}
+        GET /v1/imports
         GET /v1/discrepancies/suggestions /v1/bank-accounts /v1/look-alikes
         GET /v1/orders/{} /v1/orders/{}/refunds/{} /v1/orders/{}/timeline /v1/events
         GET /v1/payments/{} /v1/unresolved-payments /v1/stock /v1/stock/{}
@@ -86,6 +87,7 @@ TABLE = [
         POST /v1/discrepancies/{}/match /v1/discrepancies/{}/resolve /v1/discrepancies/confirm
         POST /v1/discrepancies/{}/record-payout /v1/discrepancies/{}/not-ours /v1/bank-accounts/mark
         POST /v1/bank-bookings /v1/bank-bookings/{}/undo
+        POST /v1/imports/{}/withdraw /v1/discrepancies/{}/reopen
         POST /v1/gateway-reports/file /v1/bank-statements/file /v1/comparisons/file
         PUT /v1/sellers/{}
         """,
@@ -100,6 +102,7 @@ TABLE = [
         GET /console/adjustments /console/adjustments/loads/{} /console/adjustment /console/corrections/{}
         GET /console/discrepancies /console/discrepancies/{} /console/dead-letters /console/dead-letters/{}
         GET /console/discrepancies/suggestions /console/bank-accounts /console/look-alikes
+        GET /console/imports /console/imports/{}
         GET /console/reconciliations /console/reconciliations/{} /console/gateway-check
         GET /console/month-end /console/month-end/report
         GET /console/month-end/bank /console/bank-lines /console/bank-bookings
@@ -128,6 +131,7 @@ TABLE = [
         POST /console/proposals/{}/approve /console/proposals/{}/reject
         POST /console/adjustment/approve /console/adjustment/reject /console/payouts/{}/unmark
         POST /console/discrepancies/{}/resolve /console/discrepancies/{}/match
+        POST /console/imports/{}/withdraw /console/discrepancies/{}/reopen
         POST /console/discrepancies/confirm /console/discrepancies/{}/confirm /console/bank-accounts/mark
         POST /console/discrepancies/{}/record-payout /console/discrepancies/{}/not-ours
         POST /console/bank-lines/{}/book /console/bank-lines/book-suggested /console/bank-bookings/{}/undo

@@ -50,9 +50,11 @@ from settlement.adapters.postgres.payouts.reports import PostgresPayoutReports
 from settlement.adapters.postgres.payouts.sellers import PostgresHolds, PostgresRecordedSales, PostgresSellers
 from settlement.adapters.postgres.proposals import PostgresProposals
 from settlement.adapters.postgres.reconciliation.bank import PostgresBankStatements
+from settlement.adapters.postgres.reconciliation.bank_withdrawals import PostgresBankWithdrawals
 from settlement.adapters.postgres.reconciliation.bookings import PostgresBankBookings
 from settlement.adapters.postgres.reconciliation.discrepancies import PostgresDiscrepancies
 from settlement.adapters.postgres.reconciliation.orders import PostgresOrderComparison
+from settlement.adapters.postgres.reconciliation.report_withdrawals import PostgresReportWithdrawals
 from settlement.adapters.postgres.reconciliation.reports import PostgresGatewayReports
 from settlement.adapters.postgres.reconciliation.shadow import PostgresShadowFigures
 from settlement.adapters.postgres.settling.contracts import PostgresCalendars, PostgresContracts
@@ -146,6 +148,8 @@ class PostgresUnitOfWork:
     order_comparison = store(PostgresOrderComparison)
     bank_statements = store(PostgresBankStatements)
     bank_bookings = store(PostgresBankBookings)
+    report_withdrawals = store(PostgresReportWithdrawals)
+    bank_withdrawals = store(PostgresBankWithdrawals)
     shadow_figures = store(PostgresShadowFigures)
 
     orders = store(PostgresOrders)

@@ -18,11 +18,12 @@ from settlement.application.reconciliation.views import BankMatching, ImportedSt
 from settlement.domain.approval import ApprovalRule
 from settlement.domain.errors import Invalid, NotFound, Phrase
 from settlement.domain.fields import check_not_ahead
+from settlement.domain.imports import ImportKind
 from settlement.domain.money import Money
 from settlement.domain.reconciliation.bank_accounts import Fit, OwnAccount, account_of, fit_of, statement_days
 from settlement.domain.reconciliation.bank_findings import BankFindings
 from settlement.domain.reconciliation.bank_matching import Match, Matcher, TransferIndex
-from settlement.domain.reconciliation.discrepancies import DiscrepancyChanges, DiscrepancySubject
+from settlement.domain.reconciliation.discrepancies import DiscrepancyChanges, DiscrepancySubject, Undoing
 from settlement.domain.reconciliation.reports import deposit_entry
 from settlement.domain.reconciliation.statements import BankStatement, repeated_lines
 
@@ -49,6 +50,7 @@ def import_statements(
     if several and account_name:
         raise Invalid("account", "cannot be given for a file with the statements of several accounts")
     count, added, names, new_accounts = 0, 0, [], []
+    import_id = uow.imports.add(ImportKind.BANK_STATEMENT, name, actor)
     for statement in statements:
         accounts = store.accounts()
         account = account_of(statement, account_name, accounts, partial(_fit, uow, statement), several)
@@ -62,9 +64,10 @@ def import_statements(
         earlier = store.overlapping(account, statement)
         repeats = repeated_lines(statement, earlier)
         _refuse_the_future(uow, name, statement, repeats.keys(), earlier)
-        store.add(name, account, statement, repeats, actor)
+        store.add(import_id, name, account, statement, repeats, actor)
         count, added = count + len(statement.lines), added + len(statement.lines) - len(repeats)
         names.append(account.name)
+    uow.imports.count(import_id, count, added)
     details = {"name": name, "lines": count, "added": added, "accounts": sorted(set(names))}
     uow.audit.write(actor, "bank_statement.imported", "bank_statements", "", details)
     changes, matching = check_accounts(uow), match_transfers(uow, policy, actor)
@@ -72,11 +75,13 @@ def import_statements(
     return ImportedStatements(count, added, matching, names, new_accounts, statements)
 
 
-def match_transfers(uow: U, policy: BankPolicy[U], actor: str) -> BankMatching:
+def match_transfers(
+    uow: U, policy: BankPolicy[U], actor: str, undoing: Undoing | None = None
+) -> BankMatching:
     """Book what the lines prove, and bring the discrepancies about lines and transfers up to date."""
     uow.discrepancies.lock()
     store = uow.bank_statements
-    if not (histories := store.histories()):
+    if not (histories := store.histories()) and not undoing:
         return BankMatching()
     days = statement_days(histories)
     resolved, recovered = store.decisions()
@@ -97,7 +102,7 @@ def match_transfers(uow: U, policy: BankPolicy[U], actor: str) -> BankMatching:
         (ReconciliationCheck.RETURNS, findings.debited()),
         (ReconciliationCheck.TRANSFERS, [*findings.of_lines, *findings.missing(), *store.uneven_matches()]),
     ):
-        changes = changes.plus(uow.discrepancies.update(check, mismatches, complete=True))
+        changes = changes.plus(uow.discrepancies.update(check, mismatches, complete=True, undoing=undoing))
     return BankMatching(changes, matched, paid, returned, findings.unrelated, findings)
 
 
@@ -117,7 +122,8 @@ def book_matches(
                     returns.append((single.payout_id, line))
                 else:
                     paid[line.booked_at].append(single.payout_id)
-    uow.ledger.append(deposits)
+    keys = uow.reversals.free_keys([entry.source_key for entry in deposits])
+    uow.ledger.append([replace(entry, source_key=keys[entry.source_key]) for entry in deposits])
     newly_paid = sum(len(policy.payouts.mark_paid(uow, ids, actor, at)) for at, ids in sorted(paid.items()))
     returned = []
     for id, line in returns:
@@ -128,12 +134,12 @@ def book_matches(
     return newly_paid, returned
 
 
-def check_accounts(uow: ReconcilingUnitOfWork) -> DiscrepancyChanges:
+def check_accounts(uow: ReconcilingUnitOfWork, undoing: Undoing | None = None) -> DiscrepancyChanges:
     """Each statement must balance, and open where the one before it closed. The caller holds the lock."""
-    if not (histories := uow.bank_statements.histories()):
+    if not (histories := uow.bank_statements.histories()) and not undoing:
         return DiscrepancyChanges()
     found = [mismatch for history in histories for mismatch in (*history.imbalances(), *history.gaps())]
-    return uow.discrepancies.update(ReconciliationCheck.STATEMENTS, found, complete=True)
+    return uow.discrepancies.update(ReconciliationCheck.STATEMENTS, found, complete=True, undoing=undoing)
 
 
 def mark_account(uow: ReconcilingUnitOfWork, name: str, holds_sellers_money: bool, actor: str) -> None:

@@ -17,6 +17,8 @@ from settlement.domain.payouts.references import is_run_reference
 from settlement.domain.reconciliation.bank_findings import UnexplainedDebit
 from settlement.domain.reconciliation.bank_matching import Match
 from settlement.domain.reconciliation.discrepancies import (
+    CONFIRMED,
+    RECORDED,
     CorrectingAccounts,
     Discrepancy,
     DiscrepancyKind,
@@ -24,8 +26,6 @@ from settlement.domain.reconciliation.discrepancies import (
     DiscrepancySubject,
 )
 from settlement.domain.reconciliation.transfers import OpenLine, free_transfer, unmatched
-
-CONFIRMED, RECORDED = "the suggestion was confirmed", "the debit was recorded as a payout"
 
 Shares = Sequence[tuple[str, int | None]]  # what each seller got, or None for all of the debit
 
@@ -59,7 +59,9 @@ class Decisions(Generic[U]):
             if correction:
                 # Dated like the discrepancy, so that the month which it keeps from closing gets the correction.
                 at = min(uow.clock.start_of(discrepancy.occurred_on), uow.clock.now())
-                uow.ledger.append([correction.entry_for(discrepancy, at)])
+                entry = correction.entry_for(discrepancy, at)
+                (key,) = uow.reversals.free_keys([entry.source_key]).values()
+                uow.ledger.append([replace(entry, source_key=key)])
                 details |= correction._asdict()
             uow.discrepancies.close(id, DiscrepancyStatus.RESOLVED, self.actor, reason, corrected)
             uow.audit.write(self.actor, "discrepancy.resolved", f"discrepancy/{id}", reason, details)
@@ -96,8 +98,7 @@ class Decisions(Generic[U]):
             if line := _line_of(discrepancy, lines):
                 wanted = to
             elif line := next((line for line in lines if line.key in (to, f"bank_line/{to}")), None):
-                returned = discrepancy.is_debited_not_returned
-                wanted = discrepancy.our_evidence[0].place if returned else discrepancy.key
+                wanted = discrepancy.transfer_key
             else:
                 raise NotFound(
                     "neither discrepancy {id} nor {to!r} is a bank line that is still unmatched",
@@ -270,7 +271,9 @@ class Decisions(Generic[U]):
 
     def _match_recorded(self, line: OpenLine, keys: Collection[str]) -> None:
         expected = self.uow.bank_statements.expected([replace(line, text=" ".join(keys))], deposits=False)
-        matches = [Match(line, unmatched(transfer)) for transfer in expected if transfer.key in keys]
+        # It is this line that made each recorded payout paid.
+        found = [replace(unmatched(t), booked=t.is_return) for t in expected if t.key in keys]
+        matches = [Match(line, transfer) for transfer in found]
         self.uow.bank_statements.record(matches, self.actor)
 
     def _unknown_debit(self, discrepancy: Discrepancy) -> UnexplainedDebit:
@@ -313,4 +316,4 @@ def _overridden(id: int, match: Match, matching: BankMatching, override: bool) -
 
 
 def _line_of(discrepancy: Discrepancy, lines: Sequence[OpenLine]) -> OpenLine | None:
-    return next((line for line in lines if f"{discrepancy.key}/".startswith(f"{line.key}/")), None)
+    return next((line for line in lines if line.id == discrepancy.line_id), None)

@@ -1,8 +1,7 @@
 """Taking in a gateway's report, booking its fees and payouts, and matching it with our orders."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
 
@@ -13,20 +12,22 @@ from settlement.application.reconciliation.ports import Absorbed, Reconciliation
 from settlement.application.reconciliation.views import GatewayReport, ImportedReport, Matching
 from settlement.application.transactions import batches
 from settlement.domain.errors import Invalid
-from settlement.domain.events import key_of
 from settlement.domain.fields import check_not_ahead
 from settlement.domain.ids import IdKind, ScopedId
-from settlement.domain.ledger import Account, Entry, Posting
+from settlement.domain.imports import ImportKind
+from settlement.domain.ledger import Entry
 from settlement.domain.money import Money
 from settlement.domain.reconciliation.coverage import Coverage, Span
-from settlement.domain.reconciliation.discrepancies import DiscrepancyChanges, Mismatch
+from settlement.domain.reconciliation.discrepancies import DiscrepancyChanges, Mismatch, Undoing
 from settlement.domain.reconciliation.gateway_accounts import SANDBOX_ID, Issuer, Placement, place_report
 from settlement.domain.reconciliation.gateway_lines import IssuedLines
-from settlement.domain.reconciliation.orders import compare_order
+from settlement.domain.reconciliation.orders import OrderSides, compare_order
 from settlement.domain.reconciliation.reports import (
     GatewayFees,
     LineSums,
     deposit_entry,
+    fee_entries,
+    fees_key,
     payout_balances,
     spans_of,
     totals_of,
@@ -54,6 +55,7 @@ def import_report(
     store, issuer, name = uow.gateway_reports, report.issuer, report.name
     uow.discrepancies.lock()
     report_id = store.add_lines(report.lines)
+    import_id = uow.imports.add(ImportKind.GATEWAY_REPORT, name, actor)
     store.name_orders_by_our_payments(report_id)
     _respell_orders(uow, report_id)
     store.add_up([report_id])
@@ -68,7 +70,10 @@ def import_report(
         sums = store.sums(report_id)
     # A pull by days cuts through payouts, so only a file is expected to balance.
     balances = [] if issuer.pulled else list(payout_balances(name, account.id, sums))
-    changes, update = DiscrepancyChanges(), partial(uow.discrepancies.update, complete=False)
+    changes, update = (
+        DiscrepancyChanges(),
+        partial(uow.discrepancies.update, complete=False, import_id=import_id),
+    )
     if policy.fees:
         changes = update(ReconciliationCheck.FEES, store.fees_against(report_id, name, policy.fees))
 
@@ -97,7 +102,8 @@ def import_report(
         tomorrow = uow.clock.today() + timedelta(1)  # a later line is a stored typing error, come again
         spans = spans_of([part for part in sums if part.day <= tomorrow], report.first, report.last)
     added = sum(part.lines for part in new_sums)
-    store.finish(report_id, name, placement, actor, added, spans)
+    uow.imports.count(import_id, lines, added)
+    store.finish(report_id, import_id, issuer, placement, spans)
     details = {"name": name, "account": account.name, "lines": lines, "added": added}
     uow.audit.write(actor, "gateway_report.imported", f"gateway_report/{report_id}", "", details)
 
@@ -146,6 +152,7 @@ def match_orders(
     policy: GatewayPolicy,
     report_id: int | None = None,
     also: Sequence[str] | None = (),
+    undoing: Undoing | None = None,
 ) -> Matching:
     """Open a discrepancy for each order that differs, and clear those of orders that no longer do.
 
@@ -161,14 +168,22 @@ def match_orders(
     def mismatches() -> Iterator[Mismatch]:
         nonlocal passed_over
         for order in comparison.unequal():
+            if undoing and undoing.days and order.missed and _has_record_on(order, *undoing.days):
+                order = replace(order, missed=())
             found = list(compare_order(order, coverage, awaited_since))
             passed_over += not found
             yield from found
         yield from comparison.loose_lines()
 
-    changes = uow.discrepancies.update(ReconciliationCheck.ORDERS, mismatches(), complete=True)
+    changes = uow.discrepancies.update(
+        ReconciliationCheck.ORDERS, mismatches(), complete=True, undoing=undoing
+    )
     awaiting, far_outside = comparison.set_aside()
     return Matching(changes, awaiting, passed_over + far_outside)
+
+
+def _has_record_on(order: OrderSides, first: date, last: date) -> bool:
+    return any(first <= record.day <= last for record in (*order.our_charges, *order.our_refunds))
 
 
 def recheck_orders(
@@ -187,15 +202,7 @@ def recheck_orders(
 def _entries(
     uow: ReconcilingUnitOfWork, report_id: int, account_id: int, sums: Sequence[LineSums], known: Absorbed
 ) -> Iterator[Entry]:
-    costs: Counter[tuple[date, str]] = Counter()
-    for part in sums:
-        costs[part.day, part.currency] += part.cost
-    for day, currency, fee in known.late_fees:
-        costs[day, currency] += fee
-    for (day, currency), cost in sorted(costs.items()):
-        if cost:
-            key = key_of("gateway_report", str(report_id), "fees", str(day), currency)
-            postings = Posting(Account.GATEWAY_FEE_EXPENSE, cost), Posting(Account.GATEWAY_RECEIVABLE, -cost)
-            yield Entry(key, "gateway_fee", currency, uow.clock.start_of(day), postings)
+    costs = [*(part.cost for part in sums), *known.late_fees]
+    yield from fee_entries(fees_key(report_id), costs, uow.clock.start_of)
     for payout in uow.gateway_reports.unbooked_payouts(report_id, account_id):
         yield deposit_entry(payout.key, Money(payout.amount, payout.currency), payout.occurred_at)

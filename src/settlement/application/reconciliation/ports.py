@@ -25,11 +25,12 @@ from settlement.domain.reconciliation.discrepancies import (
     Disowned,
     Mismatch,
     Selection,
+    Undoing,
 )
 from settlement.domain.reconciliation.gateway_accounts import GatewayAccount, Issuer, Overlap, Placement
 from settlement.domain.reconciliation.gateway_lines import GatewayLine, IssuedLines
 from settlement.domain.reconciliation.orders import OrderSides
-from settlement.domain.reconciliation.reports import GatewayFees, KeyConflict, LineSums
+from settlement.domain.reconciliation.reports import DayCost, GatewayFees, KeyConflict, LineSums
 from settlement.domain.reconciliation.shadow import PairedFigures
 from settlement.domain.reconciliation.shadow_figures import TheirRow
 from settlement.domain.reconciliation.statements import BankStatement
@@ -58,12 +59,19 @@ class Discrepancies(Protocol):
         """Wait to be the only one that imports, matches or resolves, until the transaction ends."""
 
     def update(
-        self, check: ReconciliationCheck, seen: Iterable[Mismatch], *, complete: bool
+        self,
+        check: ReconciliationCheck,
+        seen: Iterable[Mismatch],
+        *,
+        complete: bool,
+        import_id: int | None = None,
+        undoing: Undoing | None = None,
     ) -> DiscrepancyChanges:
         """Open or refresh a discrepancy for each mismatch, unless a person has resolved that very one.
 
         One whose sides are equal clears its discrepancy. With `complete`, so does not being seen,
         and a correcting entry whose cause has gone becomes a discrepancy itself.
+        `import_id` is that of the one report which shows them.
         """
 
     def get(self, id: int) -> Discrepancy | None: ...
@@ -77,6 +85,24 @@ class Discrepancies(Protocol):
     def close(
         self, id: int, status: DiscrepancyStatus, actor: str, reason: str, corrected: bool = False
     ) -> None: ...
+
+    def allow_undoing(self) -> None:
+        """Take the lock, and let this transaction remove evidence and change what is closed."""
+
+    def withdraw(self, ids: Collection[int], undoing: Undoing) -> None: ...
+
+    def drop_corrections(self) -> Sequence[int]:
+        """Withdrawn ones that still had a correcting entry, which the caller reverses."""
+
+    def resolved_about(
+        self, line_ids: Collection[int] = (), order_ids: Collection[str] = ()
+    ) -> Sequence[int]: ...
+
+    def decided_after(self, id: int) -> int | None:
+        """The latest discrepancy about the same thing that a person has closed since."""
+
+    def reopen(self, id: int) -> None:
+        """It takes the place of any that is open about the same thing."""
 
     def suggestions(self) -> list[Discrepancy]:
         """The open ones that suggest what a bank line is."""
@@ -114,6 +140,7 @@ class BankStatements(Protocol):
 
     def add(
         self,
+        import_id: int,
         name: str,
         account: OwnAccount,
         statement: BankStatement,
@@ -186,7 +213,7 @@ class Absorbed(NamedTuple):
 
     lines: int = 0
     report_ids: Collection[int] = ()  # whose lines have changed
-    late_fees: Sequence[tuple[date, str, int]] = ()  # by day and currency, of lines that had none
+    late_fees: Sequence[DayCost] = ()  # of lines that had none
     order_ids: Sequence[str] = ()  # of lines that had none
     restated_fees: Sequence[Mismatch] = ()  # of lines that had another
 
@@ -238,7 +265,7 @@ class GatewayReports(Protocol):
         """Leaves out, and marks as received, those that a bank statement showed first."""
 
     def finish(
-        self, report_id: int, name: str, placement: Placement, actor: str, added: int, spans: Sequence[Span]
+        self, report_id: int, import_id: int, issuer: Issuer, placement: Placement, spans: Sequence[Span]
     ) -> None:
         """From here on, the report's lines can be completed, but neither changed nor removed."""
 
@@ -252,6 +279,9 @@ class GatewayReports(Protocol):
 
     def reassign(self, discrepancy: Discrepancy, order_id: str) -> None:
         """Count the gateway's lines behind a discrepancy towards another order."""
+
+    def assign_back(self, discrepancy: Discrepancy) -> Sequence[str]:
+        """Undo `reassign`. Returns the order that each line counted towards."""
 
 
 class OrderComparison(Protocol):

@@ -25,11 +25,13 @@ from settlement.application.reconciliation.views import (
     ImportedStatements,
     UnexplainedLine,
 )
+from settlement.application.reconciliation.withdrawing import find_import
 from settlement.application.service import Service, requires
-from settlement.application.transactions import batches, transact
+from settlement.application.transactions import BATCH_SIZE, batches, every_row, transact
 from settlement.domain.access import SCHEDULER, Permission, Principal
 from settlement.domain.errors import Conflict, Invalid, Phrase
 from settlement.domain.ids import IdKind, ids_of_line
+from settlement.domain.imports import Import
 from settlement.domain.money import decimals_of
 from settlement.domain.reconciliation.bank_accounts import AccountPosition
 from settlement.domain.reconciliation.bank_bookings import BookedLine, BookLines
@@ -282,6 +284,19 @@ class ReconciliationService(Service[U]):
     @requires(Permission.READ)
     def bank_accounts(self, who: Principal) -> list[AccountPosition]:
         return self._read(lambda uow: uow.bank_statements.positions())
+
+    @requires(Permission.READ)
+    def imports(self, who: Principal, after: int, limit: int, newest_first: bool = False) -> list[Import]:
+        return self._read(lambda uow: uow.imports.page(after, limit, newest_first))
+
+    @requires(Permission.READ)
+    def each_import(self, who: Principal) -> Iterator[Import]:
+        with self._reading() as uow:
+            yield from every_row(partial(uow.imports.page, limit=BATCH_SIZE), lambda row: row.id, 0)
+
+    @requires(Permission.READ)
+    def one_import(self, who: Principal, id: int) -> Import:
+        return self._read(lambda uow: find_import(uow, id))
 
     def _decisions(self, uow: U, who: Principal) -> Decisions[U]:
         return Decisions(uow, self._bank_policy, who.name)

@@ -1,7 +1,7 @@
 """Where an outsider's record and ours disagree."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
@@ -12,8 +12,10 @@ from settlement.domain.fields import check_amount
 from settlement.domain.ledger import Account, Entry, Posting
 
 MAX_EVIDENCE = 50
+CONFIRMED, RECORDED = "the suggestion was confirmed", "the debit was recorded as a payout"
 # A suggestion is part of its key, so one that changes is another discrepancy, with another id.
 _SUGGESTION = re.compile(r"bank_line/\d+/(likely|perhaps)/(.+)")
+_OF_A_LINE = re.compile(r"bank_line/(\d+)(/.*)?")
 _UNKNOWN_DEBIT = re.compile(r"bank_line/\d+/unknown/(.+)")
 _NAMED_DEBIT = re.compile(r"bank_line/\d+/named")
 _DEBITED = re.compile(r"payout/[^/]+/debited")
@@ -48,6 +50,7 @@ class DiscrepancyStatus(StrEnum):
     CLEARED = "cleared"  # by itself, when the other side arrived
     MATCHED = "matched"  # by hand
     RESOLVED = "resolved"  # by a person's reason, and perhaps a correcting entry
+    WITHDRAWN = "withdrawn"  # with the import that caused it
 
 
 class Evidence(NamedTuple):
@@ -81,6 +84,16 @@ class Mismatch:
     def suggested(self) -> str | None:
         """The transfer that a bank line is thought to be."""
         return found[2] if (found := _SUGGESTION.fullmatch(self.key)) else None
+
+    @property
+    def line_id(self) -> int | None:
+        """Of the bank line that it is about."""
+        return int(found[1]) if (found := _OF_A_LINE.fullmatch(self.key)) else None
+
+    @property
+    def transfer_key(self) -> str:
+        """For one about a transfer that the bank has not shown."""
+        return self.our_evidence[0].place if self.is_debited_not_returned else self.key
 
     @property
     def is_likely(self) -> bool:
@@ -140,6 +153,30 @@ class Discrepancy(Mismatch):
                 code="resolving_pays_again",
             )
 
+    @property
+    def is_decided(self) -> bool:
+        return self.status in (DiscrepancyStatus.RESOLVED, DiscrepancyStatus.MATCHED)
+
+    @property
+    def is_recorded_payout(self) -> bool:
+        return (self.status, self.reason) == (DiscrepancyStatus.MATCHED, RECORDED)
+
+    def check_reopenable(self) -> None:
+        if not self.is_decided:
+            raise Conflict(
+                "discrepancy {id} is {status}; only one that a person resolved or matched can be reopened",
+                code="discrepancy_not_decided",
+                id=self.id,
+                status=self.status,
+            )
+        if self.is_recorded_payout:
+            raise Conflict(
+                "the debit of discrepancy {id} was recorded as a payout, which stands like any that was sent; "
+                "if the seller did not get it, credit the seller with an adjustment",
+                code="debit_recorded",
+                id=self.id,
+            )
+
     def check_not_unknown_debit(self) -> None:
         if self.unknown_reference:
             raise Conflict(
@@ -154,6 +191,21 @@ class DiscrepancyChanges(NamedTuple):
 
     def plus(self, other: "DiscrepancyChanges") -> "DiscrepancyChanges":
         return DiscrepancyChanges(self.opened + other.opened, self.cleared + other.cleared)
+
+
+@dataclass(frozen=True)
+class Reopening:
+    discrepancy_id: int
+
+
+class Undoing(NamedTuple):
+    """Says that a check runs because something was taken back."""
+
+    actor: str
+    reason: str
+    doubted: Collection[int] = ()  # resolved discrepancies, which are withdrawn unless they are still seen
+    closes_as: DiscrepancyStatus = DiscrepancyStatus.WITHDRAWN  # an open one that is no longer seen
+    days: tuple[date, date] | None = None  # on which what was found missing must be proved so afresh
 
 
 class Selection(NamedTuple):
@@ -173,6 +225,7 @@ CORRECTABLE = (
     Account.GATEWAY_RECEIVABLE,
     Account.BANK,
     Account.GATEWAY_FEE_EXPENSE,
+    Account.INPUT_VAT,
     Account.WRITE_OFFS,
     Account.OPENING_BALANCES,
 )
@@ -196,7 +249,11 @@ class CorrectingAccounts(NamedTuple):
             raise Invalid("credit", "must be another account than the debit")
         check_amount("difference", amount := abs(discrepancy.difference))
         postings = Posting(self.debit, amount), Posting(self.credit, -amount)
-        return Entry(f"discrepancy/{discrepancy.id}", "discrepancy", discrepancy.currency, at, postings)
+        return Entry(correction_key(discrepancy.id), "discrepancy", discrepancy.currency, at, postings)
+
+
+def correction_key(discrepancy_id: int) -> str:
+    return f"discrepancy/{discrepancy_id}"
 
 
 def suggestion_key(line_key: str, transfer_key: str, likely: bool) -> str:

@@ -7,6 +7,7 @@ from datetime import date, datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
+from settlement.domain.errors import Invalid
 from settlement.domain.reconciliation.gateway_accounts import Issuer
 
 
@@ -34,6 +35,14 @@ class GatewayLine(NamedTuple):
     payment_reference: str = ""  # the gateway's id of the payment, which a charge and its refunds share
     payout_id: str = ""  # of the payout that carries this row's money; on a payout, its own
     payout_on: date | None = None  # where a gateway names the day of the deposit, and lists no payouts
+    fee_vat: int = 0  # the part of the fee that the report calls VAT
+
+
+def vat_within(fee: int, stated: int) -> int:
+    """It goes the way of its fee, whichever sign the report gives it."""
+    if abs(stated) > abs(fee):
+        raise Invalid("fee_vat", "is more than all that the gateway kept")
+    return abs(stated) if fee > 0 else -abs(stated)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What follows from a gateway's report by itself: its totals, its balance and its entries."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 from settlement.domain.errors import Phrase
 from settlement.domain.events import key_of
-from settlement.domain.ledger import Account, Entry, Posting
+from settlement.domain.ledger import Account, Entry, Posting, without_zeros
 from settlement.domain.money import Money, decimals_of
 from settlement.domain.reconciliation.coverage import Span
 from settlement.domain.reconciliation.discrepancies import (
@@ -39,10 +39,29 @@ class LineSums(NamedTuple):
     lines: int
     amount: int
     fee: int
+    fee_vat: int
 
     @property
-    def cost(self) -> int:
-        return self.fee - self.amount if self.kind is LineKind.FEE else self.fee
+    def cost(self) -> "DayCost":
+        cost = self.fee - self.amount if self.kind is LineKind.FEE else self.fee
+        return DayCost(self.day, self.currency, cost, self.fee_vat)
+
+
+class DayCost(NamedTuple):
+    """What a gateway kept on one day."""
+
+    day: date
+    currency: str
+    cost: int
+    vat: int  # the part of it that is stated to be VAT
+
+    @classmethod
+    def booked_by(cls, entry: Entry, day: date) -> Self:
+        posted = Counter({posting.account: posting.amount for posting in entry.postings})
+        return cls(day, entry.currency, -posted[Account.GATEWAY_RECEIVABLE], posted[Account.INPUT_VAT])
+
+    def negated(self) -> "DayCost":
+        return self._replace(cost=-self.cost, vat=-self.vat)
 
 
 class KeyConflict(NamedTuple):
@@ -201,6 +220,24 @@ def payout_balances(name: str, account_id: int, sums: Sequence[LineSums]) -> Ite
                 ),
                 their_evidence=[Evidence(p.kind, p.amount - p.fee, p.day, name) for p in carried],
             )
+
+
+def fee_entries(key: str, costs: Iterable[DayCost], start_of: Callable[[date], datetime]) -> Iterator[Entry]:
+    """One for each day and currency, under the key."""
+    days: dict[tuple[date, str], Counter[str]] = defaultdict(Counter)
+    for part in costs:
+        days[part.day, part.currency].update(cost=part.cost, vat=part.vat)
+    for (day, currency), kept in sorted(days.items()):
+        if postings := without_zeros(
+            Posting(Account.GATEWAY_FEE_EXPENSE, kept["cost"] - kept["vat"]),
+            Posting(Account.INPUT_VAT, kept["vat"]),
+            Posting(Account.GATEWAY_RECEIVABLE, -kept["cost"]),
+        ):
+            yield Entry(f"{key}/{day}/{currency}", "gateway_fee", currency, start_of(day), postings)
+
+
+def fees_key(report_id: int) -> str:
+    return f"gateway_report/{report_id}/fees"
 
 
 def deposit_entry(key: str, deposit: Money, at: datetime) -> Entry:

@@ -12,6 +12,7 @@ from settlement.entrypoints.api.routes import (
     adjustments,
     bank,
     checkout,
+    imports,
     operations,
     payouts,
     proposals,
@@ -20,7 +21,18 @@ from settlement.entrypoints.api.routes import (
 )
 from settlement.entrypoints.container import Container
 
-CONTEXTS = checkout, settling, adjustments, payouts, reconciliation, bank, accounting, proposals, operations
+CONTEXTS = (
+    checkout,
+    settling,
+    adjustments,
+    payouts,
+    reconciliation,
+    bank,
+    imports,
+    accounting,
+    proposals,
+    operations,
+)
 
 
 class Api(FastAPI):

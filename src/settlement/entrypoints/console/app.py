@@ -18,6 +18,7 @@ from settlement.entrypoints.console.routes import (
     bank,
     checkout,
     home,
+    imports,
     operations,
     payouts,
     proposals,
@@ -54,6 +55,7 @@ def create_console(container: Container) -> FastAPI:
         uploads,
         reconciliation,
         bank,
+        imports,
         accounting,
         operations,
     ):

@@ -11,6 +11,7 @@ _BY_PATH = {
     "payout_run": "payout-runs",
     "payout": "payouts",
     "discrepancy": "discrepancies",
+    "import": "imports",
     "dead_letter": "dead-letters",
     "reconciliation": "reconciliations",
     "correction": "corrections",

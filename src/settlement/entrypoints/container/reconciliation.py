@@ -1,5 +1,7 @@
+from collections.abc import Collection
 from datetime import datetime, time, timedelta
 from functools import partial
+from operator import add
 from pathlib import Path
 
 from dependency_injector import containers, providers
@@ -13,16 +15,27 @@ from settlement.adapters.postgres.reconciliation.invariants import (
     reconciliation_gauges,
 )
 from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork
-from settlement.application.payouts.outcomes import mark_paid, mark_returned
+from settlement.application.payouts.outcomes import lock_payouts, mark_paid, mark_returned
 from settlement.application.payouts.recovery import record_lost_payout
+from settlement.application.payouts.unmarking import unmark, warnings_for
 from settlement.application.ports.files import ReadOptions
 from settlement.application.reconciliation.bank_booking import booking_kinds
 from settlement.application.reconciliation.bank_statements import BankPolicy
 from settlement.application.reconciliation.gateway import GatewayPolicy
 from settlement.application.reconciliation.ports import PayoutBooks, ReconciliationFiles
+from settlement.application.reconciliation.reopening import Reopener
 from settlement.application.reconciliation.service import ReconciliationService
+from settlement.application.reconciliation.undoing_ports import PayoutUnmarking
+from settlement.application.reconciliation.unmatching import Unmatcher
+from settlement.application.reconciliation.withdrawing import (
+    ReportWithdrawer,
+    StatementWithdrawer,
+    Withdrawals,
+)
 from settlement.application.scheduling import Daily, Every
 from settlement.domain.access import SCHEDULER
+from settlement.domain.errors import Phrase
+from settlement.domain.imports import ImportKind
 from settlement.domain.money import Money
 from settlement.domain.payouts.payouts import Payout
 from settlement.domain.payouts.references import payout_id_of
@@ -52,6 +65,14 @@ class PayoutUseCases(PayoutBooks[PostgresUnitOfWork]):
         actor: str,
     ) -> list[Payout]:
         return record_lost_payout(uow, reference, seller_id, debit.amount, debit.currency, at, actor)
+
+
+class UnmarkedPayouts(PayoutUnmarking[PostgresUnitOfWork]):
+    unmark = staticmethod(unmark)
+
+    def warnings(self, uow: PostgresUnitOfWork, payout_ids: Collection[str]) -> list[Phrase]:
+        payouts = lock_payouts(uow, payout_ids)
+        return [warning for id in sorted(payouts) for warning in warnings_for(uow, payouts[id])]
 
 
 class FileReaders(ReconciliationFiles):
@@ -87,6 +108,16 @@ class ReconciliationContainer(containers.DeclarativeContainer):
         core.alarms,
     )
 
+    unmatcher = providers.Factory(Unmatcher, bank_policy, UnmarkedPayouts())
+    withdrawers = providers.Dict(
+        {
+            ImportKind.GATEWAY_REPORT: providers.Factory(ReportWithdrawer, gateway_policy, unmatcher),
+            ImportKind.BANK_STATEMENT: providers.Factory(StatementWithdrawer, unmatcher),
+        }
+    )
+    withdrawal = providers.Factory(Withdrawals, withdrawers).provided.kind.call()
+    reopening = providers.Factory(Reopener, gateway_policy, unmatcher).provided.kind.call()
+
     daily_pull = providers.Factory(
         Daily,
         "gateway-pull",
@@ -103,6 +134,8 @@ class ReconciliationContainer(containers.DeclarativeContainer):
             daily_pull, providers.Factory(Every, "discrepancies", RECHECK_EVERY, recheck, core.clock)
         ),
         invariants=providers.Object(RECONCILIATION_INVARIANTS),
-        kinds=providers.Factory(booking_kinds, bank_policy),
+        kinds=providers.Callable(
+            add, providers.Factory(booking_kinds, bank_policy), providers.List(withdrawal, reopening)
+        ),
         gauges=providers.Factory(reconciliation_gauges, core.database),
     )

@@ -26,7 +26,7 @@ from settlement.application.ports.files import ReadOptions
 from settlement.domain.errors import Invalid
 from settlement.domain.fields import FIRST_YEAR, LAST_YEAR, check_text, check_time
 from settlement.domain.reconciliation.gateway_accounts import Issuer
-from settlement.domain.reconciliation.gateway_lines import GatewayLine, IssuedLines, LineKind
+from settlement.domain.reconciliation.gateway_lines import GatewayLine, IssuedLines, LineKind, vat_within
 
 _CHARGE = LineKind.CHARGE
 _OUT = frozenset({"refund", "chargeback", "payout"})
@@ -95,9 +95,9 @@ class _Lines:
         if reference := get("transaction_key", ""):
             check_text("transaction_key", reference)
         order_id, payment, payout = get("order_id", ""), get("payment_key", ""), get("payout_id", "")
-        return line, GatewayLine(
-            kind, amount, fee, values["currency"], at, order_id, reference, payment, payout, get("payout_on")
-        )
+        names = order_id, reference, payment, payout
+        vat = vat_within(fee - amount if kind is LineKind.FEE else fee, get("fee_vat", 0))
+        return line, GatewayLine(kind, amount, fee, values["currency"], at, *names, get("payout_on"), vat)
 
     def _figures(self, values: dict[str, Any]) -> tuple[LineKind, int, int]:
         written, net = _credit_less_debit(values, "amount"), _credit_less_debit(values, "net")

@@ -17,7 +17,7 @@ from settlement.adapters.gateways.toss.shapes import Row, TossSettlement, TossTr
 from settlement.application.errors import Unavailable
 from settlement.application.ports.clock import Clock
 from settlement.domain.errors import Phrase
-from settlement.domain.reconciliation.gateway_lines import GatewayLine, LineKind
+from settlement.domain.reconciliation.gateway_lines import GatewayLine, LineKind, vat_within
 
 PAGE_SIZE = 5000
 _SEOUL = ZoneInfo("Asia/Seoul")
@@ -101,7 +101,8 @@ def _korean_time(moment: datetime) -> str:
 def _settled(row: TossSettlement) -> GatewayLine:
     cancelled_at = row.cancel.canceled_at if row.cancel and row.amount < 0 else None
     line = _line(row, row.amount, cancelled_at or row.approved_at)
-    return line._replace(fee=row.amount - row.pay_out_amount, payout_on=row.paid_out_date)
+    fee = row.amount - row.pay_out_amount
+    return line._replace(fee=fee, fee_vat=vat_within(fee, row.vat or 0), payout_on=row.paid_out_date)
 
 
 def _line(row: Row, amount: int, occurred_at: datetime) -> GatewayLine:

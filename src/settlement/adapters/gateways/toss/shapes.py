@@ -81,6 +81,7 @@ class TossTransaction(Row):
 class TossSettlement(Row):
     amount: int  # below zero for a cancel
     pay_out_amount: int
+    vat: int | None = None  # on Toss's fee
     approved_at: AwareDatetime
     paid_out_date: date
     cancel: Cancel | None = None

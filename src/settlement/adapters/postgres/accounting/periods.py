@@ -19,7 +19,11 @@ _OPEN = "period > (select coalesce(max(period), '-infinity') from closed_periods
 _ACTIVITY = f"""
     select currency, min(business_day) filter (where not is_transfer) as first_trade,
         min(business_day) filter (where is_transfer) as first_transfer, max(business_day) as last
-    from (select *, kind in ('payout', 'gateway_payout') as is_transfer from {REAL_DAY_TOTALS} t) days
+    from (
+        select business_day, kind, currency, account, kind in ('payout', 'gateway_payout') as is_transfer
+        from {REAL_DAY_TOTALS} t group by 1, 2, 3, 4
+        having sum(amount) <> 0 or kind not in ('gateway_fee', 'gateway_payout', 'discrepancy') -- unless withdrawn
+    ) days
     where business_day <= %(through)s and (is_transfer or account = 'gateway_receivable' and kind not in ('opening_balance', 'awaiting_sale'))
     group by currency order by currency
 """

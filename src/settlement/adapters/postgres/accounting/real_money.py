@@ -5,6 +5,7 @@ checkpoints less those entries: their cost follows the sandbox's orders, and not
 """
 
 from settlement.adapters.postgres.ledger.entries import ABOUT_A_SALE, escaped, key_part, keys_under
+from settlement.adapters.postgres.ledger.reversals import at_or_under
 
 # The day under which an entry is shown. A late one falls on the first day of its open period.
 BOOKED_ON = "greatest(e.business_day, e.period)"
@@ -36,9 +37,8 @@ _SANDBOX_ENTRIES = f"""
         select 'payout/' || payout_id || '/' from payout_runs join payouts using (run_id) where sandbox
     ) causes, lateral (select * from ledger_entries where {keys_under("prefix")} offset 0) e
     union all
-    select e.* from sandbox_orders join discrepancies d using (order_id)
-        join ledger_entries e on source_key = 'discrepancy/' || d.id
-    where corrected
+    select e.* from sandbox_orders join discrepancies d using (order_id),
+        lateral ({at_or_under("'discrepancy/' || d.id")}) e
 """
 SANDBOX_POSTINGS = f"""
     select business_day, period, kind, p.* from ({_SANDBOX_ENTRIES}) e, lateral (

@@ -178,13 +178,14 @@ class PostgresBankStatements(PostgresBankAccounts):
     def record(self, matches: Sequence[Match], actor: str) -> None:
         rows = [
             {"transfer": single.key, "line_id": line.id, "amount": single.amount}
+            | {"marked": bool(single.payout_id) and not single.booked}
             for line, transfer in matches
             for single in transfer.singles
         ]
         sql = """
-            insert into bank_matches (transfer, line_id, amount, matched_by, matched_at)
-            select transfer, line_id, amount, %(actor)s, %(now)s
-            from json_to_recordset(%(rows)s) m(transfer text, line_id bigint, amount bigint)
+            insert into bank_matches (transfer, line_id, amount, marked, matched_by, matched_at)
+            select transfer, line_id, amount, marked, %(actor)s, %(now)s
+            from json_to_recordset(%(rows)s) m(transfer text, line_id bigint, amount bigint, marked boolean)
         """
         self.tx.execute(sql, rows=as_json(rows), actor=actor, now=self.clock.now())
 

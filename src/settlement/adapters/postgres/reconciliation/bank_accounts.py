@@ -25,17 +25,17 @@ _TYPES = {
 }
 _LINE_COLUMNS = {f: _TYPES.get(f, "text") for f in fields_of(BankLine) if f not in ("id", "payout_id")}
 _STATEMENTS = select(bank_statements).order_by(bank_statements.c.id)
-_REPEAT_COLUMNS = {"line_id": "int8", "statement_id": "int4", "quotes": "text"}
+_REPEAT_COLUMNS = {"line_id": "int8", "statement_id": "int4", "line": "int4", "quotes": "text"}
 # Lines that only one statement has are never an overlap, so their sum is not needed.
 _GROUPS_OF_LINES = """
     select statements, sum(amount) as amount from (
         select l.statement_id || array_agg(r.statement_id order by r.statement_id) as statements, amount
-        from bank_line_repeats r join bank_lines l on l.id = line_id group by l.id
+        from bank_line_repeats r join bank_lines l on l.id = line_id where r.statement_id <> l.statement_id group by l.id
     ) repeated group by 1
     union all
     select array[id], 0 from bank_statements s where exists (
         select from bank_lines l
-        where statement_id = s.id and not exists (select from bank_line_repeats where line_id = l.id)
+        where statement_id = s.id and not exists (select from bank_line_repeats where line_id = l.id and statement_id <> s.id)
     )
 """
 
@@ -82,7 +82,7 @@ class PostgresBankAccounts(ReconcilingStore):
         rows = self.tx.rows(
             f"""
             select l.id, {", ".join(_LINE_COLUMNS)},
-                l.statement_id || array(select statement_id from bank_line_repeats where line_id = l.id) as shown_by,
+                array(select l.statement_id union select statement_id from bank_line_repeats where line_id = l.id) as shown_by,
                 (
                     select min(split_part(transfer, '/', 2)) from bank_matches
                     where line_id = l.id and starts_with(transfer, 'payout/')
@@ -106,6 +106,7 @@ class PostgresBankAccounts(ReconcilingStore):
 
     def add(
         self,
+        import_id: int,
         name: str,
         account: OwnAccount,
         statement: BankStatement,
@@ -114,6 +115,7 @@ class PostgresBankAccounts(ReconcilingStore):
     ) -> None:
         opening, closing = statement.opening, statement.closing
         values = {
+            "import_id": import_id,
             "name": name,
             "account": self.tx.cipher.keyed_hash(statement.account),
             "account_id": account.id,
@@ -143,7 +145,10 @@ class PostgresBankAccounts(ReconcilingStore):
             telling = len(line_ids) == 1 and statement.balances is not False
             for line_id in line_ids:
                 quotes[line_id] |= statement.lines[at].quotes if telling else set()
-        repeated = ((line_id, id, " ".join(sorted(quoted))) for line_id, quoted in quotes.items())
+        numbers = {line_id: statement.lines[at].line for at, ids in repeats.items() for line_id in ids}
+        repeated = (
+            (line_id, id, numbers[line_id], " ".join(sorted(quoted))) for line_id, quoted in quotes.items()
+        )
         self.tx.copy("bank_line_repeats", _REPEAT_COLUMNS, repeated)
 
 

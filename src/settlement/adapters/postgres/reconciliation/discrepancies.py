@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import Select, func, make_url, select
 
-from settlement.adapters.postgres.database import Lock, as_json
+from settlement.adapters.postgres.database import Lock, array_of, as_json
 from settlement.adapters.postgres.reconciliation.shared_sql import ReconcilingStore
 from settlement.adapters.postgres.records import fields_of, record_of, values_of
 from settlement.adapters.postgres.tables import discrepancies, disowned_debits
@@ -22,6 +22,7 @@ from settlement.domain.reconciliation.discrepancies import (
     Evidence,
     Mismatch,
     Selection,
+    Undoing,
 )
 
 _DIALECT = make_url("postgresql+psycopg://").get_dialect()()
@@ -48,8 +49,22 @@ _KEEP_STANDING = f"""
     from seen s left join ({_RESOLVED}) r using (key)
     where s.theirs - s.ours <> coalesce(booked, 0) and s.theirs - s.ours is distinct from r.theirs - r.ours
 """
+_NOTE_FINDINGS = """
+    insert into import_findings (import_id, raised_by, key, agreed)
+    select distinct %(import_id)s, %(check)s, key, ours = theirs from seen s
+    where ours <> theirs or exists (select from discrepancies where raised_by = %(check)s and status = 'open' and key = s.key)
+"""
+# Those of a key that come after the last resolution which is still about what is seen.
+_LAPSED = """
+    with decided as (
+        select d.id, key, d.theirs - d.ours = coalesce(s.theirs - s.ours, 0) as stands
+        from discrepancies d left join seen s using (key) where raised_by = %(check)s and status = 'resolved'
+    )
+    select id from (select id, bool_or(stands) over (partition by key order by id desc) as covered from decided) d
+    where not covered and id = any(%(doubted)s::bigint[])
+"""
 _CLEAR = """
-    update discrepancies d set status = 'cleared', closed_at = %(now)s
+    update discrepancies d set status = %(closes_as)s, closed_at = %(now)s
     where raised_by = %(check)s and status = 'open' and not exists (select from standing where key = d.key)
         and (%(complete)s or key in (select key from seen))
 """
@@ -65,6 +80,7 @@ _OPEN = f"""
     where not exists (select from discrepancies where raised_by = %(check)s and status = 'open' and key = s.key)
     order by occurred_on, key
 """
+_OF_ITS_KEY = "(raised_by, key) = (select raised_by, key from discrepancies where id = %(id)s)"
 
 
 class PostgresDiscrepancies(ReconcilingStore):
@@ -75,7 +91,13 @@ class PostgresDiscrepancies(ReconcilingStore):
         return self.tx.try_lock(Lock.JOB, "discrepancies")
 
     def update(
-        self, check: ReconciliationCheck, seen: Iterable[Mismatch], *, complete: bool
+        self,
+        check: ReconciliationCheck,
+        seen: Iterable[Mismatch],
+        *,
+        complete: bool,
+        import_id: int | None = None,
+        undoing: Undoing | None = None,
     ) -> DiscrepancyChanges:
         run = self.tx.execute
         run(f"create temp table seen on commit drop as select {_COLUMNS} from discrepancies limit 0")
@@ -84,6 +106,11 @@ class PostgresDiscrepancies(ReconcilingStore):
             run("insert into seen select * from json_populate_recordset(null::seen, %(rows)s)", rows=rows)
         run("analyze seen (key)")
         given = {"check": check, "source": check.source, "now": self.clock.now(), "complete": complete}
+        given["closes_as"] = undoing.closes_as if undoing else DiscrepancyStatus.CLEARED
+        if import_id:
+            run(_NOTE_FINDINGS, import_id=import_id, **given)
+        if undoing and undoing.doubted:
+            self.withdraw(self.tx.column(_LAPSED, doubted=array_of(undoing.doubted), **given), undoing)
         if complete:
             run(_ADD_LAPSED_CORRECTIONS, left_over=_LEFT_OVER, **given)
         run(_KEEP_STANDING, **given)
@@ -118,6 +145,48 @@ class PostgresDiscrepancies(ReconcilingStore):
     ) -> None:
         closed = {"status": status, "closed_at": self.clock.now(), "closed_by": actor, "reason": reason}
         self.tx.execute(discrepancies.update().filter_by(id=id).values(**closed, corrected=corrected))
+
+    def allow_undoing(self) -> None:
+        self.lock()
+        self.tx.execute("set local settlement.undoing = 'on'")
+
+    def withdraw(self, ids: Collection[int], undoing: Undoing) -> None:
+        sql = """
+            update discrepancies set status = 'withdrawn', closed_at = %(now)s, closed_by = %(actor)s, reason = %(reason)s
+            where id = any(%(ids)s::bigint[])
+        """
+        self.tx.execute(
+            sql, ids=array_of(ids), now=self.clock.now(), actor=undoing.actor, reason=undoing.reason
+        )
+
+    def drop_corrections(self) -> Sequence[int]:
+        dropped = discrepancies.update().filter_by(status=DiscrepancyStatus.WITHDRAWN, corrected=True)
+        return self.tx.column(dropped.values(corrected=False).returning(discrepancies.c.id))
+
+    def resolved_about(
+        self, line_ids: Collection[int] = (), order_ids: Collection[str] = ()
+    ) -> Sequence[int]:
+        sql = """
+            select id from discrepancies where status = 'resolved' and (
+                order_id = any(%(orders)s::text[])
+                or starts_with(key, 'bank_line/') and split_part(key, '/', 2) = any(%(lines)s::text[])
+            )
+        """
+        return self.tx.column(sql, lines=array_of(line_ids), orders=list(order_ids))
+
+    def decided_after(self, id: int) -> int | None:
+        sql = f"select max(id) from discrepancies where {_OF_ITS_KEY} and id > %(id)s and status in ('resolved', 'matched')"
+        later: int | None = self.tx.value(sql, id=id)
+        return later
+
+    def reopen(self, id: int) -> None:
+        sql = f"update discrepancies set status = 'cleared', closed_at = %(now)s where {_OF_ITS_KEY} and status = 'open'"
+        self.tx.execute(sql, id=id, now=self.clock.now())
+        undecided = {"closed_at": None, "closed_by": None, "reason": None, "corrected": False}
+        self.tx.execute(
+            discrepancies.update().filter_by(id=id).values(status=DiscrepancyStatus.OPEN, **undecided)
+        )
+        self.tx.execute(disowned_debits.delete().filter_by(discrepancy_id=id))
 
     def suggestions(self) -> list[Discrepancy]:
         return [found for found in self.each(Selection(source=DiscrepancySource.BANK)) if found.suggested]

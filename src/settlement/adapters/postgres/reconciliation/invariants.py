@@ -3,6 +3,7 @@
 from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.gauges import sql_gauge
 from settlement.adapters.postgres.ledger.invariants import sql_invariant
+from settlement.adapters.postgres.ledger.reversals import STANDS
 from settlement.adapters.postgres.reconciliation.bookings import BOOKINGS_POSTED
 from settlement.adapters.postgres.reconciliation.shared_sql import LINE_KEY
 from settlement.application.ports.monitor import Gauge
@@ -21,8 +22,29 @@ _INVARIANTS = [
         "The gateway's fees are booked as its lines state them",
         _equal_to_ledger(
             "kind = 'gateway_fee' and account = 'gateway_fee_expense'",
-            "select currency, fee - case when kind = 'fee' then amount else 0 end from gateway_lines",
+            "select currency, fee - fee_vat - case when kind = 'fee' then amount else 0 end from gateway_lines",
         ),
+    ),
+    (
+        "The VAT on the gateway's fees is booked as its lines state it",
+        _equal_to_ledger(
+            "kind = 'gateway_fee' and account = 'input_vat'", "select currency, fee_vat from gateway_lines"
+        ),
+    ),
+    (
+        "Nothing rests on a withdrawn report or statement alone",
+        """
+        select 'import/' || i.id from imports i left join gateway_reports r on import_id = i.id
+        where withdrawn_at is not null and (
+            exists (select from bank_statements where import_id = i.id)
+            or exists (select from gateway_spans where report_id = r.id)
+            or r.id in (
+                select report_id from gateway_lines l where report_id in (
+                    select w.id from gateway_reports w join imports on imports.id = import_id where withdrawn_at is not null
+                ) and not exists (select from gateway_sightings where (twin_report, twin_line) = (l.report_id, l.line))
+            )
+        )
+        """,
     ),
     (
         "Each of the gateway's payouts is booked once",
@@ -46,12 +68,13 @@ _INVARIANTS = [
     ),
     (
         "A discrepancy has a correcting entry exactly if it was resolved with one",
-        """
-        select coalesce(source_key, 'discrepancy/' || id)
-        from (select id from discrepancies where corrected) d
-            full join (select source_key from ledger_entries where kind = 'discrepancy') e
-            on source_key = 'discrepancy/' || id
-        where id is null or source_key is null
+        f"""
+        select 'discrepancy/' || id
+        from (select id::text from discrepancies where corrected) d full join (
+            select split_part(source_key, '/', 2) as id, count(*) as entries from ledger_entries e
+            where kind = 'discrepancy' and {STANDS} group by 1
+        ) standing using (id)
+        where d.id is null or entries is distinct from 1
         """,
     ),
 ]

@@ -116,7 +116,8 @@ _EXAMINE = f"""
             {day_of("our_charge")} as completed_on, {day_of("their_charge")} as charged_on,
             excess > 0 and not recorded and their_charge >= %(awaited_since)s as awaiting,
             excess <> 0 and not reported and (
-                latest < %(near_from)s or our_charge >= %(near_until)s or not dated and not %(real)s
+                %(near_from)s::timestamptz is null or latest < %(near_from)s or our_charge >= %(near_until)s
+                or not dated and not %(real)s
             ) is true as far
         from (
             select order_id, currency, sum(amount) as excess, bool_or(mine) as recorded, bool_or(not mine) as reported,

@@ -22,7 +22,7 @@ from settlement.application.reconciliation.ports import Absorbed
 from settlement.application.transactions import batches
 from settlement.domain.reconciliation.gateway_accounts import Issuer, Overlap, Placement
 from settlement.domain.reconciliation.gateway_lines import Sighting, pair_twins
-from settlement.domain.reconciliation.reports import FEE_RESTATED, KeptFee, KeyConflict
+from settlement.domain.reconciliation.reports import FEE_RESTATED, DayCost, KeptFee, KeyConflict
 
 _EARLIER_REPORTS = """
     select id from gateway_reports where account_id = %(account)s or presumed and account_id = any(%(kin)s::int[])
@@ -101,7 +101,19 @@ _CANDIDATES = f"""
 _OLD_DAY, _NEW_DAY = day_of("o.occurred_at"), day_of("n.occurred_at")
 _AT_MIDNIGHT = "({0}.occurred_at at time zone %(zone)s)::time = '00:00'"
 _NAMES = ["order_id", "reference", "payment_reference", "payout_id"]
-_COMPLETED = ["fee", *_NAMES, "payout_on", "occurred_at"]
+_COMPLETED = ["fee", "fee_vat", *_NAMES, "payout_on", "occurred_at"]
+_PAIRS = "twins t join gateway_lines n on (n.report_id, n.line) = (%(id)s, t.line) join gateway_lines o on o.ctid = twin"
+_OLD, _NEW = (", ".join(f"{line}.{column}" for column in _COMPLETED) for line in "on")
+# What each report said of a line, so that either can be withdrawn.
+_KEEP_SIGHTINGS = f"""
+    insert into gateway_sightings (report_id, line, twin_report, twin_line, {", ".join(_COMPLETED)})
+    select n.report_id, n.line, o.report_id, o.line, {_NEW} from {_PAIRS}
+    union all
+    select distinct o.report_id, o.line, o.report_id, o.line, {_OLD} from {_PAIRS}
+    where ({_OLD}) is distinct from ({_NEW})
+        and o.report_id not in (select r.id from gateway_reports r join imports i on i.id = import_id where withdrawn_at is not null)
+        and not exists (select from gateway_sightings s where (s.report_id, s.line) = (o.report_id, o.line))
+"""
 _FEE_DISPUTES = f"""
     select from discrepancies where raised_by = %(restated_check)s and key = (select {FEE_KEY} from (select n.*) l)
 """
@@ -110,8 +122,8 @@ _FEE_DISPUTES = f"""
 _COMPLETE = f"""
     with fuller as (
         select distinct on (twin) twin, o.fee as old_fee, o.order_id as old_order_id,
-            case when o.fee = 0 and o.kind <> 'fee' and not exists ({_FEE_DISPUTES} and status = 'resolved' and corrected)
-                then n.fee else o.fee end as fee,
+            case when takes_fee then n.fee else o.fee end as fee,
+            case when takes_fee then n.fee_vat else o.fee_vat end as fee_vat, o.fee_vat as old_vat,
             {", ".join(f"coalesce(nullif(o.{c}, ''), n.{c}) as {c}" for c in _NAMES)},
             case when o.payout_on is null and n.payout_on is not null and not {{deposited}}
                 then n.payout_on else o.payout_on end as payout_on,
@@ -119,16 +131,19 @@ _COMPLETE = f"""
                 when o.occurred_at = date_trunc('minute', n.occurred_at) then n.occurred_at
                 when {_AT_MIDNIGHT.format("o")} and ({_OLD_DAY} = {_NEW_DAY} or not {{deposited}}) then n.occurred_at
                 else o.occurred_at end as occurred_at
-        from twins t join gateway_lines n on (n.report_id, n.line) = (%(id)s, t.line) join gateway_lines o on o.ctid = twin
-        where ({", ".join(f"o.{c}" for c in _COMPLETED)}) is distinct from ({", ".join(f"n.{c}" for c in _COMPLETED)})
+        from {_PAIRS}, lateral (
+            select o.fee = 0 and o.kind <> 'fee' and not exists ({_FEE_DISPUTES} and status = 'resolved' and corrected)
+        ) fees (takes_fee)
+        where ({_OLD}) is distinct from ({_NEW})
         order by twin, n.fee = 0, n.payout_on is null, n.line
     ), completed as (
         update gateway_lines o set ({", ".join(_COMPLETED)}) = ({", ".join(f"f.{c}" for c in _COMPLETED)})
         from fuller f where o.ctid = twin
-            and ({", ".join(f"o.{c}" for c in _COMPLETED)}) is distinct from ({", ".join(f"f.{c}" for c in _COMPLETED)})
-        returning o.report_id, o.currency, {_OLD_DAY} as day, o.fee - old_fee as fee, nullif(o.order_id, old_order_id) as order_id
+            and ({_OLD}) is distinct from ({", ".join(f"f.{c}" for c in _COMPLETED)})
+        returning o.report_id, o.currency, {_OLD_DAY} as day, o.fee - old_fee as fee, o.fee_vat - old_vat as vat,
+            nullif(o.order_id, old_order_id) as order_id
     )
-    select report_id, currency, day, sum(fee) as fee, array_remove(array_agg(order_id), null) as order_ids
+    select report_id, currency, day, sum(fee) as cost, sum(vat) as vat, array_remove(array_agg(order_id), null) as order_ids
     from completed group by 1, 2, 3
 """.format(
     deposited=deposit_matched(
@@ -141,7 +156,7 @@ _COMPLETE = f"""
 _RESTATED = f"""
     select {KEPT_FEE}, booked from (
         select n.*, coalesce(nullif(o.fee, 0), n.fee) as booked
-        from twins t join gateway_lines n on (n.report_id, n.line) = (%(id)s, t.line) join gateway_lines o on o.ctid = twin
+        from {_PAIRS}
         where n.kind <> 'fee' and n.fee not in (0, o.fee) and (o.fee <> 0 or exists ({_FEE_DISPUTES} and status = 'open'))
     ) l
 """
@@ -207,6 +222,9 @@ class PostgresReportTwins(ReconcilingStore):
                         pairs=as_json(pairs),
                     )
         self.tx.execute("drop table unpaired")
+        if self.tx.value("select exists (select from twins)"):
+            self.tx.execute("analyze twins, gateway_sightings (report_id, line)")
+            self.tx.execute(_KEEP_SIGHTINGS, **given)
         return self._absorb(name, given)
 
     def drop_conflicts(self, report_id: int, placement: Placement, issuer: Issuer) -> list[KeyConflict]:
@@ -244,7 +262,7 @@ class PostgresReportTwins(ReconcilingStore):
             absorbed = Absorbed(
                 lines=count,
                 report_ids={row.report_id for row in completed},
-                late_fees=[(row.day, row.currency, int(row.fee)) for row in completed],
+                late_fees=[record_of(DayCost, row._mapping) for row in completed],
                 order_ids=[order_id for row in completed for order_id in row.order_ids],
                 restated_fees=restated,
             )

@@ -18,12 +18,13 @@ from settlement.adapters.postgres.tables import (
     gateway_reports,
     gateway_spans,
     gateway_sums,
+    imports,
     payments,
 )
 from settlement.application.reconciliation.ports import GatewayPayout
 from settlement.domain.reconciliation.coverage import Span
 from settlement.domain.reconciliation.discrepancies import Discrepancy, DiscrepancySubject, Mismatch
-from settlement.domain.reconciliation.gateway_accounts import GatewayAccount, Placement
+from settlement.domain.reconciliation.gateway_accounts import GatewayAccount, Issuer, Placement
 from settlement.domain.reconciliation.gateway_funds import LOOK_BACK, Outflow, Takings, due_after
 from settlement.domain.reconciliation.gateway_lines import GatewayLine
 from settlement.domain.reconciliation.reports import FEE_NOT_AGREED, GatewayFees, KeptFee, LineSums
@@ -78,10 +79,33 @@ _PAYOUTS = f"""
 """
 
 
-_TYPES = {"amount": "int8", "fee": "int8", "occurred_at": "timestamptz", "payout_on": "date"}
+_TYPES = {
+    "amount": "int8",
+    "fee": "int8",
+    "fee_vat": "int8",
+    "occurred_at": "timestamptz",
+    "payout_on": "date",
+}
 _COLUMNS = {"report_id": "int4", "line": "int4"} | {f: _TYPES.get(f, "text") for f in GatewayLine._fields}
 _NAME_ORDERS = """
     update gateway_lines l set order_id = named.order_id, stated_order_id = coalesce(l.stated_order_id, l.order_id)
+"""
+# With the lines that have their order only from those, by their payment.
+_ASSIGN_BACK = f"""
+    with matched as (
+        select details ->> 'to' as order_id from audit_records
+        where subject = %(subject)s and action = 'discrepancy.matched' order by id desc limit 1
+    ), moved as (
+        select l.ctid as place, payment_reference from gateway_lines l
+        where order_id = (select order_id from matched) and currency = %(currency)s and stated_order_id = %(old)s
+            and case when %(old)s = '' then {LINE_KEY} = %(key)s else %(whole)s or kind <> 'charge' end
+    )
+    update gateway_lines set order_id = %(old)s, stated_order_id = nullif(stated_order_id, %(old)s)
+    where order_id = (select order_id from matched) and (
+        ctid in (select place from moved)
+        or stated_order_id = '' and payment_reference in (select nullif(payment_reference, '') from moved)
+    )
+    returning (select order_id from matched)
 """
 
 
@@ -114,8 +138,9 @@ class PostgresGatewayReports(PostgresReportTwins):
         self.tx.execute(
             f"""
             with outdated as (delete from gateway_sums where report_id = any(%(ids)s::int[]))
-            insert into gateway_sums (report_id, currency, day, kind, payout_id, payout_on, lines, amount, fee)
-            select report_id, currency, {day_of("occurred_at")}, kind, payout_id, payout_on, count(*), sum(amount), sum(fee)
+            insert into gateway_sums (report_id, currency, day, kind, payout_id, payout_on, lines, amount, fee, fee_vat)
+            select report_id, currency, {day_of("occurred_at")}, kind, payout_id, payout_on, count(*),
+                sum(amount), sum(fee), sum(fee_vat)
             from gateway_lines where report_id = any(%(ids)s::int[]) group by 1, 2, 3, 4, 5, 6
             """,
             ids=array_of(report_ids),
@@ -178,14 +203,18 @@ class PostgresGatewayReports(PostgresReportTwins):
         return unbooked
 
     def finish(
-        self, report_id: int, name: str, placement: Placement, actor: str, added: int, spans: Sequence[Span]
+        self, report_id: int, import_id: int, issuer: Issuer, placement: Placement, spans: Sequence[Span]
     ) -> None:
+        imported = self.tx.row(select(imports).filter_by(id=import_id))
         report = {
             "id": report_id,
-            "name": name,
-            "added": added,
-            "imported_by": actor,
-            "imported_at": self.clock.now(),
+            "import_id": import_id,
+            "name": imported.file,
+            "added": imported.added,
+            "imported_by": imported.imported_by,
+            "imported_at": imported.imported_at,
+            "gateway": issuer.gateway or None,
+            "merchants": sorted(issuer.merchants),
         }
         placed = {"account_id": placement.account.id, "presumed": placement.presumed}
         self.tx.execute(insert(gateway_reports).values(report | placed))
@@ -195,7 +224,7 @@ class PostgresGatewayReports(PostgresReportTwins):
             self.tx.execute(insert(gateway_spans).values(report_id=report_id, **days, **flags))
 
     def any_imported(self) -> bool:
-        return bool(self.tx.value(select(exists().select_from(gateway_reports))))
+        return bool(self.tx.value(select(exists().where(gateway_reports.c.account_id.is_not(None)))))
 
     def due_after(self, day: date) -> dict[str, int]:
         given = {"since": self.clock.start_of(day - LOOK_BACK), **self.rules}
@@ -227,6 +256,16 @@ class PostgresGatewayReports(PostgresReportTwins):
             """,
             new=order_id,
             old=discrepancy.order_id or "",
+            currency=discrepancy.currency,
+            key=discrepancy.key,
+            whole=discrepancy.subject is DiscrepancySubject.CHARGE,
+        )
+
+    def assign_back(self, discrepancy: Discrepancy) -> Sequence[str]:
+        return self.tx.column(
+            _ASSIGN_BACK,
+            old=discrepancy.order_id or "",
+            subject=f"discrepancy/{discrepancy.id}",
             currency=discrepancy.currency,
             key=discrepancy.key,
             whole=discrepancy.subject is DiscrepancySubject.CHARGE,

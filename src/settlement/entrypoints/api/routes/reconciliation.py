@@ -16,6 +16,7 @@ from settlement.domain.reconciliation.discrepancies import (
     Discrepancy,
     DiscrepancySource,
     DiscrepancyStatus,
+    Reopening,
     Selection,
 )
 from settlement.entrypoints.api.dependencies import Reconciliation, admitted_to
@@ -29,6 +30,7 @@ from settlement.entrypoints.api.paging import (
     page,
     read_cursor,
 )
+from settlement.entrypoints.api.proposing import ProposalAnswer, Proposer, Proposing
 from settlement.entrypoints.api.uploads import FILE_BODY, Upload, UploadOptions
 from settlement.entrypoints.remedies import for_api
 from settlement.entrypoints.schemas.fields import Body, Id, Text
@@ -198,6 +200,12 @@ def resolve_discrepancy(
 ) -> Any:
     entry = CorrectingAccounts(**body.correction.model_dump()) if body.correction else None
     return _row(service, service.resolve(who, id, body.reason, entry, override=body.override))
+
+
+@router.post("/discrepancies/{id}/reopen")
+def reopen_discrepancy(who: Proposer, id: SerialInPath, proposing: Proposing) -> ProposalAnswer:
+    """Undo a wrong resolution or match, with what it booked."""
+    return proposing(who, Reopening(id))
 
 
 @router.post("/discrepancies/{id}/record-payout", response_model=DiscrepancyRow)

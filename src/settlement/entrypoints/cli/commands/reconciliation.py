@@ -17,6 +17,7 @@ from settlement.domain.reconciliation.discrepancies import (
     DiscrepancyChanges,
     DiscrepancySource,
     DiscrepancyStatus,
+    Reopening,
     Selection,
 )
 from settlement.domain.reconciliation.shadow import Comparison, ShadowDifference
@@ -25,8 +26,9 @@ from settlement.entrypoints.cli import options
 from settlement.entrypoints.cli.commands.bank import bank
 from settlement.entrypoints.cli.commands.operations import reconcile
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows
+from settlement.entrypoints.cli.proposing import Propose, Why, preview_or_propose
 from settlement.entrypoints.cli.reading import Reading, reads_table
-from settlement.entrypoints.cli.session import Reconciliation, Who, injected
+from settlement.entrypoints.cli.session import Proposals, Reconciliation, Who, injected
 from settlement.entrypoints.remedies import for_commands
 from settlement.entrypoints.schemas.reconciliation import (
     DISCREPANCY_FIELDS,
@@ -228,6 +230,20 @@ def resolve(
     correction = CorrectingAccounts(debit, credit) if debit and credit else None
     service.resolve(who, id, reason, correction, override=override)
     note(f"Discrepancy {id} is resolved.")
+
+
+@discrepancies.command()
+@injected
+def reopen(
+    who: Who,
+    proposals: Proposals,
+    id: options.Serial,
+    propose: Propose = False,
+    reason: Why = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Undo a wrong resolution or match, with what it booked. It previews unless you propose it."""
+    preview_or_propose(who, proposals, Reopening(id), propose, reason, format)
 
 
 @discrepancies.command()

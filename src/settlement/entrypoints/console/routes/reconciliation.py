@@ -13,13 +13,15 @@ from settlement.domain.reconciliation.discrepancies import (
     CorrectingAccounts,
     Discrepancy,
     DiscrepancyStatus,
+    Reopening,
     Selection,
 )
-from settlement.entrypoints.api.dependencies import Reconciliation
+from settlement.entrypoints.api.dependencies import Proposals, Reconciliation
 from settlement.entrypoints.api.paging import SerialInPath
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import page_of, url
 from settlement.entrypoints.console.paging import FETCH, Number, paged
+from settlement.entrypoints.console.proposing import ProposersForm, preview_or_propose
 from settlement.entrypoints.console.visit import Visit, visit_for
 from settlement.entrypoints.schemas.reconciliation import read_shares
 
@@ -121,6 +123,13 @@ def not_ours(
     form: Annotated[Form, form_for(ReconciliationService.not_ours)], service: Reconciliation, id: SerialInPath
 ) -> Response:
     return _decide(form, service, id, lambda: service.not_ours(form.who, id, form.text("reason")))
+
+
+@router.post("/discrepancies/{id}/reopen")
+def reopen(form: ProposersForm, service: Reconciliation, proposals: Proposals, id: SerialInPath) -> Response:
+    return preview_or_propose(
+        form, proposals, lambda: Reopening(id), lambda: discrepancy(form.visit, service, id)
+    )
 
 
 def _decide(form: Form, service: Reconciliation, id: int, decide: Callable[[], Discrepancy]) -> Response:

@@ -52,8 +52,9 @@ create trigger keep_all before delete or truncate on imports for each statement 
 create trigger keep_withdrawn before update on imports
     for each row when (old.withdrawn_at is not null) execute function refuse_change();
 
--- A withdrawn report keeps its row only while it has lines that another report also showed.
-alter table gateway_reports add import_id int, add gateway text, add merchants text[] not null default '{}';
+-- A withdrawn report keeps its account only while it has lines that another report also showed.
+alter table gateway_reports add import_id int, add gateway text, add merchants text[] not null default '{}',
+    alter account_id drop not null;
 alter table bank_statements add import_id int;
 alter table bank_line_repeats add line int;
 -- Whether the line is what made its payout paid, or returned.
