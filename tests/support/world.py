@@ -4,7 +4,7 @@ from functools import partial
 
 from settlement.adapters.clock import holidays_of
 from settlement.adapters.files.contracts import read_contracts
-from settlement.adapters.files.orders import SpooledRows, read_orders
+from settlement.adapters.files.orders import SpooledRows, digest_of, read_amendments, read_orders
 from settlement.adapters.memory import unit_of_work as memory
 from settlement.adapters.memory.database import MemoryDatabase
 from settlement.adapters.memory.messaging import MemoryEventBus, NoWakeup
@@ -31,7 +31,9 @@ CODEC = event_codec()
 
 
 def settling_service(begin):
-    return SettlingService(begin, begin, read_orders, SpooledRows, read_contracts, ApprovalRule())
+    return SettlingService(
+        begin, begin, read_orders, read_amendments, digest_of, SpooledRows, read_contracts, ApprovalRule()
+    )
 
 
 def registrations_of_settling(begin, clock):

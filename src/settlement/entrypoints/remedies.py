@@ -57,6 +57,9 @@ COMMANDS = {
     "refund_by_type": "pass --column kind=HEADING to book it as one",
     "refund_not_settled": "see `settlement waiting list`",
     "refund_paid_elsewhere": "leave out --paid-elsewhere",
+    "row_amends": "use `settlement amend`",
+    "sale_differs": "if the recorded figures are wrong, use `settlement amend`",
+    "refund_differs": "if the recorded figures are wrong, use `settlement amend`",
     "second_person_needed": "they need a key of their own, in SETTLEMENT_API_KEY",
     "settled_meanwhile": "retry the letter to clear it, or discard it with --reverse to undo the settlement",
     "several_sheets": "choose with --sheet",
@@ -74,6 +77,7 @@ COMMANDS = {
 }
 
 API = {
+    "row_amends": "use POST /v1/amendments/file",
     "already_opened": "to put it right, use POST /v1/opening-balances/restate",
     "ambiguous_amount": "say which with decimal_mark",
     "ambiguous_date": "say which with date_order",
@@ -122,6 +126,7 @@ API = {
 }
 
 CONSOLE = {
+    "row_amends": Phrase("upload it as an amendment of orders"),
     "already_opened": Phrase("to put it right, restate the opening balance"),
     "ambiguous_amount": Phrase("say which under “Numbers look like”"),
     "ambiguous_date": Phrase("say which under “Dates look like”"),

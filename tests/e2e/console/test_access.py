@@ -74,6 +74,7 @@ TABLE = [
         keys("finance", "admin"),
         """
         POST /v1/contracts/file /v1/orders/{}/chargebacks /v1/orders/{}/chargebacks/{}/close
+        POST /v1/amendments/file
         POST /v1/sellers/file /v1/holds /v1/holds/release
         POST /v1/payout-runs /v1/payout-runs/{}/approve /v1/payout-runs/{}/cancel
         POST /v1/payout-runs/{}/send /v1/payout-runs/{}/paid
@@ -122,6 +123,8 @@ TABLE = [
         people("finance", "admin"),
         """
         GET /console/uploads /console/uploads/{} /console/adjustments/new
+        GET /console/order/amend /console/order/amend/item
+        POST /console/order/amend/item /console/uploads/amendment/file
         POST /console/order/deliver /console/order/sandbox /console/payments/refund-account
         POST /console/adjustments/new /console/month-end/close
         POST /console/uploads/{}/file /console/seller/hold /console/seller/release

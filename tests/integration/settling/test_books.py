@@ -135,6 +135,10 @@ DAMAGE = {
     "update sales set amount = amount + 1": "what its terms give",
     "update sales set voided_at = now()": "what its terms give",
     "update refunds set amount = amount + 1": "what its terms give",
+    "insert into amendments (amended_at, order_id, seller_id, line_id, refund_id, kind, amended_by, reason, becomes)"
+    " select now(), order_id, seller_id, line_id, '', '', '', '', '{\"amount\": 1}' from sales": "last amendment",
+    "update settlements set kind = 'sale_reversal' where kind = 'refund'": "reversed only by",
+    "update sales set moved_to = 's-9'": "was moved",
 }
 
 

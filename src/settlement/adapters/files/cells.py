@@ -18,6 +18,7 @@ _CURRENCY_WORDS = {"원": "KRW", "원화": "KRW", "₩": "KRW", "￦": "KRW", "�
 _BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1", "o", "예", "네", "참"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0", "아니오", "아니요", "거짓"), False
 )
+TRUE_WORDS = frozenset(word for word, meaning in _BOOLEANS.items() if meaning)
 
 
 class BadCell(Refusal):

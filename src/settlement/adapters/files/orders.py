@@ -1,26 +1,29 @@
 """The orders file: one sale or refund on each row."""
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import fields
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import fields, replace
 from functools import partial
+from hashlib import file_digest
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, Self
 
-from settlement.adapters.files.cells import refuse_ids_saved_as_numbers, shown
+from settlement.adapters.files.cells import TRUE_WORDS, refuse_ids_saved_as_numbers, shown
 from settlement.adapters.files.columns import Cell, Column, Layout, optional
 from settlement.adapters.files.repeats import SeenRows
 from settlement.adapters.files.table import Table
-from settlement.application.ports.files import OrderRow, ReadOptions
+from settlement.application.ports.files import AmendingRow, OrderRow, ReadOptions
 from settlement.application.transactions import batches
 from settlement.domain.errors import Invalid, Phrase
+from settlement.domain.fields import check_id
+from settlement.domain.settling.amendments import AmendmentRow
 from settlement.domain.settling.sales import Refund, Sale, SaleOrRefund
 from settlement.domain.spelling import BARE_DISCOUNTS
 
 _WHOSE_DISCOUNT = Phrase("does not say who bears the discount", code="whose_discount")
 
-ORDERS = Layout(
+_FIGURES = Layout(
     [
         Column("order_id", Cell.ID, ["order_no", "order_number", "주문번호", "주문ID"]),
         Column("seller_id", Cell.ID, ["판매자ID", "판매자번호", "판매자코드", "판매자", "셀러ID"]),
@@ -51,6 +54,17 @@ ORDERS = Layout(
     refuse_misspellings=True,
     refused_headings=dict.fromkeys(BARE_DISCOUNTS, _WHOSE_DISCOUNT),
 )
+_WAS_SELLER = optional("was_seller_id", Cell.ID, ["기존판매자ID", "이전판매자ID", "원판매자ID"])
+_VOID = optional("void", Cell.BOOLEAN, ["무효", "무효여부"])
+AMENDMENTS = replace(_FIGURES, columns=[*_FIGURES.columns, _WAS_SELLER, _VOID])
+# An orders file's are read only so that no amendment passes for a new sale.
+ORDERS = replace(
+    _FIGURES,
+    columns=[
+        *_FIGURES.columns,
+        *(replace(column, cell=Cell.TEXT, spelling_matters=False) for column in (_WAS_SELLER, _VOID)),
+    ],
+)
 SALE_WORDS = frozenset({"sale", "판매", "매출"})
 REFUND_WORDS = frozenset({"refund", "환불", "취소", "반품"})
 _REFUND_FIELDS = [field.name for field in fields(Refund)]
@@ -61,14 +75,37 @@ def read_orders(path: Path, options: ReadOptions) -> Iterator[OrderRow]:
     yield from Table(path, ORDERS, options).read(partial(_order_row, SeenRows()))
 
 
-def _order_row(seen: SeenRows, line: int, values: dict[str, Any]) -> OrderRow | None:
+def read_amendments(path: Path, options: ReadOptions) -> Iterator[AmendmentRow]:
+    yield from Table(path, AMENDMENTS, options).read(partial(_amendment_row, SeenRows()))
+
+
+def digest_of(path: Path, *reading: object) -> str:
+    with path.open("rb") as file:
+        digest = file_digest(file, "sha256")
+    digest.update(repr(reading).encode())
+    return digest.hexdigest()
+
+
+def _amendment_row(seen: SeenRows, line: int, values: dict[str, Any]) -> AmendmentRow | None:
+    refuse_ids_saved_as_numbers(values, "was_seller_id")
+    was_seller_id, void = values.pop("was_seller_id", None), values.pop("void", False)
+    if was_seller_id:
+        check_id("was_seller_id", was_seller_id)
+    row = _order_row(seen, line, values, (was_seller_id, void))
+    return row and AmendmentRow(line, row.item, was_seller_id, void)
+
+
+def _order_row(seen: SeenRows, line: int, values: dict[str, Any], more: Hashable = None) -> OrderRow | None:
+    """`more` is what else a repeated row must agree on."""
+    moves, voids = values.pop("was_seller_id", None), values.pop("void", None)
     item = _sale_or_refund(values)
     refund_id = values.get("refund_id", "")
     identified = "line_id" in values or bool(refund_id)
     key = f"{item.order_id}\0{item.seller_id}\0{item.line_id}\0{refund_id}"
-    earlier = seen.earlier(key, (item, identified), line)
+    earlier = seen.earlier(key, (item, identified, more), line)
     if earlier is None:
-        return OrderRow(line, item)
+        amends = moves not in (None, item.seller_id) or (voids and voids.casefold() in TRUE_WORDS)
+        return (AmendingRow if amends else OrderRow)(line, item)
     if not identified:
         raise Invalid(
             "line_id",

@@ -52,7 +52,10 @@ class MemoryCalendars:
 class MemorySettlements(MemoryStore):
     def add(self, rows: Sequence[Settlement]) -> None:
         for row in rows:
-            if any((row.kind, row.reference) == (r.kind, r.reference) for r in self.of([row.key])):
+            if any(
+                (row.kind, row.reference, row.turn) == (r.kind, r.reference, r.turn)
+                for r in self.of([row.key])
+            ):
                 raise KeyError(f"{row.key} has that row already")
             self.tx.append("settlements", row.key, row)
             self.tx.append("recorded_at", row.key, self.clock.now())
@@ -102,7 +105,7 @@ class MemorySuspense(MemoryStore):
 
 
 class MemorySales(MemoryStore):
-    def add_new(self, sales: Sequence[Sale], actor: str) -> set[SaleKey]:
+    def add_new(self, sales: Sequence[Sale], actor: str, import_id: int | None = None) -> set[SaleKey]:
         new = {sale.key: sale for sale in sales if sale.key not in self.tables["sales"]}
         for key, sale in new.items():
             self.tx.put("sales", key, sale)
@@ -177,7 +180,7 @@ class MemorySales(MemoryStore):
 class MemoryRefunds(MemoryStore):
     """Kept by order and seller."""
 
-    def add(self, refunds: Sequence[Refund], actor: str) -> None:
+    def add(self, refunds: Sequence[Refund], actor: str, import_id: int | None = None) -> None:
         for refund in refunds:
             if self._is_recorded(refund):
                 raise Unavailable("the same refund was being recorded at the same moment")

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from typing import Any, Generic, Self, TypeVar
 
 from settlement.adapters.memory.adjustments import MemoryAdjustments, MemoryOpenings
+from settlement.adapters.memory.amendments import MemoryOrdersFiles, NoAmendments
 from settlement.adapters.memory.checkout import (
     MemoryOrders,
     MemoryPaymentRefunds,
@@ -102,6 +103,8 @@ class MemoryUnitOfWork:
     settlements = memory_store(MemorySettlements)
     reserves = memory_store(MemoryReserves)
     waiting = memory_store(MemorySuspense)
+    amendments = memory_store(NoAmendments)
+    orders_files = memory_store(MemoryOrdersFiles)
     contracts = memory_store(MemoryContracts)
 
     def __init__(self, dependencies: MemoryDependencies) -> None:

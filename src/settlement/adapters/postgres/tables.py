@@ -60,6 +60,15 @@ adjustments = _table(
     date="due_on occurred_on",
     timestamptz="proposed_at decided_at",
 )
+amendments = _table(
+    "amendments",
+    key="id",
+    bigint="id",
+    timestamptz="amended_at",
+    integer="first_step last_step",
+    text="order_id seller_id line_id refund_id kind amended_by reason",
+    jsonb="was becomes",
+)
 api_keys = _table(
     "api_keys",
     key="id",
@@ -362,6 +371,7 @@ orders = _table(
     timestamptz="placed_at due_at paid_at cancelled_at",
     integer="recoveries",
 )
+orders_files = _table("orders_files", key="import_id", integer="import_id", text="digest")
 outbox = _table(
     "outbox",
     key="id",
@@ -484,6 +494,8 @@ refunds = _table(
     bigint="amount",
     timestamptz="completed_at recorded_at voided_at",
     text="order_id seller_id line_id refund_id currency recorded_by",
+    integer="import_id",
+    boolean="withdrawn",
 )
 repayments = _table(
     "repayments",
@@ -493,6 +505,12 @@ repayments = _table(
     bigint="cash",
     jsonb="shares",
     timestamptz="requested_at moved_at undone_at",
+)
+repeated_rows = _table(
+    "repeated_rows",
+    key="order_id seller_id refund_id line_id import_id",
+    integer="import_id",
+    text="order_id seller_id line_id refund_id",
 )
 reservations = _table("reservations", key="order_id", text="order_id state", jsonb="quantities")
 reserves = _table(
@@ -524,7 +542,9 @@ sales = _table(
     key="order_id seller_id line_id",
     bigint="amount seller_discount platform_discount tax_free_amount",
     timestamptz="completed_at recorded_at paid_at voided_at",
-    text="order_id seller_id line_id currency origin recorded_by category product payment_method",
+    text="order_id seller_id line_id currency origin recorded_by category product payment_method moved_to",
+    integer="import_id",
+    boolean="withdrawn",
 )
 sandbox_entries = _table(
     "sandbox_entries",
@@ -574,11 +594,11 @@ sessions = _table(
 )
 settlements = _table(
     "settlements",
-    key="order_id seller_id line_id kind reference",
+    key="order_id seller_id line_id kind reference turn",
     bigint="batch_id terms_id gross seller_discount platform_discount platform_fee tax reserve seller_amount",
     timestamptz="occurred_at recorded_at",
     date="business_day settlement_date",
-    integer="step",
+    integer="step turn",
     text="order_id seller_id line_id kind reference currency",
     json="further",
 )

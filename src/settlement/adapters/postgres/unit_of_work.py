@@ -57,6 +57,7 @@ from settlement.adapters.postgres.reconciliation.orders import PostgresOrderComp
 from settlement.adapters.postgres.reconciliation.report_withdrawals import PostgresReportWithdrawals
 from settlement.adapters.postgres.reconciliation.reports import PostgresGatewayReports
 from settlement.adapters.postgres.reconciliation.shadow import PostgresShadowFigures
+from settlement.adapters.postgres.settling.amendments import PostgresAmendments, PostgresOrdersFiles
 from settlement.adapters.postgres.settling.contracts import PostgresCalendars, PostgresContracts
 from settlement.adapters.postgres.settling.corrections import PostgresCorrections
 from settlement.adapters.postgres.settling.sales import PostgresRefunds, PostgresSales, PostgresSuspense
@@ -165,6 +166,8 @@ class PostgresUnitOfWork:
     settlements = store(PostgresSettlements)
     reserves = store(PostgresReserves)
     waiting = store(PostgresSuspense)
+    amendments = store(PostgresAmendments)
+    orders_files = store(PostgresOrdersFiles)
     contracts = store(PostgresContracts)
     settlement_reports = store(PostgresSettlementReports)
 

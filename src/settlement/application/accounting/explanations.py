@@ -21,14 +21,15 @@ from settlement.domain.money import Money
 from settlement.domain.settling.contracts import THE_BEGINNING, Fee, Terms
 from settlement.domain.settling.history import SaleHistory
 from settlement.domain.settling.sales import Origin, Sale
-from settlement.domain.settling.settlements import Settlement, SettlementKind
+from settlement.domain.settling.settlements import SALE_KINDS, Settlement, SettlementKind
 from settlement.domain.settling.split import NOTHING, fees_on
 
 MAX_ITEMS = 1000
 
 
 def explain_order(records: ExplanationStore, order_id: str) -> Explanation:
-    sections = [section for history in records.histories(order_id) for section in _sections(records, history)]
+    versions = (version for history in records.histories(order_id) for version in history.versions())
+    sections = [section for version in versions for section in _sections(records, version)]
     entries, events = records.entries_under(key_of("order", order_id) + "/"), records.order_events(order_id)
     if not (sections or entries or events):
         raise NotFound("nothing is recorded about order {order}", code="order_not_recorded", order=order_id)
@@ -92,10 +93,10 @@ def _fee_terms(sale: Sale, terms: Terms, fee: Fee) -> Iterator[CalculationStep]:
 
 
 def _dates(records: ExplanationStore, history: SaleHistory, row: Settlement) -> Iterator[CalculationStep]:
-    if row.kind is SettlementKind.SALE and history.sale.origin is Origin.PAID_ELSEWHERE:
+    if row.kind in SALE_KINDS and history.sale.origin is Origin.PAID_ELSEWHERE:
         yield step("note", None, "paid_elsewhere")
         return
-    if row.kind is SettlementKind.CORRECTION:
+    if row.kind in (SettlementKind.CORRECTION, SettlementKind.SALE_REVERSAL):
         yield step("settlement_date", row.settlement_date)
     else:
         schedule, start = row.terms.schedule, records.clock.day_of(row.occurred_at)

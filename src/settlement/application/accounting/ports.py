@@ -127,6 +127,7 @@ class Sold(NamedTuple):
     seller_id: str
     currency: str
     payment_method: str
+    amends: str | None
     seller_name: str | None
     business_number: str | None
     sales: int

@@ -13,7 +13,7 @@ from settlement.domain.accounting.invoices import exempt_part
 from settlement.domain.accounting.statements import Letterhead, SellerStatement, StatementParty
 from settlement.domain.errors import NotFound
 
-_SALES_KEY = ("seller_id", "currency", "payment_method", "seller_name", "business_number")
+_SALES_KEY = ("seller_id", "currency", "payment_method", "amends", "seller_name", "business_number")
 _SALES_SUMS = ("sales", "refunds", "total", "platform_discount")
 _BALANCE_SUMS = ("opening", "change", "debit", "credit")
 
@@ -58,7 +58,8 @@ def quarter_sales(first: date, sold: Iterable[Sold]) -> Iterator[QuarterSales]:
             for name in _SALES_SUMS:
                 sums[name] += getattr(row, name)
         fields: dict[str, Any] = dict(zip(_SALES_KEY, key, strict=True)) | sums
-        yield QuarterSales(quarter=quarter, taxable=sums["total"] - sums["exempt"], **fields)
+        if any(sums.values()):  # otherwise all of it was reversed
+            yield QuarterSales(quarter=quarter, taxable=sums["total"] - sums["exempt"], **fields)
 
 
 def with_totals(balances: Iterable[AccountBalance]) -> Iterator[AccountBalance]:

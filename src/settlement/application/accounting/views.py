@@ -78,6 +78,7 @@ class QuarterSales(NamedTuple):
     exempt: int
     total: int
     platform_discount: int  # the part of the total that the platform paid, and not the buyer
+    amends: str | None = None  # the closed quarter that these figures belong to, but came too late for
 
 
 class WithholdingTotal(NamedTuple):

@@ -41,3 +41,7 @@ class ReadOptions:
 class OrderRow(NamedTuple):
     line: int
     item: SaleOrRefund
+
+
+class AmendingRow(OrderRow):
+    """One that says that it moves or voids something. As an orders file's row, it may only be a repeat."""

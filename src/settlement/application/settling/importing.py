@@ -3,12 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 
 from settlement.application.errors import MAX_PROBLEMS_SHOWN, BadFile, FileProblem
-from settlement.application.ports.files import OrderRow
+from settlement.application.ports.files import AmendingRow, OrderRow
 from settlement.application.settling.contracts import load_contracts
 from settlement.application.settling.ports import BeginSettling, SettlingUnitOfWork, Spool, Workers
-from settlement.application.settling.recording import RefundIndex, record, resolve_items
+from settlement.application.settling.recording import (
+    FileSource,
+    RefundIndex,
+    on_only_line,
+    record,
+    resolve_items,
+)
 from settlement.application.settling.settle import settle
 from settlement.application.settling.views import (
     Advance,
@@ -22,11 +29,15 @@ from settlement.application.settling.views import (
 )
 from settlement.application.transactions import batches
 from settlement.domain.errors import Phrase
+from settlement.domain.imports import ImportKind
 from settlement.domain.settling.promotions import Agreement
-from settlement.domain.settling.sales import Origin, Refund, SaleOrRefund
-from settlement.domain.settling.settlements import SettlementKind
+from settlement.domain.settling.sales import UNNAMED_LINE, Origin, Refund, SaleKey, SaleOrRefund
+from settlement.domain.settling.settlements import Settlement, SettlementKind
 
 TIDY_SECONDS = 2
+_AMENDS = Phrase(
+    "the row moves or voids a sale or refund, and here it would be recorded as a new one", code="row_amends"
+)
 
 
 @dataclass(frozen=True)
@@ -35,13 +46,21 @@ class OrdersImport:
     _contracts: Sequence[Agreement]
     _rows: Spool
     _progress: Progress
+    _digest: str
 
     def record(self, uow: SettlingUnitOfWork, actor: str) -> ImportedOrders:
         name, confirmed = self._file.path.name, self._file.confirm_new_ids
         if self._contracts:
             load_contracts(uow, self._contracts, actor, confirm_new_ids=confirmed)
+        earlier = uow.orders_files.import_of(self._digest)
+        source = FileSource(
+            earlier or uow.imports.add(ImportKind.ORDERS_FILE, name, actor), earlier is not None
+        )
         with self._progress("Recording", self._rows.count) as advance:
-            new = record_file(uow, name, self._rows, actor, advance, confirm_new_ids=confirmed)
+            new = record_file(uow, name, self._rows, actor, source, advance, confirm_new_ids=confirmed)
+        if not earlier:
+            uow.orders_files.add(source.import_id, self._digest)
+            uow.imports.count(source.import_id, self._rows.count, new)
         return ImportedOrders(self._rows.count, new)
 
     def rehearse(self, uow: SettlingUnitOfWork, actor: str) -> Iterator[OutcomesByLine]:
@@ -74,6 +93,7 @@ def record_file(
     name: str,
     rows: Iterable[OrderRow],
     actor: str,
+    source: FileSource,
     advance: Advance = lambda count: None,
     *,
     confirm_new_ids: bool = False,
@@ -81,13 +101,23 @@ def record_file(
     """Count the new rows, or raise `BadFile`. `rows` is read twice, so that sales come before refunds."""
     problems: list[FileProblem] = []
     record_all = partial(
-        record, uow, actor=actor, from_outside=True, confirm_new_ids=confirm_new_ids, needs_contract=True
+        record,
+        uow,
+        actor=actor,
+        from_outside=True,
+        confirm_new_ids=confirm_new_ids,
+        needs_contract=True,
+        file=source,
     )
     new = 0
     for kind in ("sale", "refund"):
         for batch in batches(row for row in rows if row.item.kind == kind):
             try:
-                new += sum(record_all([row.item for row in batch]))
+                added = list(compress(batch, record_all([row.item for row in batch])))
+                new += len(added)
+                problems += [
+                    FileProblem(row.line, None, _AMENDS) for row in added if type(row) is AmendingRow
+                ]
             except BatchRefused as refused:
                 problems += [
                     FileProblem.of(batch[position].line, cause) for position, cause in refused.causes.items()
@@ -98,13 +128,19 @@ def record_file(
     if problems:
         raise BadFile(name, sorted(problems, key=lambda problem: problem.line or 0))
     if new:
-        uow.audit.write(actor, "orders_file.recorded", f"file/{name}", details={"new_rows": new})
+        uow.audit.write(
+            actor,
+            "orders_file.recorded",
+            f"file/{name}",
+            details={"new_rows": new, "import": source.import_id},
+        )
     return new
 
 
 def as_paid_elsewhere(name: str, rows: Iterable[OrderRow]) -> Iterator[OrderRow]:
     """Refuses a refund: if the old system has deducted it, the seller would lose it twice."""
-    for line, item in rows:
+    for row in rows:
+        line, item = row
         if isinstance(item, Refund):
             reason = Phrase(
                 "a refund would be taken from the seller here. If the old system has deducted it, leave it "
@@ -112,21 +148,47 @@ def as_paid_elsewhere(name: str, rows: Iterable[OrderRow]) -> Iterator[OrderRow]
                 code="refund_paid_elsewhere",
             )
             raise BadFile(name, [FileProblem(line, "kind", reason)])
-        yield OrderRow(line, replace(item, origin=Origin.PAID_ELSEWHERE))
+        yield row._replace(item=replace(item, origin=Origin.PAID_ELSEWHERE))
 
 
 def as_recorded(uow: SettlingUnitOfWork, items: Sequence[SaleOrRefund]) -> list[SaleOrRefund]:
-    """The same, as their ids are stored, and with the lines that their refunds have been given since."""
-    items = resolve_items(uow, items)
+    """The same, as their ids are stored, and with the sellers and lines that they have been given since."""
+    items = _where_they_went(uow, resolve_items(uow, items))
     refunds = [item for item in items if isinstance(item, Refund)]
-    known = RefundIndex(refund for refund, _ in (uow.refunds.with_ids_of(refunds) if refunds else ()))
-    return [known.match(item) or item if isinstance(item, Refund) else item for item in items]
+    recorded = uow.refunds.with_ids_of(refunds) if refunds else []
+    standing = RefundIndex(refund for refund, voided_at in recorded if not voided_at)
+    known = RefundIndex(refund for refund, _ in recorded)
+    return [standing.match(i) or known.match(i) or i if isinstance(i, Refund) else i for i in items]
+
+
+def _where_they_went(uow: SettlingUnitOfWork, items: list[SaleOrRefund]) -> list[SaleOrRefund]:
+    if not (moves := uow.amendments.moves({item.order_id for item in items})):
+        return items
+    lines = uow.sales.lines_beside({item.key for item in items if item.line_id == UNNAMED_LINE})
+    placed = [on_only_line(i, lines.get(i.key, [])) if isinstance(i, Refund) else i for i in items]
+    return [
+        replace(there, seller_id=moves[there.key]) if there.key in moves else item
+        for item, there in zip(items, placed, strict=True)
+    ]
+
+
+def _standing_rows(rows: Sequence[Settlement]) -> dict[tuple[SaleKey, SettlementKind, str], Settlement]:
+    """By natural key. `rows` are in the order applied."""
+    standing: dict[tuple[SaleKey, SettlementKind, str], Settlement] = {}
+    for row in rows:
+        if row.kind is SettlementKind.SALE_REVERSAL:
+            standing.pop((row.key, SettlementKind.SALE, ""), None)
+        elif row.kind is SettlementKind.REFUND_REVERSAL:
+            standing.pop((row.key, SettlementKind.REFUND, row.reference), None)
+        else:
+            standing[row.key, row.kind, row.reference] = row
+    return standing
 
 
 def outcomes(uow: SettlingUnitOfWork, items: Sequence[SaleOrRefund]) -> list[RowOutcome]:
     items = as_recorded(uow, items)
     wanted = [(f.key, SettlementKind(f.kind), f.refund_id if isinstance(f, Refund) else "") for f in items]
-    rows = {(row.key, row.kind, row.reference): row for row in uow.settlements.of({w[0] for w in wanted})}
+    rows = _standing_rows(uow.settlements.of({w[0] for w in wanted}))
     missing = [item for item, natural_key in zip(items, wanted, strict=True) if natural_key not in rows]
     reasons = _why_missing(uow, missing) if missing else {}
     return [
@@ -138,12 +200,14 @@ def _why_missing(uow: SettlingUnitOfWork, items: Sequence[SaleOrRefund]) -> dict
     keys = {item.key for item in items}
     waits = {(wait.key, wait.refund_id): wait.reason for wait in uow.waiting.under(keys)}
     letters = {d.parked.message.key: d for d in uow.dead_letters.open_for({key.order_id for key in keys})}
-    void_sales = {key for key, history in uow.sales.read(keys).items() if history.voided_at}
+    void_sales = {key: history for key, history in uow.sales.read(keys).items() if history.voided_at}
     refunds = [item for item in items if isinstance(item, Refund)]
     void_refunds = {refund for refund, voided_at in uow.refunds.with_ids_of(refunds) if voided_at}
     reasons = {}
     for item in items:
-        if item.key in void_sales or item in void_refunds:
+        if item.key in void_sales and void_sales[item.key].withdrawn:
+            reasons[item] = Stuck(Phrase("its sale was withdrawn with its file, and is void"))
+        elif item.key in void_sales or item in void_refunds:
             reasons[item] = Stuck(Phrase("it was discarded, and is void"))
         elif wait := waits.get((item.key, item.refund_id if isinstance(item, Refund) else "")):
             reasons[item] = Stuck(Phrase("it waits, because {reason}", reason=wait))

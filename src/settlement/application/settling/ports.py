@@ -9,8 +9,10 @@ from typing import Literal, NamedTuple, Protocol
 from settlement.application.ports.files import OrderRow, ReadOptions
 from settlement.application.ports.operations import Days
 from settlement.application.ports.unit_of_work import UnitOfWork
+from settlement.application.settling.revision_ports import AmendmentStore, OrdersFileStore
 from settlement.application.settling.views import Advance, RowFilter, SellerTotals, Wait
 from settlement.domain.calendar import BusinessCalendar
+from settlement.domain.settling.amendments import AmendmentRow
 from settlement.domain.settling.contracts import Contract, Terms
 from settlement.domain.settling.corrections import ContractCorrection, CorrectionDifference
 from settlement.domain.settling.history import RecordedRefund, SaleHistory
@@ -37,7 +39,7 @@ class SaleFigures(NamedTuple):
 
 
 class SaleStore(Protocol):
-    def add_new(self, sales: Sequence[Sale], actor: str) -> set[SaleKey]:
+    def add_new(self, sales: Sequence[Sale], actor: str, import_id: int | None = None) -> set[SaleKey]:
         """Store those whose keys are new, and return their keys. No key may come twice."""
 
     def lock(self, keys: Collection[SaleKey]) -> dict[SaleKey, SaleHistory]:
@@ -68,7 +70,7 @@ class SaleStore(Protocol):
 
 
 class RefundStore(Protocol):
-    def add(self, refunds: Sequence[Refund], actor: str) -> None:
+    def add(self, refunds: Sequence[Refund], actor: str, import_id: int | None = None) -> None:
         """Raises `Unavailable` if another transaction has just stored one of them."""
 
     def with_ids_of(self, refunds: Collection[Refund]) -> list[RecordedRefund]:
@@ -204,6 +206,10 @@ class SettlingUnitOfWork(UnitOfWork, Protocol):
     @property
     def waiting(self) -> SuspenseStore: ...
     @property
+    def amendments(self) -> AmendmentStore: ...
+    @property
+    def orders_files(self) -> OrdersFileStore: ...
+    @property
     def contracts(self) -> ContractStore: ...
     @property
     def calendars(self) -> CalendarStore: ...
@@ -215,6 +221,15 @@ class SettlingUnitOfWork(UnitOfWork, Protocol):
 
 class OrdersReader(Protocol):
     def __call__(self, path: Path, options: ReadOptions) -> Iterator[OrderRow]: ...
+
+
+class AmendmentsReader(Protocol):
+    def __call__(self, path: Path, options: ReadOptions) -> Iterator[AmendmentRow]: ...
+
+
+class FileDigest(Protocol):
+    def __call__(self, path: Path, *reading: object) -> str:
+        """Equal for the same bytes, read in the same way."""
 
 
 class ContractsReader(Protocol):

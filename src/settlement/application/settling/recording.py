@@ -4,6 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import cache
+from itertools import product
+from typing import NamedTuple
 
 from settlement.application.ids import admit_rows, remember_ids, resolve_ids, respelled
 from settlement.application.ports.unit_of_work import UnitOfWork
@@ -16,6 +19,8 @@ from settlement.domain.errors import Conflict, Invalid, Phrase, Refusal
 from settlement.domain.events import SETTLEMENT_REQUESTED, Event, key_of, new_event
 from settlement.domain.ids import IdKind, ScopedId, ids_of_line
 from settlement.domain.settling.contracts import ContractBook
+from settlement.domain.settling.history import SaleHistory, not_among
+from settlement.domain.settling.revisions import ItemKey, Recorded, Revision, RevisionKind
 from settlement.domain.settling.sales import (
     MAX_REFUNDS_OF_A_SALE,
     UNNAMED_LINE,
@@ -29,6 +34,21 @@ from settlement.domain.settling.sales import (
 )
 
 
+class FileSource(NamedTuple):
+    import_id: int
+    seen_before: bool  # then it says nothing new, even of rows that were withdrawn with it
+
+
+class _Report(NamedTuple):
+    """Who brings a batch."""
+
+    actor: str
+    from_outside: bool
+    import_id: int | None
+    # It vouches for what it repeats: a withdrawal keeps that, and what is withdrawn is recorded anew.
+    vouches: bool
+
+
 def record(
     uow: SettlingUnitOfWork,
     items: Sequence[SaleOrRefund],
@@ -37,13 +57,19 @@ def record(
     from_outside: bool = False,
     confirm_new_ids: bool = False,
     needs_contract: bool = False,
+    file: FileSource | None = None,
 ) -> list[bool]:
     """Record what is new, ask for its settlement, and say for each whether it was new.
 
     A report `from_outside` can add nothing to an order of our own checkout, completed or not:
     its sale would pay the seller twice, and its refund would give the buyer nothing. Nor can it be
-    dated ahead, or bring an id that only looks like a known one. None of this refuses a repeat.
+    dated ahead, or bring an id that only looks like a known one. None of this refuses a repeat,
+    and whatever a sale or refund said before it was amended is a repeat too.
     """
+    report = _Report(
+        actor, from_outside, file and file.import_id, from_outside and not (file and file.seen_before)
+    )
+    anew: set[int] = set()
     admitted = dict(enumerate(items))
     refusals: dict[int, Refusal] = {}
     if from_outside:
@@ -54,9 +80,9 @@ def record(
     if sales := {i: item for i, item in admitted.items() if isinstance(item, Sale)}:
         if needs_contract:
             refusals |= _without_contract(uow, sales)
-        new |= _record_sales(uow, sales, actor, refusals, from_outside)
+        new |= _record_sales(uow, sales, report, refusals, anew)
     if refunds := {i: item for i, item in admitted.items() if isinstance(item, Refund)}:
-        new |= _record_refunds(uow, refunds, actor, refusals, from_outside)
+        new |= _record_refunds(uow, refunds, report, refusals, anew)
     if from_outside and new:
         order_ids = {item.order_id for item in new.values()}
         uow.sales.lock_order_ids(order_ids)
@@ -64,7 +90,10 @@ def record(
         refusals |= {i: _belongs_to_checkout(item) for i, item in new.items() if item.order_id in ours}
     if refusals:
         raise BatchRefused(refusals)
-    announced = uow.outbox.add([settlement_request(item) for item in new.values()]) if new else 0
+    # The first request of what is recorded anew may still be remembered, and would absorb the second.
+    again = f"anew-{report.import_id or 0}"
+    requests = [settlement_request(item, again if position in anew else "") for position, item in new.items()]
+    announced = uow.outbox.add(requests) if new else 0
     uow.monitor.absorbed("natural_key", len(items) - len(new))
     uow.monitor.absorbed("outbox", len(new) - announced)
     return [position in new for position in range(len(items))]
@@ -83,15 +112,25 @@ def record_each(
     return failures
 
 
+def unrecorded(uow: SettlingUnitOfWork, items: Sequence[SaleOrRefund]) -> list[SaleOrRefund]:
+    """Those that the books lack, or have never held with these figures."""
+    if not (strangers := not_among(uow.sales.read({item.key for item in items}), items)):
+        return []
+    versions = uow.amendments.earlier_versions({item.order_id for item in strangers})
+    return [item for item in strangers if item not in versions]
+
+
 def is_reported(uow: SettlingUnitOfWork, order_id: str) -> bool:
     """The answer holds until the transaction ends."""
     uow.sales.lock_order_ids([order_id])
     return uow.sales.knows_order(order_id)
 
 
-def settlement_request(item: SaleOrRefund) -> Event:
+def settlement_request(item: SaleOrRefund, occasion: str = "") -> Event:
     ids = (item.kind, item.order_id, item.seller_id, item.line_id)
     occurrence = key_of(*ids, item.refund_id) if isinstance(item, Refund) else key_of(*ids)
+    if occasion:
+        occurrence = key_of(occasion, occurrence)
     return new_event(SETTLEMENT_REQUESTED, item.order_id, occurrence, item.completed_at, item)
 
 
@@ -125,16 +164,27 @@ def _without_contract(uow: SettlingUnitOfWork, sales: Mapping[int, Sale]) -> dic
 def _record_sales(
     uow: SettlingUnitOfWork,
     sales: dict[int, Sale],
-    actor: str,
+    report: _Report,
     refusals: dict[int, Refusal],
-    from_outside: bool,
+    anew: set[int],
 ) -> dict[int, Sale]:
     first_at: dict[SaleKey, int] = {}
     for position, sale in sales.items():
         first_at.setdefault(sale.key, position)
-    added = uow.sales.add_new([sales[position] for position in first_at.values()], actor)
+    added = uow.sales.add_new(
+        [sales[position] for position in first_at.values()], report.actor, report.import_id
+    )
     new = {position: sales[position] for key, position in first_at.items() if key in added}
-    if from_outside and new:
+    recorded = {}
+    if len(new) < len(sales):
+        recorded = _read_repeated(uow, {sale.key for i, sale in sales.items() if i not in new}, report)
+    if withdrawn := [key for key, history in recorded.items() if history.withdrawn and report.vouches]:
+        histories = {key: h for key, h in uow.sales.lock(withdrawn).items() if h.withdrawn}
+        _record_anew(uow, [(h.sale, sales[first_at[key]]) for key, h in histories.items()], report)
+        recorded |= uow.sales.read(withdrawn)
+        anew.update(first_at[key] for key in histories)
+        new |= {first_at[key]: sales[first_at[key]] for key in histories}
+    if report.from_outside and new:
         refusals |= unpriced(uow, new)
         now = uow.clock.now().astimezone(uow.clock.zone)
         for position, sale in new.items():
@@ -143,9 +193,13 @@ def _record_sales(
             except Invalid as refusal:
                 refusals[position] = refusal
     if repeats := {position: sale for position, sale in sales.items() if position not in new}:
-        recorded = uow.sales.read({sale.key for sale in repeats.values()})
+        versions = cache(
+            lambda: uow.amendments.earlier_versions({sale.order_id for sale in repeats.values()})
+        )
         for position, sale in repeats.items():
             if (earlier := recorded[sale.key].sale) != sale:
+                if sale in versions():
+                    continue
                 how = differences(earlier, sale)
                 refusals[position] = Conflict(
                     "the sale ({sale}) is already recorded with {how}",
@@ -166,19 +220,67 @@ def _record_sales(
     return new
 
 
-def _record_refunds(
-    uow: SettlingUnitOfWork,
-    sent: dict[int, Refund],
-    actor: str,
-    refusals: dict[int, Refusal],
-    from_outside: bool,
-) -> dict[int, Refund]:
+def _read_repeated(
+    uow: SettlingUnitOfWork, keys: set[SaleKey], report: _Report
+) -> dict[SaleKey, SaleHistory]:
+    recorded = uow.sales.read(keys)
+    of_files = {key: h for key, h in recorded.items() if h.import_id not in (None, report.import_id)}
+    if of_files and report.vouches:
+        homes = {key._replace(seller_id=h.moved_to or key.seller_id) for key, h in of_files.items()}
+        uow.orders_files.note_repeats([ItemKey(key) for key in homes], report.import_id)
+        recorded |= uow.sales.read(of_files)  # noting waits for a withdrawal that is under way
+    return recorded
+
+
+def _record_anew(
+    uow: SettlingUnitOfWork, pairs: Sequence[tuple[SaleOrRefund, SaleOrRefund]], report: _Report
+) -> None:
+    """Each pair is what was withdrawn, and what takes its place."""
+    revisions = [
+        Revision(RevisionKind.RECORDED_ANEW, Recorded(was), Recorded(now, import_id=report.import_id))
+        for was, now in pairs
+    ]
+    if revisions:
+        uow.amendments.revise(revisions, report.actor, "")
+
+
+class _Placed(NamedTuple):
+    refunds: dict[int, Refund]  # each on its seller's only line, if it named none
+    lines: dict[SaleKey, list[str]]
+    histories: dict[SaleKey, SaleHistory]
+
+
+def _place(uow: SettlingUnitOfWork, sent: Mapping[int, Refund]) -> _Placed:
     unnamed = {refund.key for refund in sent.values() if refund.line_id == UNNAMED_LINE}
     lines = uow.sales.lines_beside(unnamed) if unnamed else {}
     placed = {position: on_only_line(refund, lines.get(refund.key, [])) for position, refund in sent.items()}
-    histories = uow.sales.lock({refund.key for refund in placed.values()})
+    return _Placed(placed, lines, uow.sales.lock({refund.key for refund in placed.values()}))
+
+
+def _record_refunds(
+    uow: SettlingUnitOfWork,
+    sent: dict[int, Refund],
+    report: _Report,
+    refusals: dict[int, Refusal],
+    anew: set[int],
+) -> dict[int, Refund]:
+    from_outside, order_ids = report.from_outside, {refund.order_id for refund in sent.values()}
+    placed, lines, histories = _place(uow, sent)
+    as_named = placed
+    moves = {key: history.moved_to for key, history in histories.items() if history.moved_to}
+    if following := {i: replace(r, seller_id=moves[r.key]) for i, r in placed.items() if r.key in moves}:
+        remember_ids(uow, (id for refund in following.values() for id in ids_of_item(refund)))
+        placed, lines, histories = _place(uow, sent := sent | following)
+    histories = {key: history for key, history in histories.items() if not history.withdrawn}
     taken = {key: history.claimed for key, history in histories.items()}
-    known = RefundIndex(refund for refund, _ in uow.refunds.with_ids_of(sent.values()))
+    recorded = uow.refunds.with_ids_of(sent.values())
+    withdrawn: dict[ItemKey, SaleOrRefund] = {}
+    if report.vouches and any(voided_at for _, voided_at in recorded):
+        withdrawn = {k: r.item for k, r in uow.amendments.records_of(order_ids).items() if r.withdrawn}
+    known = RefundIndex(refund for refund, _ in recorded if ItemKey.of(refund) not in withdrawn)
+    versions = cache(lambda: uow.amendments.earlier_versions(order_ids))
+    repeated: list[ItemKey] = []
+    now_named: dict[ItemKey, ItemKey] = {}
     counts = Counter({key: len(history.refunds) for key, history in histories.items()})
     if unsold := {refund.key for refund in placed.values()} - histories.keys():
         counts.update(refund.key for refund in uow.refunds.on_lines(unsold))
@@ -188,7 +290,11 @@ def _record_refunds(
     for position, refund in placed.items():
         try:
             if earlier := known.match(sent[position]):
+                repeated.append(ItemKey.of(earlier))
                 if how := differences(earlier, refund):
+                    spellings = product((refund, as_named[position]), (earlier.line_id, UNNAMED_LINE))
+                    if any(replace(each, line_id=line) in versions() for each, line in spellings):
+                        continue
                     raise Conflict(
                         "refund {id} ({sale}) is already recorded with {how}",
                         code="refund_differs",
@@ -199,6 +305,7 @@ def _record_refunds(
                 if earlier.line_id or not sent[position].line_id:
                     continue
                 # Now it names its line. Settling drops the copy that did not.
+                now_named[ItemKey.of(earlier)] = ItemKey.of(refund)
             elif from_outside:
                 check_happened(refund, now)
                 if counts[refund.key] >= MAX_REFUNDS_OF_A_SALE:
@@ -225,8 +332,14 @@ def _record_refunds(
             known.add(refund)
             counts[refund.key] += 1
             new[position] = refund
-    if new:
-        uow.refunds.add(list(new.values()), actor)
+    replacing = {i: withdrawn[key] for i, refund in new.items() if (key := ItemKey.of(refund)) in withdrawn}
+    anew.update(replacing)
+    _record_anew(uow, [(was, new[i]) for i, was in replacing.items()], report)
+    if added := [refund for i, refund in new.items() if i not in replacing]:
+        uow.refunds.add(added, report.actor, report.import_id)
+    if repeated and report.vouches:
+        uow.orders_files.note_repeats(repeated, report.import_id)
+        uow.orders_files.carry(now_named)
     return new
 
 

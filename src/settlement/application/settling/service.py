@@ -10,13 +10,17 @@ from pathlib import Path
 from typing import Literal
 
 from settlement.application.ids import resolve_id, stored_look_alikes
+from settlement.application.ports.files import ReadOptions
 from settlement.application.ports.operations import Days, NightlyTally
 from settlement.application.service import Service, requires
 from settlement.application.settling import correcting, importing, suspense
+from settlement.application.settling.amending import amendment_of
 from settlement.application.settling.contracts import load_contracts, override_calendar
 from settlement.application.settling.nightly import reconcile_sales
 from settlement.application.settling.ports import (
+    AmendmentsReader,
     ContractsReader,
+    FileDigest,
     OrdersReader,
     SettlingUnitOfWork,
     Spooler,
@@ -43,9 +47,11 @@ from settlement.domain.access import Permission, Principal
 from settlement.domain.approval import ApprovalRule, ApprovalStatus
 from settlement.domain.fields import check_reason
 from settlement.domain.ids import IdKind, LookAlikes
+from settlement.domain.settling.amendments import Amendment
 from settlement.domain.settling.contracts import Contract
 from settlement.domain.settling.corrections import ContractCorrection, CorrectionDifference
 from settlement.domain.settling.promotions import Agreement, Promotion
+from settlement.domain.settling.revisions import ItemKey, Recorded
 from settlement.domain.settling.sales import SaleKey, SaleOrRefund
 from settlement.domain.settling.settlements import Settlement
 
@@ -55,6 +61,8 @@ class SettlingService(Service[SettlingUnitOfWork]):
     """A list starts `after` the key of a row, and without a `limit` it runs to the end, on one snapshot."""
 
     _read_orders: OrdersReader
+    _read_amendments: AmendmentsReader
+    _digest_of: FileDigest
     _spool: Spooler
     _read_contracts: ContractsReader
     _approval_rule: ApprovalRule
@@ -102,6 +110,19 @@ class SettlingService(Service[SettlingUnitOfWork]):
             with start_workers() as workers:
                 yield imported, orders.follow(self._snapshot, workers)
                 workers.drain(importing.TIDY_SECONDS)
+
+    @requires(Permission.ACCOUNT)
+    def read_amendment(
+        self, who: Principal, file: Path, options: ReadOptions, confirm_new_ids: bool = False
+    ) -> Amendment:
+        """A change to preview or to propose."""
+        return amendment_of(file.name, self._read_amendments(file, options), confirm_new_ids)
+
+    @requires(Permission.ACCOUNT)
+    def recorded(self, who: Principal, order_id: str) -> dict[ItemKey, Recorded]:
+        """What there is to amend in an order: each sale, and then its refunds."""
+        with self._snapshot() as uow:
+            return dict(sorted(uow.amendments.records_of([resolve_id(uow, IdKind.ORDER, order_id)]).items()))
 
     @requires(Permission.READ)
     def settlements(
@@ -264,7 +285,8 @@ class SettlingService(Service[SettlingUnitOfWork]):
         with progress("Checking", None) as advance:
             spooled = self._spool(rows, advance)
         with spooled as checked:
-            yield importing.OrdersImport(file, contracts, checked, progress)
+            digest = self._digest_of(file.path, file.options, file.paid_elsewhere)
+            yield importing.OrdersImport(file, contracts, checked, progress, digest)
 
 
 def _as_stored(uow: SettlingUnitOfWork, only: RowFilter) -> RowFilter:

@@ -89,7 +89,8 @@ def lock_sales(uow: SettlingUnitOfWork, keys: Collection[SaleKey]) -> LockedSale
         if placed:
             uow.refunds.put_on_line(placed)
         touched |= {refund.key for refund in (*unnamed, *placed)}
-    histories = uow.sales.lock(touched)
+    # A withdrawn sale is as one that was never recorded: its refunds wait for it.
+    histories = {key: history for key, history in uow.sales.lock(touched).items() if not history.withdrawn}
     if unsold := [key for key in touched - histories.keys() if key.line_id != UNNAMED_LINE]:
         waits += [Wait(r.key, r.refund_id, _NO_SALE) for r in uow.refunds.on_lines(unsold)]
     return LockedSales(touched, histories, waits)
@@ -144,7 +145,7 @@ def _find_lines(uow: SettlingUnitOfWork, unnamed: list[Refund]) -> tuple[list[Re
 
 
 def _apply_refunds(history: SaleHistory, booking: Booking) -> list[Wait]:
-    standing = history.references(SettlementKind.REFUND) - history.references(SettlementKind.REFUND_REVERSAL)
+    standing = history.standing_refunds
     for refund, voided_at in history.refunds:
         if voided_at and refund.refund_id in standing:
             due = booking.due_date(history.terms, voided_at)
@@ -175,15 +176,18 @@ def _cancel_void_sale(history: SaleHistory, booking: Booking) -> None:
 def release_reserves(uow: SettlingUnitOfWork, day: date, actor: str) -> bool:
     """Release one batch of those due by `day`, and say whether more may be left."""
     keys = uow.reserves.due(min(day, uow.clock.today()), BATCH_SIZE)
-    if not keys:
-        return False
-    booking = Booking(uow)
-    for history in uow.sales.lock(keys).values():
-        if release_on := history.release_on:
-            # Dated before a row that added to it, a late release would show a negative reserve.
-            added = (row.occurred_at for row in history.rows if row.split.reserve > 0)
-            if entry := history.release_reserve(max([uow.clock.start_of(release_on), *added])):
-                booking.entries.append(entry)
-    uow.reserves.mark_released(keys)
-    booking.save(actor, "reserves.released")
+    if keys:
+        release_reserves_of(uow, keys, actor)
     return len(keys) == BATCH_SIZE
+
+
+def release_reserves_of(uow: SettlingUnitOfWork, keys: Collection[SaleKey], actor: str) -> None:
+    """Those that are due. The day is read under the sale's lock, since an amendment may just have moved it."""
+    booking, today, released = Booking(uow), uow.clock.today(), set(keys)
+    for key, history in uow.sales.lock(keys).items():
+        if history.release_on and history.release_on > today:
+            released.remove(key)
+        elif entry := history.release_reserve(uow.clock.start_of):
+            booking.entries.append(entry)
+    uow.reserves.mark_released(released)
+    booking.save(actor, "reserves.released")

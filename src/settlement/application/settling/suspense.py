@@ -70,9 +70,9 @@ def void_if_recorded(uow: SettlingUnitOfWork, item: SaleOrRefund, discarding: Di
     if isinstance(item, Sale):
         if history is None or history.sale != item:
             return
-        booked = bool(history.rows)
+        booked = bool(history.current)
     else:
-        booked = history is not None and item.refund_id in history.references(SettlementKind.REFUND)
+        booked = history is not None and item.refund_id in history.standing_refunds
     if booked and not discarding.reverse:
         raise Conflict(
             "the {kind} ({sale}) has been settled meanwhile",

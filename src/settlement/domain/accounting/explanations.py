@@ -50,7 +50,7 @@ def _line(split: Split, name: str) -> FeeLine:
 
 def amount_steps(sale: Sale, row: Settlement, before: Split) -> list[CalculationStep]:
     """`before` is the sum of the sale's earlier rows."""
-    if row.kind is SettlementKind.CORRECTION:
+    if row.kind in (SettlementKind.CORRECTION, SettlementKind.SALE_REVERSAL):
         return list(_correction(row, before))
     if row.kind is SettlementKind.SALE:
         steps, expected = list(_sale(sale, row.terms, row.split)), split_sale(sale, row.terms)

@@ -1,7 +1,7 @@
 """All that is known of one sale, and the rows and entries that follow from it."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from functools import reduce
 from typing import NamedTuple
@@ -12,8 +12,15 @@ from settlement.domain.ledger import SELLER_ACCOUNTS, Account, Entry, Posting
 from settlement.domain.money import Money
 from settlement.domain.settling.contracts import Terms
 from settlement.domain.settling.sales import Origin, Refund, Sale, SaleKey, SaleOrRefund
-from settlement.domain.settling.settlements import Settlement, SettlementKind, postings_for
+from settlement.domain.settling.settlements import SALE_KINDS, Settlement, SettlementKind, postings_for
 from settlement.domain.settling.split import NOTHING, Split, left_after_refunds, split_sale
+
+_OPPOSITE = {
+    SettlementKind.SALE: SettlementKind.SALE_REVERSAL,
+    SettlementKind.REFUND: SettlementKind.REFUND_REVERSAL,
+    SettlementKind.REFUND_REVERSAL: SettlementKind.REFUND,
+    SettlementKind.CORRECTION: SettlementKind.CORRECTION,
+}
 
 
 class RecordedRefund(NamedTuple):
@@ -23,13 +30,40 @@ class RecordedRefund(NamedTuple):
 
 @dataclass(slots=True)
 class SaleHistory:
-    """Methods that return a row have added it to `rows`; the caller stores it."""
+    """Methods that return a row have added it to `rows`; the caller stores it.
+
+    An amendment reverses every row, the sale's own last, and the sale is then settled again. So the rows up to
+    a sale's reversal add up to nothing, and only those after it say how the sale stands.
+    """
 
     sale: Sale
     voided_at: datetime | None = None
     refunds: list[RecordedRefund] = field(default_factory=list)
     rows: list[Settlement] = field(default_factory=list)  # by step
     reserve_released: bool = False
+    withdrawn: bool = False
+    moved_to: str | None = None
+    import_id: int | None = None
+    earlier: dict[int, Sale] = field(default_factory=dict)  # what was reversed, by the step of its reversal
+
+    @property
+    def current(self) -> list[Settlement]:
+        """The rows since the sale was last reversed."""
+        for place in range(len(self.rows), 0, -1):
+            if self.rows[place - 1].kind is SettlementKind.SALE_REVERSAL:
+                return self.rows[place:]
+        return self.rows
+
+    def versions(self) -> Iterator["SaleHistory"]:
+        """The sale as it was for each reversal, and as it stands, each with its own rows."""
+        rows = []
+        for row in self.rows:
+            rows.append(row)
+            if row.kind is SettlementKind.SALE_REVERSAL:
+                yield SaleHistory(self.earlier[row.step], rows=rows)
+                rows = []
+        if rows or not (self.rows and self.voided_at):
+            yield replace(self, rows=rows)
 
     @property
     def terms(self) -> Terms:
@@ -39,22 +73,29 @@ class SaleHistory:
     @property
     def due_on(self) -> date:
         """A sale's later rows count towards payouts from the same day as the sale itself."""
-        return self.rows[0].settlement_date
+        return self._sale_row.settlement_date
 
     @property
     def release_on(self) -> date | None:
         """When the reserve is released, or None if it is no longer held."""
         if self.reserve_released or self.sale.origin is Origin.PAID_ELSEWHERE:
             return None
-        return self.due_on + timedelta(self.rows[0].terms.reserve_days)
+        return self.due_on + timedelta(self._sale_row.terms.reserve_days)
 
     @property
     def booked(self) -> Split:
         return reduce(Split.plus, (row.split for row in self.rows), NOTHING)
 
     @property
+    def standing_refunds(self) -> set[str]:
+        """The ids of those that are applied, and not reversed since."""
+        kinds = SettlementKind.REFUND, SettlementKind.REFUND_REVERSAL
+        latest = {row.reference: row.kind for row in self.rows if row.kind in kinds}
+        return {id for id, kind in latest.items() if kind is SettlementKind.REFUND}
+
+    @property
     def refunded(self) -> int:
-        standing = self.references(SettlementKind.REFUND) - self.references(SettlementKind.REFUND_REVERSAL)
+        standing = self.standing_refunds
         return sum(refund.amount for refund, _ in self.refunds if refund.refund_id in standing)
 
     @property
@@ -68,12 +109,12 @@ class SaleHistory:
 
     def unapplied_refunds(self) -> list[Refund]:
         """In the order in which they are to be applied."""
-        applied = self.references(SettlementKind.REFUND)
+        applied = self.standing_refunds
         new = [r for r, voided_at in self.refunds if not voided_at and r.refund_id not in applied]
         return sorted(new, key=lambda refund: (refund.completed_at, refund.refund_id))
 
     def references(self, kind: SettlementKind) -> set[str]:
-        return {row.reference for row in self.rows if row.kind is kind}
+        return {row.reference for row in self.current if row.kind is kind}
 
     def check_refundable(self, refund: Refund, refunded: int) -> None:
         sale, id = self.sale, refund.refund_id
@@ -106,13 +147,12 @@ class SaleHistory:
             )
 
     def settle(self, terms: Terms, due: date) -> Settlement:
-        """Always the first row, even when it replaces a lost one and later rows exist."""
-        sale = self.sale
+        """Always the first of the current rows, even when it replaces a lost one and later rows exist."""
+        sale, kind = self.sale, SettlementKind.SALE
+        step, turn = (len(self.rows) - len(self.current), self._turn(kind, "")) if self.rows else (0, 0)
         split = split_sale(sale, terms)
-        row = Settlement(
-            sale.key, SettlementKind.SALE, "", 0, sale.currency, split, due, terms, sale.completed_at
-        )
-        self.rows.insert(0, row)
+        row = Settlement(sale.key, kind, "", step, sale.currency, split, due, terms, sale.completed_at, turn)
+        self.rows.insert(step, row)
         return row
 
     def apply_refund(self, refund: Refund, refunded: int, due: date) -> Settlement:
@@ -127,43 +167,53 @@ class SaleHistory:
         change = self._change(self.refunded, self.refunded - refund.amount)
         return self._add(SettlementKind.REFUND_REVERSAL, refund.refund_id, change, due, self.terms, at)
 
+    def reverse(self) -> Iterator[Settlement]:
+        """Undo the current rows one by one, from the last, each on its own dates."""
+        rows = self.current
+        for before, row in reversed(list(zip([rows[0], *rows], rows, strict=False))):
+            kind, split = _OPPOSITE[row.kind], NOTHING.less(row.split)
+            reference = f"reversal-of-{row.reference}" if kind is SettlementKind.CORRECTION else row.reference
+            yield self._add(kind, reference, split, row.settlement_date, before.terms, row.occurred_at)
+
     def restate(self, terms: Terms, reference: str, due: date, at: datetime) -> Settlement | None:
         """Bring the rows to what `terms` give, if they are not there already."""
         change = self.expected(terms).less(self.booked)
-        if change == NOTHING and terms == self.terms:
+        if change == NOTHING and (terms == self.terms or not self.current):
             return None
         return self._add(SettlementKind.CORRECTION, reference, change, due, terms, at)
 
     def expected(self, terms: Terms) -> Split:
-        return NOTHING if self.voided_at else left_after_refunds(self.sale, terms, self.refunded)
+        if self.voided_at or (self.rows and not self.current):
+            return NOTHING
+        return left_after_refunds(self.sale, terms, self.refunded)
 
     def entry_for(self, row: Settlement) -> Entry | None:
         """None when the row moves no money in these books."""
+        if self.sale.origin is Origin.PAID_ELSEWHERE and row.kind in SALE_KINDS:
+            return None
         if row.kind is SettlementKind.SALE:
-            if self.sale.origin is Origin.PAID_ELSEWHERE:
-                return None
-            source = row.key.ledger_prefix + "settlement"
+            source = self._source_key("settlement", row.turn)
         else:
-            source = row.key.ledger_prefix + key_of(row.kind, row.reference)
+            turn = f"/{row.turn}" if row.turn else ""
+            source = row.key.ledger_prefix + key_of(row.kind, row.reference) + turn
         postings = postings_for(self.sale, row.split, self.due_on, self.release_on)
         return Entry(source, row.kind, row.currency, row.occurred_at, postings) if postings else None
 
-    def release_reserve(self, at: datetime) -> Entry | None:
-        sale, release_on, held = self.sale, self.release_on, self.booked.reserve
+    def release_reserve(self, start_of: Callable[[date], datetime]) -> Entry | None:
+        entry = self._release_entry("release", self.booked.reserve, start_of)
         self.reserve_released = True
-        if release_on is None or not held:
-            return None
-        postings = (
-            Posting(Account.SELLER_RESERVE, held, sale.seller_id, release_on),
-            Posting(Account.SELLER_PAYABLE, -held, sale.seller_id, release_on),
-        )
-        return Entry(sale.key.ledger_prefix + "release", "reserve_release", sale.currency, at, postings)
+        return entry
+
+    def take_back_release(self, start_of: Callable[[date], datetime]) -> Entry | None:
+        """Hold the reserve again before the sale is reversed, since the amended sale has its own day of release."""
+        released, self.reserve_released = self.reserve_released, False
+        return self._release_entry("release_reversal", -self.booked.reserve, start_of) if released else None
 
     def ledger_shortfall(self, posted: Mapping[tuple[Account, str, str], int]) -> tuple[Posting, ...]:
         """What must be added to the totals `posted` for this sale, by account, seller and fee."""
         standing = self.expected(self.terms)
-        if self.sale.origin is Origin.PAID_ELSEWHERE:
-            standing = standing.less(split_sale(self.sale, self.rows[0].terms))
+        if self.sale.origin is Origin.PAID_ELSEWHERE and self.current:
+            standing = standing.less(split_sale(self.sale, self._sale_row.terms))
         missing = {place: -amount for place, amount in posted.items()}
         for posting in postings_for(self.sale, standing, self.due_on, self.release_on):
             place = posting.account, posting.seller_id, posting.fee_name
@@ -176,6 +226,34 @@ class SaleHistory:
             if amount
         )
 
+    @property
+    def _sale_row(self) -> Settlement:
+        for row in reversed(self.rows):
+            if row.kind is SettlementKind.SALE:
+                return row
+        return self.rows[0]
+
+    def _turn(self, kind: SettlementKind, reference: str) -> int:
+        return sum(row.reference == reference and row.kind is kind for row in self.rows)
+
+    def _source_key(self, name: str, turn: int) -> str:
+        """The place between the name and the turn is a reference's."""
+        return self.sale.key.ledger_prefix + (f"{name}//{turn}" if turn else name)
+
+    def _release_entry(self, name: str, amount: int, start_of: Callable[[date], datetime]) -> Entry | None:
+        sale, release_on = self.sale, self.release_on
+        if release_on is None or not amount:
+            return None
+        # Dated before a row that added to it, a late release would show a negative reserve.
+        at = max([start_of(release_on), *(row.occurred_at for row in self.current if row.split.reserve > 0)])
+        postings = (
+            Posting(Account.SELLER_RESERVE, amount, sale.seller_id, release_on),
+            Posting(Account.SELLER_PAYABLE, -amount, sale.seller_id, release_on),
+        )
+        return Entry(
+            self._source_key(name, self._sale_row.turn), "reserve_release", sale.currency, at, postings
+        )
+
     def _change(self, refunded_before: int, refunded_after: int) -> Split:
         before = left_after_refunds(self.sale, self.terms, refunded_before)
         return left_after_refunds(self.sale, self.terms, refunded_after).less(before)
@@ -183,8 +261,10 @@ class SaleHistory:
     def _add(
         self, kind: SettlementKind, reference: str, split: Split, due: date, terms: Terms, at: datetime
     ) -> Settlement:
-        step = self.rows[-1].step + 1
-        row = Settlement(self.sale.key, kind, reference, step, self.sale.currency, split, due, terms, at)
+        step, turn = self.rows[-1].step + 1, self._turn(kind, reference)
+        row = Settlement(
+            self.sale.key, kind, reference, step, self.sale.currency, split, due, terms, at, turn
+        )
         self.rows.append(row)
         return row
 

@@ -130,10 +130,17 @@ def check_happened(item: SaleOrRefund, now: datetime) -> None:
         check_not_ahead("paid_at", item.paid_at, now)
 
 
+def changed_fields(recorded: SaleOrRefund, sent: SaleOrRefund) -> list[str]:
+    return [
+        f.name
+        for f in fields(recorded)
+        if f.compare and f.name != "line_id" and getattr(recorded, f.name) != getattr(sent, f.name)
+    ]
+
+
 def differences(recorded: SaleOrRefund, sent: SaleOrRefund) -> str:
     """Say how two reports of one sale or refund disagree; empty if they agree."""
     return ", ".join(
-        f"{f.name} {getattr(recorded, f.name)} (now {getattr(sent, f.name)})"
-        for f in fields(recorded)
-        if f.compare and f.name != "line_id" and getattr(recorded, f.name) != getattr(sent, f.name)
+        f"{name} {getattr(recorded, name)} (now {getattr(sent, name)})"
+        for name in changed_fields(recorded, sent)
     )

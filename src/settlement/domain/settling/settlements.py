@@ -16,10 +16,14 @@ class SettlementKind(StrEnum):
     REFUND = "refund"
     REFUND_REVERSAL = "refund_reversal"
     CORRECTION = "correction"
+    SALE_REVERSAL = "sale_reversal"
+
+
+SALE_KINDS = SettlementKind.SALE, SettlementKind.SALE_REVERSAL
 
 
 class Settlement(NamedTuple):
-    """One change to a sale's figures. `key`, `kind` and `reference` are its natural key."""
+    """One change to a sale's figures. `key`, `kind`, `reference` and `turn` are its natural key."""
 
     key: SaleKey
     kind: SettlementKind
@@ -30,6 +34,7 @@ class Settlement(NamedTuple):
     settlement_date: date
     terms: Terms
     occurred_at: datetime
+    turn: int = 0  # the sale's earlier rows of this kind and reference, which only an amendment gives
 
 
 def funding_account(origin: Origin) -> Account:

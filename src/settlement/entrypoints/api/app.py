@@ -10,6 +10,7 @@ from settlement.entrypoints.api.problems import PROBLEM_JSON, Problem, answer_er
 from settlement.entrypoints.api.routes import (
     accounting,
     adjustments,
+    amendments,
     bank,
     checkout,
     imports,
@@ -24,6 +25,7 @@ from settlement.entrypoints.container import Container
 CONTEXTS = (
     checkout,
     settling,
+    amendments,
     adjustments,
     payouts,
     reconciliation,

@@ -192,11 +192,20 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "waive_gateway_evidence": Phrase("Close without the missing gateway reports"),
         "waive_bank_evidence": Phrase("Close without the missing bank statements"),
         "gateway_account": Phrase("Gateway account"),
+        "completed_at": Phrase("Completed at"),
+        "paid_at": Phrase("Paid at"),
+        "category": Phrase("Category"),
+        "product": Phrase("Product"),
+        "seller_discount": Phrase("Seller's discount"),
+        "platform_discount": Phrase("Platform's discount"),
+        "tax_free_amount": Phrase("Tax-free amount"),
+        "payment_method": Phrase("Payment method"),
         "covers_from": Phrase("First day that it covers"),
         "covers_to": Phrase("Last day that it covers"),
     },
     "file": {
         "orders": Phrase("Orders"),
+        "amendment": Phrase("Amendment of orders"),
         "gateway-report": Phrase("Gateway's report"),
         "bank-statement": Phrase("Bank statement"),
         "transfer-results": Phrase("Transfer results"),
@@ -209,6 +218,9 @@ NAMES: dict[str, dict[str, Phrase]] = {
     },
     "file_help": {
         "orders": Phrase("Sales and refunds to settle, as CSV or Excel."),
+        "amendment": Phrase(
+            "Recorded sales and refunds with their right figures. The column was_seller_id moves one, and void voids it."
+        ),
         "gateway-report": Phrase("Matched with our orders. Its fees and payouts are booked."),
         "bank-statement": Phrase(
             "An account's history, camt.053 or MT940, matched with deposits and payouts."
@@ -291,6 +303,8 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "refund.voided": Phrase("Refund voided"),
         "reserves.released": Phrase("Reserves released"),
         "sale.voided": Phrase("Sale voided"),
+        "sales.amended": Phrase("Sales amended"),
+        "sales.reversed": Phrase("Sales reversed"),
         "sales.corrected": Phrase("Sales corrected"),
         "sales.settled": Phrase("Sales settled"),
         "seller.account_changed": Phrase("Bank account changed"),

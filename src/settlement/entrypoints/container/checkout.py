@@ -15,11 +15,11 @@ from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.application.scheduling import Every
 from settlement.application.settling.contracts import check_categories
 from settlement.application.settling.ports import SettlingUnitOfWork
-from settlement.application.settling.recording import is_reported, record
+from settlement.application.settling.recording import is_reported, record, unrecorded
 from settlement.application.settling.settle import settle
 from settlement.application.settling.suspense import void_refunds, void_sale
 from settlement.domain.checkout.orders import Order
-from settlement.domain.settling.history import SaleHistory, not_among
+from settlement.domain.settling.history import SaleHistory
 from settlement.domain.settling.sales import Refund, Sale, SaleKey
 from settlement.entrypoints.container.registrations import Registrations
 
@@ -32,7 +32,7 @@ class SettlingSalesBook:
         record(self._uow, records, actor)
 
     def unrecorded(self, records: Sequence[Sale | Refund]) -> list[Sale | Refund]:
-        return not_among(self._uow.sales.read({each.key for each in records}), records) if records else []
+        return unrecorded(self._uow, records) if records else []
 
     def is_reported(self, order_id: str) -> bool:
         return is_reported(self._uow, order_id)

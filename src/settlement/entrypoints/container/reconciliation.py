@@ -33,6 +33,7 @@ from settlement.application.reconciliation.withdrawing import (
     Withdrawals,
 )
 from settlement.application.scheduling import Daily, Every
+from settlement.application.settling.withdrawing import OrdersWithdrawer
 from settlement.domain.access import SCHEDULER
 from settlement.domain.errors import Phrase
 from settlement.domain.imports import ImportKind
@@ -43,6 +44,7 @@ from settlement.domain.reconciliation.bank_text import listed_names
 from settlement.domain.reconciliation.gateway_lines import IssuedLines
 from settlement.domain.reconciliation.reports import GatewayFees
 from settlement.entrypoints.container.registrations import Registrations
+from settlement.entrypoints.container.unsent_payouts import DraftedPayouts
 
 PULL_AT = time(5)
 RECHECK_EVERY = timedelta(minutes=15)
@@ -113,6 +115,7 @@ class ReconciliationContainer(containers.DeclarativeContainer):
         {
             ImportKind.GATEWAY_REPORT: providers.Factory(ReportWithdrawer, gateway_policy, unmatcher),
             ImportKind.BANK_STATEMENT: providers.Factory(StatementWithdrawer, unmatcher),
+            ImportKind.ORDERS_FILE: providers.Factory(OrdersWithdrawer, DraftedPayouts()),
         }
     )
     withdrawal = providers.Factory(Withdrawals, withdrawers).provided.kind.call()

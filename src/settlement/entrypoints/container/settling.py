@@ -4,17 +4,20 @@ from functools import partial
 from dependency_injector import containers, providers
 
 from settlement.adapters.files.contracts import read_contracts
-from settlement.adapters.files.orders import SpooledRows, read_orders
+from settlement.adapters.files.orders import SpooledRows, digest_of, read_amendments, read_orders
+from settlement.adapters.postgres.settling.amendments import AMENDMENT_INVARIANTS
 from settlement.adapters.postgres.settling.checks import SETTLING_INVARIANTS
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.invariants import Invariant
 from settlement.application.scheduling import Every
+from settlement.application.settling.amending import Amending
 from settlement.application.settling.consumers import INTAKE, SETTLING
 from settlement.application.settling.correcting import CORRECTION
 from settlement.application.settling.nightly import miscalculated_sales
 from settlement.application.settling.service import SettlingService
 from settlement.domain.access import SCHEDULER
 from settlement.entrypoints.container.registrations import Registrations
+from settlement.entrypoints.container.unsent_payouts import DraftedPayouts
 
 
 def settling_registrations(service: SettlingService, clock: Clock) -> Registrations:
@@ -27,10 +30,11 @@ def settling_registrations(service: SettlingService, clock: Clock) -> Registrati
                 "corrections", timedelta(seconds=10), partial(service.carry_on_correcting, SCHEDULER), clock
             ),
         ],
-        kinds=[CORRECTION],
+        kinds=[CORRECTION, Amending(DraftedPayouts()).kind()],
         checks=[partial(service.reconcile, SCHEDULER)],
         invariants=[
             *SETTLING_INVARIANTS,
+            *AMENDMENT_INVARIANTS,
             Invariant("Each sale's rows and ledger entries equal what its terms give", miscalculated_sales),
         ],
     )
@@ -45,6 +49,8 @@ class SettlingContainer(containers.DeclarativeContainer):
         core.begin.provider,
         core.snapshot.provider,
         read_orders,
+        read_amendments,
+        digest_of,
         SpooledRows,
         read_contracts,
         core.approval_rule,

@@ -25,6 +25,7 @@ _CLAIMS = "payout_postings c join ledger_entries e using (batch_id, entry_no)"
 _UNDER_PREFIX = keys_under("%(prefix)s::text")
 _LINE = "seller_id || ' / ' || line_id"
 _REFUND = f"{_LINE} || ' / ' || refund_id"
+_NOT_AMENDED = "not exists (select from amendments where order_id = k.order_id and amended_at = k.voided_at)"
 
 # What happened is read from the tables that are never pruned.
 _PAYOUT_STEPS = """
@@ -46,8 +47,12 @@ _OF_AN_ORDER = [
     """,
     f"select recorded_at, 'sale.recorded', {_LINE}, recorded_by, product from sales where order_id = %(id)s",
     f"select recorded_at, 'refund.recorded', {_REFUND}, recorded_by, null from refunds where order_id = %(id)s",
-    f"select voided_at, 'sale.voided', {_LINE}, null, null from sales where order_id = %(id)s",
-    f"select voided_at, 'refund.voided', {_REFUND}, null, null from refunds where order_id = %(id)s",
+    f"select voided_at, 'sale.voided', {_LINE}, null, null from sales k where order_id = %(id)s and {_NOT_AMENDED}",
+    f"select voided_at, 'refund.voided', {_REFUND}, null, null from refunds k where order_id = %(id)s and {_NOT_AMENDED}",
+    f"""
+    select amended_at, 'amendment.' || kind, concat_ws(' / ', {_LINE}, nullif(refund_id, '')), amended_by, reason
+    from amendments where order_id = %(id)s order by id
+    """,
     f"""
     select t.recorded_at, kind || '.settled', concat_ws(' / ', {_LINE}, nullif(reference, '')), actor, reason
     from settlements t left join lateral (
@@ -57,7 +62,7 @@ _OF_AN_ORDER = [
     """,
     f"""
     select recorded_at, 'reserve.released', {key_part(4)} || ' / ' || {key_part(5)}, null, null
-    from ledger_entries e join batches b on b.id = batch_id where {_UNDER_PREFIX} and kind = 'reserve_release'
+    from ledger_entries e join batches b on b.id = batch_id where {_UNDER_PREFIX} and {key_part(6)} = 'release'
     """,
     f"select since, 'waiting', {_LINE}, null, reason from waiting where order_id = %(id)s",
     "select parked_at, 'dead_letter', id || ' ' || status, null, reason from dead_letters where key = %(id)s",

@@ -53,7 +53,7 @@ _TASKS = """
 """
 _DAYS = f"""
     select business_day as day, currency,
-        coalesce(-sum(amount) filter (where kind in ('sale', 'refund', 'refund_reversal', 'correction')
+        coalesce(-sum(amount) filter (where kind in ('sale', 'sale_reversal', 'refund', 'refund_reversal', 'correction')
             and account in ('seller_payable', 'seller_reserve', 'fee_revenue', 'vat_payable')), 0) as sales,
         coalesce(-sum(amount) filter (where account = 'fee_revenue'), 0) as fees,
         coalesce(-sum(amount) filter (where kind = 'payout' and account = 'payouts_in_transit'), 0) as payouts

@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 from settlement.adapters.postgres.accounting.real_money import REAL_DAY_TOTALS
 from settlement.adapters.postgres.database import Lock, as_json
 from settlement.adapters.postgres.records import record_of
+from settlement.adapters.postgres.settling.bulk import stands
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tables import closed_periods, reconciliation_runs
 from settlement.application.accounting.ports import Letter
@@ -71,8 +72,8 @@ class PostgresPeriods(PostgresStore):
         first = self.tx.value(
             """
             select least(
-                (select min(completed_at) from sales where origin <> 'paid_elsewhere'),
-                (select min(completed_at) from refunds)
+                (select min(completed_at) from sales where origin <> 'paid_elsewhere' and voided_at is null),
+                (select min(completed_at) from refunds where voided_at is null)
             )
             """
         )
@@ -103,18 +104,19 @@ class PostgresPeriods(PostgresStore):
 
     def count_unsettled(self, through: date) -> int:
         count = self.tx.value(
-            """
+            f"""
             select (
                 select count(*) from sales s where completed_at < %(end)s and voided_at is null and not exists (
                     select from settlements t
                     where (t.order_id, t.seller_id, t.line_id, t.kind) = (s.order_id, s.seller_id, s.line_id, 'sale')
+                        and {stands("t")}
                 )
             ) + (
                 select count(*) from refunds r where completed_at < %(end)s and voided_at is null and not exists (
                     select from settlements t where (t.order_id, t.seller_id, t.line_id, t.kind, t.reference)
-                        = (r.order_id, r.seller_id, r.line_id, 'refund', r.refund_id)
+                        = (r.order_id, r.seller_id, r.line_id, 'refund', r.refund_id) and {stands("t")}
                 ) and not exists (
-                    select from sales s where s.voided_at is not null
+                    select from sales s where s.voided_at is not null and not s.withdrawn
                         and (s.order_id, s.seller_id, s.line_id) = (r.order_id, r.seller_id, r.line_id)
                 )
             )

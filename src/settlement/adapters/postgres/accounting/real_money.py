@@ -13,8 +13,9 @@ BOOKED_ON = "greatest(e.business_day, e.period)"
 OF_ITS_SALE = (
     f"{ABOUT_A_SALE} and order_id = {key_part(2)} and seller_id = {key_part(4)} and line_id = {key_part(5)}"
 )
-# For a row of that sale: whether the entry was booked for it.
-ITS_OWN_ROW = f"(kind = e.kind and reference = {key_part(7)})"
+# For a row of that sale: whether the entry was booked in its turn, and whether for that very row.
+IN_ITS_TURN = "turn::text = coalesce(nullif(split_part(e.source_key, '/', 8), ''), '0')"
+ITS_OWN_ROW = f"(kind = e.kind and reference = {key_part(7)} and {IN_ITS_TURN})"
 
 
 def posted_on(account: str) -> str:

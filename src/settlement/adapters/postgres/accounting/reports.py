@@ -4,8 +4,9 @@ from typing import TypeVar
 
 from settlement.adapters.postgres.accounting.real_money import BOOKED_ON, IS_REAL, REAL_DAY_TOTALS
 from settlement.adapters.postgres.database import as_json
-from settlement.adapters.postgres.ledger.entries import key_part
+from settlement.adapters.postgres.ledger.entries import ROWS_ENTRY_KEY, key_part
 from settlement.adapters.postgres.records import fields_of, record_of
+from settlement.adapters.postgres.settling.bulk import SAME_LINE, as_booked, count_standing, with_earlier_sale
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.application.accounting.ports import Sold
 from settlement.application.accounting.views import AccountBalance, JournalLine, WithholdingTotal
@@ -35,29 +36,44 @@ _BY_ENTRY = f"""(
     from ledger_entries e join postings using (batch_id, entry_no) where period = %(month)s and {IS_REAL}
 ) lines order by booked_on, occurred_at, voucher, position"""
 
+# The day on which a row counts. One that came after its quarter was closed counts in the month of its entry.
+_COUNTS_ON = f"""case
+    when k.recorded_at < (date_trunc('quarter', k.business_day::timestamp) + interval '3 months') at time zone %(zone)s
+    then k.business_day
+    else greatest(k.business_day, coalesce(
+        (select period from ledger_entries where source_key = {ROWS_ENTRY_KEY}),
+        (select (max(period) + interval '1 month')::date from closed_periods where closed_at < k.recorded_at)
+    ))
+end"""
+
 # Only the rows of a sale that is partly exempt stay apart, since only their shares are rounded.
-_SOLD = """(
-    select seller_id, currency, payment_method, tax_free_amount, amount, before,
-        count(*) filter (where kind = 'sale') as sales, count(*) filter (where kind = 'refund') as refunds,
+_SOLD = f"""(
+    select seller_id, currency, payment_method, amends, tax_free_amount, amount, before,
+        {count_standing("sale")} as sales, {count_standing("refund")} as refunds,
         sum(total) as total, sum(platform_discount) as platform_discount
     from (
-        select t.seller_id, t.currency, kind, t.gross - t.seller_discount as total, t.platform_discount,
-            coalesce(lower(btrim(s.payment_method)), '') collate "C" as payment_method,
-            case when partly then row(t.order_id, t.line_id, t.step)::text end as apart,
-            case when partly then s.tax_free_amount else least(s.tax_free_amount, 1) end as tax_free_amount,
-            case when partly then s.amount else 1 end as amount,
+        select k.seller_id, k.currency, k.kind, k.gross - k.seller_discount as total, k.platform_discount,
+            coalesce(lower(btrim({as_booked("payment_method")})), '') collate "C" as payment_method,
+            case when business_day < %(first)s then to_char(business_day, 'YYYY-"Q"Q') end as amends,
+            case when partly then row(k.order_id, k.line_id, k.step)::text end as apart,
+            case when partly then sold.tax_free_amount else least(sold.tax_free_amount, 1) end as tax_free_amount,
+            case when partly then sold.amount else 1 end as amount,
             case when partly then (
-                select coalesce(sum(gross - seller_discount), 0) from settlements
-                where (order_id, seller_id, line_id) = (t.order_id, t.seller_id, t.line_id) and step < t.step
+                select coalesce(sum(gross - seller_discount), 0) from settlements where {SAME_LINE} and step < k.step
             ) else 0 end as before
-        from settlements t join sales s using (order_id, seller_id, line_id),
-            lateral (select s.tax_free_amount not in (0, s.amount) as partly) exempt
-        where business_day between %(first)s and %(last)s and (%(only)s::text is null or t.seller_id = %(only)s)
-            and not (kind = 'sale' and origin = 'paid_elsewhere') and origin <> 'sandbox'
+        from settlements k join sales s using (order_id, seller_id, line_id) {with_earlier_sale("k")},
+            lateral (
+                select {as_booked("amount", "bigint")} as amount, {as_booked("origin")} as origin,
+                    {as_booked("tax_free_amount", "bigint")} as tax_free_amount
+            ) sold,
+            lateral (select sold.tax_free_amount not in (0, sold.amount) as partly) exempt
+        where (business_day between %(first)s and %(last)s or k.recorded_at >= %(start)s and business_day < %(first)s)
+            and {_COUNTS_ON} between %(first)s and %(last)s and (%(only)s::text is null or k.seller_id = %(only)s)
+            and not (k.kind in ('sale', 'sale_reversal') and sold.origin = 'paid_elsewhere') and sold.origin <> 'sandbox'
     ) each_row
-    group by seller_id, currency, payment_method, apart, tax_free_amount, amount, before
+    group by seller_id, currency, payment_method, amends, apart, tax_free_amount, amount, before
 ) sold left join (select seller_id, name as seller_name, business_number from sellers) named using (seller_id)
-order by seller_id, currency, payment_method"""
+order by seller_id, currency, payment_method, amends nulls first"""
 
 _WITHHELD = f"""(
     select to_char(%(month)s::date, 'YYYY-MM') as month, seller_id, p.currency, name as seller_name, business_number,
@@ -88,7 +104,8 @@ class PostgresBookReports(PostgresStore):
         return self._stream(JournalLine, _BY_ENTRY if every_entry else _BY_DAY, month=month, codes=by_account)
 
     def sold(self, first: date, last: date, seller_id: str | None) -> Iterator[Sold]:
-        return self._stream(Sold, _SOLD, first=first, last=last, only=seller_id)
+        start, zone = self.clock.start_of(first), self.clock.zone.key
+        return self._stream(Sold, _SOLD, first=first, last=last, start=start, zone=zone, only=seller_id)
 
     def withholding(self, month: date, seller_id: str | None) -> Iterator[WithholdingTotal]:
         return self._stream(WithholdingTotal, _WITHHELD, month=month, only=seller_id)

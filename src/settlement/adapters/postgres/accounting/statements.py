@@ -3,14 +3,16 @@ from datetime import date
 
 from settlement.adapters.postgres.accounting.real_money import (
     BOOKED_ON,
+    IN_ITS_TURN,
     IS_REAL,
     ITS_OWN_ROW,
     OF_ITS_SALE,
     REAL_SELLER_PERIODS,
     posted_on,
 )
-from settlement.adapters.postgres.ledger.entries import ABOUT_A_SALE, LEDGER_PREFIX, escaped, key_part
+from settlement.adapters.postgres.ledger.entries import ABOUT_A_SALE, ROWS_ENTRY_KEY, key_part
 from settlement.adapters.postgres.records import record_of
+from settlement.adapters.postgres.settling.bulk import SAME_LINE
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.domain.accounting.statements import (
     FEE_LINE,
@@ -35,11 +37,20 @@ _SELLERS_POSTINGS = f"""
 _ENTRIES_THAT_LEAVE_NOTHING = f"""
     select e.batch_id, e.entry_no, k.currency from settlements k, lateral (
         select batch_id, entry_no from ledger_entries
-        where source_key = {LEDGER_PREFIX} || case k.kind when 'sale' then 'settlement'
-            else k.kind || '/' || {escaped("k.reference")} end
+        where source_key = {ROWS_ENTRY_KEY}
         offset 0
     ) e
     where k.seller_id = %(seller)s and k.seller_amount + k.reserve = 0
+"""
+
+# As it was for the entry's row `t` or, if it has none, for the sale of its turn.
+_PRODUCT = f"""
+    select case when was is null then product else was ->> 'product' end as product
+    from (select * from sales where {OF_ITS_SALE} offset 0) k left join lateral (
+        select was from amendments where {SAME_LINE} and coalesce(
+            t.step, (select step from settlements where {SAME_LINE} and kind = 'sale' and {IN_ITS_TURN})
+        ) between first_step and last_step
+    ) amended on true
 """
 
 _LINES = f"""
@@ -82,7 +93,7 @@ _LINES = f"""
         left join lateral (
             select gross, seller_discount, step from settlements where {OF_ITS_SALE} and {ITS_OWN_ROW} offset 0
         ) t on true
-        left join lateral (select product from sales where {OF_ITS_SALE} offset 0) s on true
+        left join lateral ({_PRODUCT} offset 0) s on true
         left join adjustments a on a.source_key = e.source_key
         where own.currency = %(currency)s and {BOOKED_ON} between %(first)s and %(last)s and {IS_REAL}
             -- An entry that holds nothing but named fees has no line of its own.

@@ -30,6 +30,11 @@ LEDGER_PREFIX = (
     f"('order/' || {escaped('k.order_id')} || '/sale/' || {escaped('k.seller_id')}"
     f" || '/' || {escaped('k.line_id')} || '/')"
 )
+# The key of the entry for the settlement row `k`.
+ROWS_ENTRY_KEY = f"""({LEDGER_PREFIX} || case
+    when k.turn > 0 then concat_ws('/', case k.kind when 'sale' then 'settlement' else k.kind end, {escaped("k.reference")}, k.turn)
+    when k.kind = 'sale' then 'settlement' else k.kind || '/' || {escaped("k.reference")}
+end)"""
 
 
 _TYPES = {Account: "text", int: "int8", str: "text", date | None: "date"}

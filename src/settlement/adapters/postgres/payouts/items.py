@@ -12,7 +12,7 @@ from datetime import date
 from sqlalchemy import delete
 
 from settlement.adapters.postgres.database import array_of, as_json
-from settlement.adapters.postgres.ledger.entries import ABOUT_A_SALE, key_part
+from settlement.adapters.postgres.ledger.entries import ABOUT_A_SALE, key_part, keys_under
 from settlement.adapters.postgres.payouts.rows import IDS, among, packed
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tables import payout_items
@@ -131,6 +131,24 @@ class PostgresItems(PostgresStore):
             day=day,
         )
         return list(orders or ())
+
+    def unsent_holding(self, keys: Collection[SaleKey]) -> list[str]:
+        """The drafted and approved payouts that have claimed a posting of these sales."""
+        unsent = (
+            f"select payout_id from payouts where status in ('draft', 'approved') and seller_id = any({IDS})"
+        )
+        if not (payout_ids := self.tx.column(unsent, ids=packed({key.seller_id for key in keys}))):
+            return []
+        sql = f"""
+            select distinct payout_id from payout_postings join (
+                select e.* from json_array_elements_text(%(prefixes)s) prefix,
+                    lateral (select batch_id, entry_no from ledger_entries where {keys_under("prefix")} offset 0) e
+            ) entries using (batch_id, entry_no)
+            where payout_id = any({IDS}) order by 1
+        """
+        return list(
+            self.tx.column(sql, ids=packed(payout_ids), prefixes=as_json([key.ledger_prefix for key in keys]))
+        )
 
     def forget_freed(self, payout_ids: Collection[str]) -> None:
         freed = among(payout_items.c.payout_id, payout_ids) & payout_items.c.released

@@ -48,7 +48,11 @@ _OURS = f"""
     from (select * from refunds where voided_at is null) standing
         join settlements r using (order_id, seller_id, line_id)
         join (select * from sales where {_REPORTED}) sold using (order_id, seller_id, line_id)
-    where kind = 'refund' and reference = refund_id
+    where kind = 'refund' and reference = refund_id and not exists (
+        select from settlements undone where undone.step > r.step
+            and (undone.order_id, undone.seller_id, undone.line_id, undone.kind, undone.reference)
+                = (r.order_id, r.seller_id, r.line_id, 'refund_reversal', r.reference)
+    )
     union all
     -- An attempt that took nothing still says that the order is our checkout's.
     select order_id, currency, case when approved_at is null then 0 else amount end, approved_at is not null,
@@ -74,6 +78,8 @@ _OUR_NEWS = """
     union all
     select order_id from settlements where recorded_at >= %(recorded_since)s and kind <> 'sale'
     union all
+    select order_id from amendments where amended_at >= %(recorded_since)s
+    union all
     select order_id from refunds where completed_at >= %(moved_since)s
     union all
     select order_id from saga_steps where occurred_at >= least(%(recorded_since)s, %(moved_since)s::timestamptz)
@@ -86,7 +92,7 @@ _ACCOUNTS = """
 """
 
 _SELLERS = """
-    select seller_id from sales where order_id = x.order_id
+    select seller_id from sales where order_id = x.order_id and moved_to is null and not withdrawn
     union select seller_id from order_lines where order_id = x.order_id
 """
 

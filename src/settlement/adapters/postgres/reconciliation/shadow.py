@@ -4,6 +4,7 @@ from sqlalchemy import select
 
 from settlement.adapters.postgres.reconciliation.shared_sql import ReconcilingStore
 from settlement.adapters.postgres.records import fields_of, record_of
+from settlement.adapters.postgres.settling.bulk import stands
 from settlement.adapters.postgres.settling.contracts import load_terms
 from settlement.adapters.postgres.tables import contracts, sales
 from settlement.application.transactions import batches
@@ -31,7 +32,7 @@ _PAIRS = f"""
                 min(occurred_at) filter (where kind = compared) as happened_at,
                 min(settlement_date) filter (where kind = compared) as due
             from settlements r, (select case when t.is_refund then 'refund' else 'sale' end as compared) k
-            where (r.order_id, r.seller_id, r.line_id) = (s.order_id, s.seller_id, s.line_id)
+            where (r.order_id, r.seller_id, r.line_id) = (s.order_id, s.seller_id, s.line_id) and {stands("r")}
         ) booked
         where {_STANDS_FOR} and voided_at is null and latest is not null
     ) ours
@@ -39,10 +40,10 @@ _PAIRS = f"""
 _LEFT_OUT = f"""
     with days as (
         select min(business_day) as first_day, max(business_day) as last_day
-        from their_rows t join settlements s on {_STANDS_FOR} and kind = 'sale' and not is_refund
+        from their_rows t join settlements s on {_STANDS_FOR} and kind = 'sale' and not is_refund and {stands("s")}
     )
     select order_id, seller_id, line_id, s.currency from settlements s join sales using (order_id, seller_id, line_id)
-    where kind = 'sale' and voided_at is null
+    where kind = 'sale' and voided_at is null and {stands("s")}
         and business_day between (select first_day from days) and (select last_day from days)
         and not exists (select from their_rows t where {_STANDS_FOR})
     order by 1, 2, 3

@@ -21,6 +21,30 @@ SAME_SELLER = "order_id = k.order_id and seller_id = k.seller_id"
 SAME_LINE = f"{SAME_SELLER} and line_id = k.line_id"
 
 
+def stands(row: str) -> str:
+    """SQL for whether a settlement row, under this name, came after its sale was last reversed."""
+    return f"""not exists (
+        select from settlements undone where undone.kind = 'sale_reversal' and undone.step >= {row}.step
+            and (undone.order_id, undone.seller_id, undone.line_id) = ({row}.order_id, {row}.seller_id, {row}.line_id)
+    )"""
+
+
+def count_standing(kind: str) -> str:
+    """SQL that counts a group's sales or refunds, less those that are reversed."""
+    return f"count(*) filter (where kind = '{kind}') - count(*) filter (where kind = '{kind}_reversal')"
+
+
+def with_earlier_sale(row: str) -> str:
+    """SQL that joins a settlement row to the amendment that reversed it, for `as_booked`."""
+    return f"""left join amendments amended on {row}.step between amended.first_step and amended.last_step
+        and (amended.order_id, amended.seller_id, amended.line_id) = ({row}.order_id, {row}.seller_id, {row}.line_id)"""
+
+
+def as_booked(field: str, type: str = "text") -> str:
+    """A field of the sale `s`, as it was when the row was booked."""
+    return f"case when amended.id is null then s.{field} else (amended.was ->> '{field}')::{type} end"
+
+
 def packed(keys: Iterable[SaleKey]) -> str:
     """Ids hold no control characters, so tabs and line breaks can separate them."""
     return "\n".join(map("\t".join, keys))

@@ -4,9 +4,16 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 
 from settlement.adapters.postgres.database import Transaction
-from settlement.adapters.postgres.ledger.entries import LEDGER_PREFIX, keys_under
+from settlement.adapters.postgres.ledger.entries import LEDGER_PREFIX, ROWS_ENTRY_KEY, keys_under
 from settlement.adapters.postgres.ledger.invariants import sql_invariant
-from settlement.adapters.postgres.settling.bulk import SAME_LINE, picker
+from settlement.adapters.postgres.settling.bulk import (
+    SAME_LINE,
+    as_booked,
+    count_standing,
+    picker,
+    stands,
+    with_earlier_sale,
+)
 from settlement.adapters.postgres.settling.contracts import load_terms
 from settlement.adapters.postgres.settling.fee_lines import lines_in
 from settlement.application.ports.clock import Clock
@@ -116,11 +123,11 @@ SETTLING_INVARIANTS = [
     sql_invariant(
         "Every settlement row adds up, and has its recorded sale or refund",
         f"""
-        select {_NAME} || ': ' || kind || ' ' || reference
-        from settlements t left join sales s using (order_id, seller_id, line_id)
+        select concat('order ', t.order_id, ', seller ', t.seller_id, ', line ', t.line_id, ': ', t.kind, ' ', reference)
+        from settlements t left join sales s using (order_id, seller_id, line_id) {with_earlier_sale("t")}
         where gross <> t.seller_discount + platform_fee + tax + reserve + seller_amount
-            or s.currency is distinct from t.currency
-            or kind in ('refund', 'refund_reversal') and not exists (
+            or {as_booked("currency")} is distinct from t.currency
+            or t.kind in ('refund', 'refund_reversal') and not exists (
                 select from refunds r where (r.order_id, r.seller_id, r.line_id, r.refund_id)
                     = (t.order_id, t.seller_id, t.line_id, t.reference)
             )
@@ -130,7 +137,8 @@ SETTLING_INVARIANTS = [
         "Each sale has one settlement, its rows are numbered in turn, and refunds stay within it",
         f"""
         select {_NAME} from settlements group by order_id, seller_id, line_id
-        having count(*) filter (where kind = 'sale') <> 1 or max(step) + 1 <> count(*) or sum(gross) < 0
+        having {count_standing("sale")} <> ((array_agg(kind order by step desc))[1] <> 'sale_reversal')::int
+            or max(step) + 1 <> count(*) or sum(gross) < 0
         """,
     ),
     sql_invariant(
@@ -148,10 +156,10 @@ SETTLING_INVARIANTS = [
         f"""
         select distinct {_NAME} from (
             select k.order_id, k.seller_id, k.line_id from settlements k
-                join ledger_entries e on e.source_key = {LEDGER_PREFIX} || 'settlement'
+                join ledger_entries e on e.source_key = {ROWS_ENTRY_KEY}
                 join postings p on (p.batch_id, p.entry_no) = (e.batch_id, e.entry_no)
                 left join reserves r on (r.order_id, r.seller_id, r.line_id) = (k.order_id, k.seller_id, k.line_id)
-            where k.kind = 'sale' and p.due_on <> case p.account
+            where k.kind = 'sale' and {stands("k")} and p.due_on <> case p.account
                 when 'seller_payable' then k.settlement_date when 'seller_reserve' then r.release_on end
         ) misdated
         """,
@@ -161,7 +169,7 @@ SETTLING_INVARIANTS = [
         f"""
         select {_NAME} from settlements join sales using (order_id, seller_id, line_id)
             left join reserves r using (order_id, seller_id, line_id)
-        where reserve > 0 and origin <> 'paid_elsewhere' and r.release_on is null
+        where reserve > 0 and origin <> 'paid_elsewhere' and r.release_on is null and {stands("settlements")}
         """,
     ),
 ]

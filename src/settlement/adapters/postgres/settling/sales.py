@@ -1,8 +1,9 @@
 """Recorded sales and refunds, and those of them that wait."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import Table, exists, func, select, update
 
@@ -25,41 +26,53 @@ from settlement.application.ports.operations import Days
 from settlement.application.settling.ports import SaleFigures
 from settlement.application.settling.views import Wait
 from settlement.domain.settling.history import RecordedRefund, SaleHistory
-from settlement.domain.settling.sales import Origin, Refund, Sale, SaleKey
+from settlement.domain.settling.sales import Origin, Refund, Sale, SaleKey, SaleOrRefund
+from settlement.domain.settling.settlements import SettlementKind
 
 
 def _stored_fields(kind: type, table: Table) -> list[str]:
     """All but `kind`, which the table stands for. A field that has no column stops the program from starting."""
-    return [table.c[name].name for name in fields_of(kind) if name != "kind"]
+    return [name for name in fields_of(kind) if name != "kind" and table.c[name] is not None]
 
 
-_SALE_FIELDS, _REFUND_FIELDS = _stored_fields(Sale, tables.sales), _stored_fields(Refund, tables.refunds)
-_SALE_COLUMNS, _REFUND_COLUMNS = ", ".join(_SALE_FIELDS), ", ".join(_REFUND_FIELDS)
+SALE_FIELDS, REFUND_FIELDS = _stored_fields(Sale, tables.sales), _stored_fields(Refund, tables.refunds)
+_SALE_COLUMNS, _REFUND_COLUMNS = ", ".join(SALE_FIELDS), ", ".join(REFUND_FIELDS)
 _WAIT_COLUMNS = f"{KEY_COLUMNS}, refund_id, reason"
 _ORIGINS = {origin.value: origin for origin in Origin}
 _GIVEN = "json_populate_recordset(null::refunds, %(rows)s) given"
 _SAME_ID = "(r.order_id, r.seller_id, r.refund_id) = (given.order_id, given.seller_id, given.refund_id)"
 
 
+def item_from(stored: Mapping[str, Any]) -> SaleOrRefund:
+    """From the JSON that an amendment keeps. A field that was added since has its default."""
+    values = {name: value for name, value in stored.items() if value is not None}
+    values |= {name: datetime.fromisoformat(value) for name, value in values.items() if name.endswith("_at")}
+    if "refund_id" in values:
+        return Refund(**values)
+    values["origin"] = Origin(values["origin"])
+    return Sale(**values)
+
+
 def _select_refunds(tx: Transaction, condition: str, keys: str) -> list[RecordedRefund]:
     query = for_each_key(f"select {_REFUND_COLUMNS}, voided_at from refunds where {condition}")
     return [
-        RecordedRefund(Refund(**dict(zip(_REFUND_FIELDS, values, strict=True))), voided_at)
+        RecordedRefund(Refund(**dict(zip(REFUND_FIELDS, values, strict=True))), voided_at)
         for *values, voided_at in tx.rows(query, keys=keys)
     ]
 
 
 class PostgresSales(PostgresStore):
-    def add_new(self, sales: Sequence[Sale], actor: str) -> set[SaleKey]:
+    def add_new(self, sales: Sequence[Sale], actor: str, import_id: int | None = None) -> set[SaleKey]:
         added = self.tx.rows(
             f"""
-            insert into sales ({_SALE_COLUMNS}, recorded_at, recorded_by)
-            select {_SALE_COLUMNS}, %(now)s, %(actor)s from json_populate_recordset(null::sales, %(rows)s)
+            insert into sales ({_SALE_COLUMNS}, recorded_at, recorded_by, import_id)
+            select {_SALE_COLUMNS}, %(now)s, %(actor)s, %(import_id)s::int from json_populate_recordset(null::sales, %(rows)s)
             order by {KEY_COLUMNS} on conflict do nothing returning {KEY_COLUMNS}
             """,
             rows=as_json(sales),
             now=self.clock.now(),
             actor=actor,
+            import_id=import_id,
         )
         return set(map(SaleKey._make, added))
 
@@ -71,7 +84,9 @@ class PostgresSales(PostgresStore):
 
     def lines_beside(self, keys: Collection[SaleKey]) -> dict[SaleKey, list[str]]:
         lines = defaultdict(list)
-        query = for_each_key(f"select k.*, line_id as found from sales where {SAME_SELLER} limit 2")
+        query = for_each_key(
+            f"select k.*, line_id as found from sales where {SAME_SELLER} and not withdrawn limit 2"
+        )
         for row in self.tx.rows(query, keys=packed(set(keys))):
             lines[key_in(row)].append(row.found)
         return dict(lines)
@@ -101,12 +116,15 @@ class PostgresSales(PostgresStore):
     def _load(self, keys: Collection[SaleKey], locking: str) -> dict[SaleKey, SaleHistory]:
         wanted = packed(keys)
         histories = {}
-        query = for_each_key(f"select {_SALE_COLUMNS}, voided_at from sales where {SAME_LINE} {locking}")
-        for *values, voided_at in self.tx.rows(query, keys=wanted):
-            stored = dict(zip(_SALE_FIELDS, values, strict=True))
+        state = "voided_at, withdrawn, moved_to, import_id"
+        query = for_each_key(f"select {_SALE_COLUMNS}, {state} from sales where {SAME_LINE} {locking}")
+        for *values, voided_at, withdrawn, moved_to, import_id in self.tx.rows(query, keys=wanted):
+            stored = dict(zip(SALE_FIELDS, values, strict=True))
             stored["origin"] = _ORIGINS[stored["origin"]]
             sale = Sale.restored(stored)
-            histories[sale.key] = SaleHistory(sale, voided_at)
+            histories[sale.key] = SaleHistory(
+                sale, voided_at, withdrawn=withdrawn, moved_to=moved_to, import_id=import_id
+            )
         if not histories:
             return {}
         # In later statements, which see what the last holder of each lock committed.
@@ -121,19 +139,25 @@ class PostgresSales(PostgresStore):
             released = for_each_key(f"select k.* from reserves where {SAME_LINE} and released")
             for found in self.tx.rows(released, keys=packed(reserved)):
                 histories[key_in(found)].reserve_released = True
+        if amended := {row.key for row in rows if row.kind is SettlementKind.SALE_REVERSAL}:
+            query = f"select k.*, last_step, was from amendments where {SAME_LINE} and last_step is not null"
+            for found in self.tx.rows(for_each_key(query), keys=packed(amended)):
+                if isinstance(was := item_from(found.was), Sale):
+                    histories[key_in(found)].earlier[found.last_step] = was
         return histories
 
 
 class PostgresRefunds(PostgresStore):
-    def add(self, refunds: Sequence[Refund], actor: str) -> None:
+    def add(self, refunds: Sequence[Refund], actor: str, import_id: int | None = None) -> None:
         added = self.tx.execute(
             f"""
-            insert into refunds ({_REFUND_COLUMNS}, recorded_at, recorded_by)
-            select {_REFUND_COLUMNS}, %(now)s, %(actor)s from {_GIVEN} on conflict do nothing
+            insert into refunds ({_REFUND_COLUMNS}, recorded_at, recorded_by, import_id)
+            select {_REFUND_COLUMNS}, %(now)s, %(actor)s, %(import_id)s::int from {_GIVEN} on conflict do nothing
             """,
             rows=as_json(refunds),
             now=self.clock.now(),
             actor=actor,
+            import_id=import_id,
         )
         if added < len(refunds):
             raise Unavailable("the same refund was being recorded at the same moment")
@@ -153,7 +177,9 @@ class PostgresRefunds(PostgresStore):
         return [r for r, _ in _select_refunds(self.tx, f"{SAME_LINE} and voided_at is null", packed(keys))]
 
     def put_on_line(self, placed: Sequence[Refund]) -> None:
-        kept = [name for name in (*_REFUND_FIELDS, "recorded_at", "recorded_by") if name != "line_id"]
+        kept = [
+            name for name in (*REFUND_FIELDS, "recorded_at", "recorded_by", "import_id") if name != "line_id"
+        ]
         sql = f"""
             with moved as (
                 delete from refunds r using {_GIVEN} where {_SAME_ID} and r.line_id = '' and r.voided_at is null

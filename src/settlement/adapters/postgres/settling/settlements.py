@@ -9,7 +9,15 @@ from sqlalchemy.dialects import postgresql
 
 from settlement.adapters.postgres.database import Transaction, array_of
 from settlement.adapters.postgres.records import record_of
-from settlement.adapters.postgres.settling.bulk import SAME_LINE, for_each_key, key_in, packed, picker
+from settlement.adapters.postgres.settling.bulk import (
+    SAME_LINE,
+    count_standing,
+    for_each_key,
+    key_in,
+    packed,
+    picker,
+    stands,
+)
 from settlement.adapters.postgres.settling.contracts import load_terms, store_terms, terms_id
 from settlement.adapters.postgres.settling.fee_lines import lines_in, stored_lines
 from settlement.adapters.postgres.store import PostgresStore
@@ -31,7 +39,7 @@ _COPIED = {
 _plain_of = picker(_PLAIN, Settlement._fields)
 _key_of, _split_of = picker(SaleKey._fields, _COLUMNS), picker(PARTS, _COLUMNS)
 _rest_of = picker(
-    ("kind", "reference", "step", "currency", "settlement_date", "occurred_at", "terms_id"), _COLUMNS
+    ("kind", "reference", "step", "currency", "settlement_date", "occurred_at", "terms_id", "turn"), _COLUMNS
 )
 _TERMS_ID, _FURTHER = _COLUMNS.index("terms_id"), _COLUMNS.index("further")
 _KINDS = {kind.value: kind for kind in SettlementKind}
@@ -42,9 +50,11 @@ def _as_settlements(tx: Transaction, rows: Sequence[Row[Any]]) -> list[Settlemen
     terms = load_terms(tx, {row[_TERMS_ID] for row in rows})
     found = []
     for row in map(tuple, rows):
-        kind, reference, step, currency, due, at, id = _rest_of(row)
+        kind, reference, step, currency, due, at, id, turn = _rest_of(row)
         key, split = SaleKey._make(_key_of(row)), Split._make((*_split_of(row), lines_in(row[_FURTHER])))
-        found.append(Settlement(key, _KINDS[kind], reference, step, currency, split, due, terms[id], at))
+        found.append(
+            Settlement(key, _KINDS[kind], reference, step, currency, split, due, terms[id], at, turn)
+        )
     return found
 
 
@@ -65,7 +75,9 @@ def in_reach(agreements: Collection[Agreement]) -> tuple[str, dict[str, object]]
             select order_id, seller_id, line_id from sales
             where paid_at > completed_at and paid_at >= %(first)s::date - 1
         ))"""
-    condition = f"kind = 'sale' and {since} and currency = any(%(currencies)s::text[])"
+    condition = (
+        f"kind = 'sale' and {stands('settlements')} and {since} and currency = any(%(currencies)s::text[])"
+    )
     return condition + " and seller_id = any(%(sellers)s::text[])" * (EVERY_SELLER not in sellers), {
         "first": min((each.effective_from for each in agreements), default=date.max),
         "currencies": list({each.currency for each in agreements}),
@@ -107,7 +119,7 @@ class PostgresSettlements(PostgresStore):
             from (select * from settlements where {reached}) k join sales using (order_id, seller_id, line_id)
             left join (
                 select distinct on (1, 2, 3) order_id, seller_id, line_id, terms_id from settlements
-                where kind = 'correction' order by 1, 2, 3, step desc
+                where kind = 'correction' and {stands("settlements")} order by 1, 2, 3, step desc
             ) corrected using (order_id, seller_id, line_id)
             where voided_at is null group by 1, 2, 3, 4, 5, 6
         """
@@ -140,7 +152,7 @@ class PostgresSettlementReports(PostgresStore):
             f"""
             select {", ".join(columns)} from (
                 select to_char(business_day, %(format)s) collate "C" as period, seller_id, currency,
-                    count(*) filter (where kind = 'sale') as sales, count(*) filter (where kind = 'refund') as refunds,
+                    {count_standing("sale")} as sales, {count_standing("refund")} as refunds,
                     {", ".join(f"sum({part}) as {part}" for part in PARTS)}
                 from settlements
                 where business_day between %(first)s and %(last)s

@@ -1,6 +1,8 @@
 """Taking in files. Each kind goes to its context's service, which records all of it or none."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path, PureWindowsPath
@@ -14,15 +16,18 @@ from settlement.application.reconciliation.service import ReconciliationService
 from settlement.application.settling.views import OrdersFile
 from settlement.domain.errors import Invalid, NotFound
 from settlement.domain.reconciliation.discrepancies import DiscrepancyChanges
+from settlement.domain.settling.amendments import Amendment
 from settlement.entrypoints.api.dependencies import (
     Adjustments,
     BusinessClock,
     Payouts,
+    Proposals,
     Reconciliation,
     Settling,
 )
 from settlement.entrypoints.console.forms import Done, Form, Note, form_for, note
 from settlement.entrypoints.console.links import page_of, url
+from settlement.entrypoints.console.proposing import preview_or_propose
 from settlement.entrypoints.console.visit import Visit, visit_for
 from settlement.entrypoints.schemas.fields import Id, read_options
 
@@ -130,6 +135,22 @@ class Upload:
             said.append(note("{cause} (rows: {rows})", cause=cause, rows=group.rows))
         return Done(url("uploads/comparison"), said, worrying=bool(found.differing))
 
+    def amendment(self) -> Amendment:
+        with self.saved() as file:
+            return self.settling.read_amendment(self.form.who, file, self._options(), self._confirmed())
+
+    @contextmanager
+    def saved(self) -> Iterator[Path]:
+        sent = self.form.upload
+        if sent is None or not sent.filename:
+            raise Invalid("file", "choose a file")
+        with TemporaryDirectory() as folder:
+            path = Path(folder, _plain_name(sent.filename))
+            sent.file.seek(0)
+            with path.open("wb") as copy:
+                shutil.copyfileobj(sent.file, copy)
+            yield path
+
     def _options(self) -> ReadOptions:
         form = self.form
         return read_options(
@@ -162,12 +183,13 @@ FILE_KINDS = {
     "opening-balances": Upload.opening_balances,
     "comparison": Upload.comparison,
 }
+_KINDS = (*FILE_KINDS, "amendment")
 _NOT_TABLES = ("contracts", "correction")
 
 
 @router.get("/uploads")
 def kinds(visit: Uploader) -> Response:
-    return visit.page("uploads", kinds=FILE_KINDS)
+    return visit.page("uploads", kinds=_KINDS)
 
 
 @router.get("/uploads/{kind}")
@@ -175,24 +197,25 @@ def upload_page(visit: Uploader, kind: Id) -> Response:
     return visit.page("upload", kind=_known(kind), is_table=kind not in _NOT_TABLES)
 
 
+@router.post("/uploads/amendment/file")
+def upload_amendment(sent: Annotated[Upload, Depends()], proposals: Proposals) -> Response:
+    form = sent.form
+    return preview_or_propose(form, proposals, sent.amendment, lambda: upload_page(form.visit, "amendment"))
+
+
 @router.post("/uploads/{kind}/file")
 def upload(sent: Annotated[Upload, Depends()], kind: Id) -> Response:
     form = sent.form
 
     def work() -> Done:
-        if form.upload is None or not form.upload.filename:
-            raise Invalid("file", "choose a file")
-        with TemporaryDirectory() as folder:
-            path = Path(folder, _plain_name(form.upload.filename))
-            with path.open("wb") as copy:
-                shutil.copyfileobj(form.upload.file, copy)
+        with sent.saved() as path:
             return FILE_KINDS[_known(kind)](sent, path)
 
     return form.act(work, lambda: upload_page(form.visit, kind))
 
 
 def _known(kind: str) -> str:
-    if kind not in FILE_KINDS:
+    if kind not in _KINDS:
         raise NotFound("there is no kind of file called {kind}", code="unknown_file_kind", kind=kind)
     return kind
 

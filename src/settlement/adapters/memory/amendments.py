@@ -1,0 +1,32 @@
+"""Nothing is amended or withdrawn in memory, so recording finds no trace of either."""
+
+from collections.abc import Collection, Mapping
+
+from settlement.adapters.memory.database import MemoryStore
+from settlement.domain.settling.revisions import ItemKey, Recorded
+from settlement.domain.settling.sales import SaleKey, SaleOrRefund
+
+
+class NoAmendments(MemoryStore):
+    def records_of(self, order_ids: Collection[str]) -> dict[ItemKey, Recorded]:
+        return {}
+
+    def earlier_versions(self, order_ids: Collection[str]) -> set[SaleOrRefund]:
+        return set()
+
+    def moves(self, order_ids: Collection[str]) -> dict[SaleKey, str]:
+        return {}
+
+
+class MemoryOrdersFiles(MemoryStore):
+    def import_of(self, digest: str) -> int | None:
+        return self.tables["orders_files"].get(digest)
+
+    def add(self, import_id: int, digest: str) -> None:
+        self.tx.put("orders_files", digest, import_id)
+
+    def note_repeats(self, keys: Collection[ItemKey], import_id: int | None) -> None:
+        """Only a withdrawal would ask."""
+
+    def carry(self, moves: Mapping[ItemKey, ItemKey]) -> None:
+        """Only a withdrawal would ask."""

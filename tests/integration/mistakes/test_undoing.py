@@ -1,0 +1,74 @@
+"""A mistake, its undoing and the right input give the same as the right input alone."""
+
+from collections import Counter
+from contextlib import contextmanager
+from random import Random
+
+import pytest
+
+from settlement.entrypoints.container import open_container
+from tests.integration.mistakes.stories import STORIES
+from tests.integration.mistakes.support import Office, at
+from tests.support.databases import scratch_database, url_of
+
+
+@pytest.fixture
+def new_office(postgres, migrated_template, environment, tmp_path):
+    @contextmanager
+    def new_office(name):
+        with scratch_database(postgres, migrated_template) as database:
+            environment.setenv("SETTLEMENT_DATABASE_URL", url_of(postgres, database))
+            with open_container() as app:
+                yield Office(app, tmp_path / name)
+
+    return new_office
+
+
+def outcome(office):
+    """What may not depend on the way there. An invoice moves a little between fee and VAT, each month anew."""
+    earned = Counter(office.owed())
+    for seller, gross in office.rows(
+        "select seller_id, sum(gross) from payouts where status in ('sent', 'paid') group by 1"
+    ):
+        earned[seller] += gross
+    charged = office.rows(
+        """
+        select account, seller_id, sum(amount) from postings join ledger_entries using (batch_id, entry_no)
+        where account in ('fee_revenue', 'vat_payable', 'discount_expense', 'gateway_receivable')
+            and kind <> 'invoice_vat'
+        group by 1, 2 having sum(amount) <> 0 order by 1, 2
+        """
+    )
+    sold = Counter()
+    for row in office.sold(1) + office.sold(2):
+        for figure in ("sales", "refunds", "taxable", "exempt", "platform_discount"):
+            sold[row.amends or row.quarter, row.seller_id, row.payment_method, figure] += getattr(row, figure)
+    return dict(earned), charged, {place: amount for place, amount in sold.items() if amount}
+
+
+@pytest.mark.parametrize(
+    ("seed", "between"), enumerate([(), (Office.pay,), (Office.close,), (Office.pay, Office.close)])
+)
+def test_undoing_a_mistake_gives_what_the_right_input_gives(new_office, seed, between):
+    stories = [tell(Random(f"{seed} {tell.__name__}"), tell.__name__) for tell in STORIES]
+
+    with new_office("careful") as office:
+        for story in stories:
+            story.right(office)
+        office.deliver()
+        expected = outcome(office)
+
+    with new_office("hurried") as office:
+        for story in stories:
+            story.mistake(office)
+        office.deliver()
+        office.clock.set(at(4, 2))
+        for step in between:
+            step(office)
+        assert outcome(office) != expected
+        for story in stories:
+            story.undoing(office)
+        office.deliver()
+
+        assert outcome(office) == expected
+        office.check()
