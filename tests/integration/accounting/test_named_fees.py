@@ -57,6 +57,7 @@ def test_each_fee_has_its_own_line_in_every_paper(books, command, client, tmp_pa
         ("refund", None, 5000, 500, 0, 40_700),
         ("fee", "보험료", 250, 0, 0, 40_950),
     ]
+    assert "Payment fee" in command("statement", "s-1", "2026-03").out
     page = command("statement", "s-1", "2026-03", "--language", "ko", "--format", "html").out
     assert '판매 수수료</th><td class="n">−5,000' in page
     assert '부가세 (결제 수수료)</th><td class="n">−300' in page

@@ -77,14 +77,11 @@ def statement_table(
     if format == "json" or (format == "csv" and not language_given):
         return ReportTable("statement", STATEMENT_COLUMNS, rows, STATEMENT_MONEY)
     words, kind_name = wording.statement_words(), cache(wording.kind_name)
+    fee_column = words["kind" if format == "table" else "description"]  # a terminal shows no description
     worded = (
         {words[name]: value for name, value in row.items()}
         | {"currency": row["currency"], words["kind"]: kind_name(str(row["kind"]))}
-        | (
-            {words["description"]: wording.fee_name(str(row["description"]))}
-            if row["kind"] == FEE_LINE
-            else {}
-        )
+        | ({fee_column: wording.fee_name(str(row["description"]))} if row["kind"] == FEE_LINE else {})
         for row in rows
     )
     columns, money = ([words[name] for name in names] for names in (STATEMENT_COLUMNS, STATEMENT_MONEY))
