@@ -9,7 +9,7 @@ from settlement.application.access.attempts import WINDOW, Limit, count_attempt,
 from settlement.application.access.ports import AccessUnitOfWork, Authenticator, Person
 from settlement.application.access.sessions import SESSION_LIFETIME, Begin
 from settlement.application.transactions import transact
-from settlement.domain.errors import Conflict, Forbidden, Invalid
+from settlement.domain.errors import Conflict, Invalid
 from settlement.domain.events import key_of
 from settlement.domain.second_factor import SpentCodes, code_as_typed, is_from_app, recovery_hash, wrong_code
 
@@ -86,7 +86,7 @@ def renew_recovery_codes(uow: AccessUnitOfWork, name: str) -> list[str]:
 def _enrolled(uow: AccessUnitOfWork, name: str) -> tuple[Person, SpentCodes]:
     if (person := uow.people.lock(name)) and (spent := uow.factors.spent(name)):
         return person, spent
-    raise Forbidden("you have no second factor yet; sign in again to set one up", code="not_enrolled")
+    raise Conflict("you have no second factor yet; sign in again to set one up", code="not_enrolled")
 
 
 def _new_recovery_codes() -> list[str]:

@@ -44,7 +44,7 @@ def with_accounts(cipher: Cipher, kind: type[R], rows: Iterable[Row[Any]]) -> li
         if row.bank_code:
             number = cipher.decrypt_number(row.account_number)
             values["account"] = BankAccount(row.bank_code, number, row.account_holder)
-        if kind is Seller:
+        if "business_number" in row._fields:
             values["business_number"] = cipher.decrypt_tax_number(row.business_number)
         return values
 
