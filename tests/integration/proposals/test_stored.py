@@ -33,7 +33,7 @@ def test_they_are_listed_with_their_effects_and_decided(request, command, key_fo
     shown = [command("proposals", "show", row["id"], "--format=json").rows[0] for row in listed]
     assert [(row["summary"], row["status"], row["sellers"][0]["payable"]) for row in shown] == [
         ("Adjustment x-2 for seller hanok-tea", "rejected", 700),
-        ("Adjustments of load 9: 2", "proposed", 1400),
+        ("Load 9: 2 adjustments", "proposed", 1400),
         ("Correction 1 of contracts", "proposed", 220),
     ]
     assert [sum(each["amount"] for each in row["accounts"]) for row in shown] == [0, 0, 0]

@@ -123,7 +123,7 @@ def _stored(value: object) -> Any:
         case Phrase():
             return {"phrase": value.template, "with": {name: _stored(v) for name, v in value.params.items()}}
         case Enum():
-            return _stored(Phrase(str(value)))
+            return {"phrase": str(value), "with": {}}
         case tuple():
             return [_stored(each) for each in value]
         case Money():

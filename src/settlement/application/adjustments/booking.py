@@ -40,9 +40,9 @@ def undecided(uow: AdjustmentsUnitOfWork, change: AdjustmentLoad) -> list[Adjust
 
 def _describe(uow: AdjustmentsUnitOfWork, change: AdjustmentLoad) -> Description:
     rows = undecided(uow, change)
-    summary = Phrase("Adjustments of load {load}: {count:,}", load=change.load, count=len(rows))
+    summary = Phrase("Load {load}: {count:,} adjustments", load=change.load, count=len(rows))
     if isinstance(change, OpeningLoad):
-        summary = Phrase("Opening balances of load {load}: {count:,}", load=change.load, count=len(rows))
+        summary = Phrase("Load {load}: opening balances", load=change.load)
     elif len(rows) == 1:
         summary = Phrase(
             "Adjustment {id} for seller {seller}", id=rows[0].adjustment_id, seller=rows[0].seller_id

@@ -235,7 +235,7 @@ class Decisions(Generic[U]):
         return quoted or " ".join(ids)
 
     def _record_debited(self, discrepancy: Discrepancy, shares: Shares) -> str:
-        """A return is never undone, so a new payout stands for the debit. The two cancel out on its line."""
+        """The return stays booked, so a new payout stands for the debit. The two cancel out on its line."""
         suggestions = self._rematch(still_open=discrepancy.id).suggestions.values()
         store, key = self.uow.bank_statements, discrepancy.their_evidence[0].place
         line = store.line_matched_with(key)

@@ -56,7 +56,7 @@ with decided as (
         case when cardinality(ids) = 1 and not opening then jsonb_build_object(
             'phrase', 'Adjustment {id} for seller {seller}', 'with', jsonb_build_object('id', ids[1], 'seller', seller_id)
         ) else jsonb_build_object(
-            'phrase', case when opening then 'Opening balances' else 'Adjustments' end || ' of load {load}: {count:,}',
+            'phrase', 'Load {load}: ' || case when opening then 'opening balances' else '{count:,} adjustments' end,
             'with', jsonb_build_object('load', load, 'count', cardinality(ids))
         ) end as summary,
         jsonb_build_object('load', load, 'ids', case status when 'proposed' then '{}' else ids end) as change,
