@@ -6,6 +6,7 @@ import pytest
 
 from settlement.domain.access import SCHEDULER
 from settlement.domain.errors import Refusal
+from settlement.domain.imports import Withdrawal
 from settlement.domain.ledger import Account
 from settlement.domain.reconciliation.bank_bookings import BookingKind, BookLines, LineBooking, UnbookLine
 from settlement.domain.reconciliation.discrepancies import CorrectingAccounts
@@ -196,3 +197,23 @@ def test_the_reconciliation_names_each_item_between_the_two_balances(
     books.statement(history((60, "이자", 5), (62, "이자", 1), opening=1_000_000))  # after a gap
     assert reconciled(app, APRIL) == ("fails", 1_000_005, [("not_booked", -5)], 11_500, 1_011_500)
     assert "11,500 KRW is unexplained" in command("bank", "reconciliation", "2026-04", expect=1).err
+
+
+def test_withdrawing_takes_back_a_statements_bookings_and_a_reports_buyer_funds(books, do, app):
+    books.statement(history((11, "충전", 5000)))
+    do(as_(1, "top_up"))
+    books.on(12)
+    books.report(row(fee=300), row("", 9700, "payout", day=12))
+    accounting = app.accounting.service()
+    assert {each.account: each.credit for each in accounting.trial_balance(ANN, MARCH)}[
+        "buyer_funds"
+    ] == 10_000
+
+    do(Withdrawal(2))
+    assert (accounting.cover(ANN, "KRW").buyers, reconciled(app)[2:]) == (
+        0,
+        ([("opening", -1_000_000)], 0, 5000),
+    )
+    do(Withdrawal(1))
+    accounting.trial_balance(ANN, MARCH)
+    assert (books.world.balances(), books.service.booked_lines(ANN)) == ([], [])

@@ -105,7 +105,7 @@ bank_bookings = _table(
     "bank_bookings",
     key="line_id",
     bigint="line_id",
-    text="kind seller_id text booked_by",
+    text="transfer kind seller_id text booked_by",
     timestamptz="booked_at",
 )
 bank_line_repeats = _table(

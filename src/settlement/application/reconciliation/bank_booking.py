@@ -206,6 +206,7 @@ def _describe_undoing(uow: ReconcilingUnitOfWork, change: UnbookLine) -> Descrip
 
 def _unbook(policy: BankPolicy[U], uow: U, change: UnbookLine, decision: Decision) -> None:
     uow.reversals.reverse([entry_key(change.line_id)])
+    uow.discrepancies.allow_undoing()
     uow.bank_bookings.remove(change.line_id)
     subject, details = f"bank_line/{change.line_id}", {"proposal": decision.proposal_id}
     uow.audit.write(decision.actor, "bank_line.unbooked", subject, decision.reason, details)

@@ -1,4 +1,4 @@
-"""Bank lines that people have booked. Each also has a match, which keeps it from being matched with anything else."""
+"""Bank lines that people have booked. Each stands on a match, which keeps its line from any other, and goes with it."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -40,8 +40,8 @@ _ADD = """
         insert into bank_matches (transfer, line_id, amount, matched_by, matched_at)
         select 'booking/' || line_id, line_id, amount, %(actor)s, %(now)s from given
     )
-    insert into bank_bookings (line_id, kind, seller_id, text, booked_by, booked_at)
-    select line_id, kind, seller_id, text, %(actor)s, %(now)s from given
+    insert into bank_bookings (line_id, transfer, kind, seller_id, text, booked_by, booked_at)
+    select line_id, 'booking/' || line_id, kind, seller_id, text, %(actor)s, %(now)s from given
 """
 
 
@@ -66,9 +66,7 @@ class PostgresBankBookings(PostgresStore):
         self.tx.execute(_ADD, rows=as_json(rows), actor=actor, now=self.clock.now())
 
     def remove(self, line_id: int) -> None:
-        self.tx.execute("set local settlement.undoing = 'on'")
         self.tx.execute(bank_matches.delete().filter_by(transfer=f"booking/{line_id}"))
-        self.tx.execute(bank_bookings.delete().filter_by(line_id=line_id))
 
 
 BOOKINGS_POSTED = sql_invariant(

@@ -14,6 +14,7 @@ BANK_BOOKINGS = """
 -- The bookings that stand. The ledger and the audit log keep those that were undone.
 create table bank_bookings (
     line_id bigint primary key references bank_lines on delete cascade,
+    transfer text collate "C" not null unique references bank_matches on delete cascade,
     kind text not null,
     seller_id text collate "C",
     text text not null,
@@ -43,6 +44,7 @@ create table buyer_funds_progress (
     opened_on date
 );
 insert into buyer_funds_progress default values;
+create index on opening_balances (as_of) where revision = 0;
 
 create table changed_orders (order_id text collate "C" not null);
 
