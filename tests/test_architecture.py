@@ -26,6 +26,7 @@ CONTEXTS = [
     "payouts",
     "reconciliation",
     "accounting",
+    "feed",
     "access",
     "operations",
 ]

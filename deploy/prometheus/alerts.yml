@@ -162,6 +162,14 @@ groups:
           summary: "The hash chain and the event feed are at least {{ $value }} batches behind."
           runbook: docs/runbook.md#sealerbehind
 
+      - alert: WebhooksNotDelivered
+        expr: max(webhook_backlog_age_seconds) > 1800 or max(webhook_failed_deliveries) > 0
+        for: 5m
+        labels: { severity: ticket }
+        annotations:
+          summary: "A webhook endpoint is not getting its events."
+          runbook: docs/runbook.md#webhooksnotdelivered
+
   - name: settlement-debezium
     rules:
       - alert: ConnectorDown

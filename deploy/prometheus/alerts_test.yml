@@ -230,6 +230,17 @@ tests:
         eval_time: 17m
         exp_samples: [{ labels: "{}", value: 1 }]
 
+  - name: WebhooksNotDelivered
+    interval: 1m
+    input_series:
+      - { series: 'webhook_backlog_age_seconds', values: 0+60x40 }
+    alert_rule_test:
+      - { alertname: WebhooksNotDelivered, eval_time: 34m, exp_alerts: [] }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="WebhooksNotDelivered", alertstate="firing"})
+        eval_time: 37m
+        exp_samples: [{ labels: "{}", value: 1 }]
+
   - name: ConnectorDown
     interval: 1m
     input_series:

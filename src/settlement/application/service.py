@@ -30,6 +30,7 @@ class requires:
     permission: Permission
     or_own_seller: bool = False  # a key that is confined to the seller in the next argument may call too
     with_code: bool = False  # in the console, the second factor is asked for again
+    confines: bool = False  # any seller's key may call, and the method keeps it to its seller
 
     def __call__(self, method: Method[S, P, T]) -> Method[S, P, T]:
         @wraps(method)
@@ -41,7 +42,8 @@ class requires:
         return checked
 
     def check(self, who: Principal, seller_id: str | None = None) -> None:
-        who.require(self.permission, seller_id if self.or_own_seller else None)
+        named = seller_id if self.or_own_seller else None
+        who.require(self.permission, who.seller_id if self.confines else named)
 
 
 _REQUIREMENTS: dict[Callable[..., Any], requires] = {}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, PlainValidator, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from settlement.application.payouts.policy import LEASE
@@ -25,6 +25,19 @@ GATEWAY_NAMES = "토스페이,tosspay,stripe,adyen,이니시스,inicis,케이씨
 
 def _rates(value: object) -> object:
     return re.split(r"(?<=%)[, ]+", value.strip()) if isinstance(value, str) else value
+
+
+def _words(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _host(text: str) -> str:
+    if not re.fullmatch(r"[\w.-]+|\[?([0-9a-f.]*:){2,}[0-9a-f.]*\]?", text, re.IGNORECASE | re.ASCII):
+        raise ValueError(f"{text!r} must be a host alone, with no scheme, port or wildcard")
+    return text
+
+
+Host = Annotated[str, AfterValidator(_host)]
 
 
 class Settings(BaseSettings):
@@ -77,6 +90,11 @@ class Settings(BaseSettings):
     gateway_fee_fixed: Decimal = Field(Decimal(0), ge=0, le=10**9)
     gateway_fee_vat_rate: Rate = Field(Fraction(0), validate_default=False)
     gateway_deposit_names: str = GATEWAY_NAMES
+
+    webhook_private_hosts: Annotated[list[Host], NoDecode, BeforeValidator(_words)] = Field(
+        default_factory=list
+    )
+    webhook_timeout_seconds: float = Field(15, ge=1, le=60)
 
     company_name: str | None = None  # heads each statement
     account_codes: dict[Account, str] = Field(default_factory=dict)  # the accounting package's own

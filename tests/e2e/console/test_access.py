@@ -148,6 +148,25 @@ TABLE = [
         POST /console/people/role /console/people/password /console/people/reset-factor
         """,
     ),
+    (
+        keys("operator", "admin"),
+        """
+        GET /v1/webhook-endpoints /v1/webhook-deliveries
+        POST /v1/webhook-endpoints/{}/retry /v1/webhook-deliveries/{}/retry
+        """,
+    ),
+    (
+        keys("admin"),
+        "POST /v1/webhook-endpoints /v1/webhook-endpoints/{}/rotate \n DELETE /v1/webhook-endpoints/{}",
+    ),
+    (
+        people("operator", "admin"),
+        """
+        GET /console/webhooks /console/webhook-deliveries /console/webhook-deliveries/{}
+        POST /console/webhooks/{}/retry /console/webhook-deliveries/{}/retry
+        """,
+    ),
+    (people("admin"), "POST /console/webhooks /console/webhooks/{}/rotate /console/webhooks/{}/remove"),
 ]
 ALLOWED = {
     (method, path): callers

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -66,6 +67,8 @@ def test_a_drill_loses_and_doubles_nothing_and_heeds_none_of_the_users_settings(
     assert (row["orders"], row["lost"], row["doubled"], row["problems"]) == (100, 0, 0, 0)
     assert row["faults"] >= 4
     assert row["absorbed_natural_key"] > 0
+    assert row["webhooks"] > 500
+    assert re.search("receiver failed ×[1-9].*, hung ×[1-9].*, restarted ×[1-9]", err)
     assert "Traceback" not in err
     assert (list(tmp_path.iterdir()), states_of_processes(tmp_path)) == ([], [])
 

@@ -22,6 +22,7 @@ ENCRYPTED_COLUMNS = {
     "payouts": ("account_number",),
     "people": ("factor_secret",),
     "sellers": ("account_number", "business_number"),
+    "webhook_endpoints": ("secret", "old_secret"),
     "sessions": ("offered_secret", "kept_form"),
 }
 

@@ -322,7 +322,7 @@ invoices = _table(
     key="number",
     text="number amends seller_id seller_name business_number currency issued_by",
     date="month",
-    bigint="taxable_fee vat untaxed_fee vat_moved",
+    bigint="taxable_fee vat untaxed_fee vat_moved batch_id",
     json="further",
     timestamptz="issued_at",
 )
@@ -641,4 +641,21 @@ waiting = _table(
     key="order_id seller_id line_id refund_id",
     text="order_id seller_id line_id refund_id reason",
     timestamptz="since",
+)
+webhook_deliveries = _table(
+    "webhook_deliveries",
+    key="id",
+    bigint="id endpoint_id",
+    integer="attempts",
+    timestamptz="created_at attempted_at failing_since next_attempt_at",
+    text="status event_id type answer body",
+)
+webhook_endpoints = _table(
+    "webhook_endpoints",
+    key="id",
+    bigint="id seal place",
+    integer="failures",
+    text="url secret old_secret last_error",
+    text_array="types",
+    timestamptz="created_at old_secret_until failing_since paused_until leased_until disabled_at",
 )

@@ -30,6 +30,8 @@ from settlement.adapters.postgres.checkout.payments import PostgresPaymentRefund
 from settlement.adapters.postgres.checkout.reports import PostgresSagaReports
 from settlement.adapters.postgres.checkout.sale_chargebacks import PostgresSaleChargebacks
 from settlement.adapters.postgres.database import Database, Transaction
+from settlement.adapters.postgres.feed.events import PostgresEventFeed
+from settlement.adapters.postgres.feed.webhooks import PostgresEndpoints, PostgresWebhookDeliveries
 from settlement.adapters.postgres.imports import PostgresImports
 from settlement.adapters.postgres.key_rotation import PostgresEncryption
 from settlement.adapters.postgres.keyring import Keyring
@@ -160,6 +162,10 @@ class PostgresUnitOfWork:
     sale_chargebacks = store(PostgresSaleChargebacks)
     steps = store(PostgresSteps)
     saga_reports = store(PostgresSagaReports)
+
+    feed = store(PostgresEventFeed)
+    webhook_endpoints = store(PostgresEndpoints)
+    webhook_deliveries = store(PostgresWebhookDeliveries)
 
     sales = store(PostgresSales)
     refunds = store(PostgresRefunds)

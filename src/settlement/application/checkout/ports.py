@@ -15,9 +15,6 @@ class SagaReports(Protocol):
     def timeline(self, order_id: str) -> list[TimelineStep]:
         """The saga's steps, and the settlement rows that followed from them."""
 
-    def feed(self, after: tuple[int, int], limit: int) -> tuple[list[TimelineStep], tuple[int, int]]:
-        """Steps in the order sealed, and where to go on from: a seal's number and a step's id."""
-
     def unresolved(self, after: tuple[str, str, str] | None, limit: int = ...) -> list[Unresolved]:
         """What needs a person or is slow, in key order."""
 

@@ -194,12 +194,6 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
             return steps
         raise no_such_order(id)
 
-    @requires(Permission.READ)
-    def feed(
-        self, who: Principal, after: tuple[int, int], limit: int
-    ) -> tuple[list[TimelineStep], tuple[int, int]]:
-        return self._read(lambda uow: uow.saga_reports.feed(after, limit))
-
     @requires(Permission.RECORD)
     def request_payment(
         self, who: Principal, id: str, order_id: str, token: str, customer: str = ""

@@ -13,6 +13,7 @@ from settlement.entrypoints.api.routes import (
     amendments,
     bank,
     checkout,
+    feed,
     imports,
     operations,
     payouts,
@@ -33,6 +34,7 @@ CONTEXTS = (
     imports,
     accounting,
     proposals,
+    feed,
     operations,
 )
 

@@ -12,6 +12,7 @@ from settlement.application.access.service import AccessService
 from settlement.application.accounting.service import AccountingService
 from settlement.application.adjustments.service import AdjustmentService
 from settlement.application.checkout.service import CheckoutService
+from settlement.application.feed.service import FeedService
 from settlement.application.operations.service import OperationsService
 from settlement.application.payouts.service import PayoutService
 from settlement.application.ports.clock import Clock
@@ -86,6 +87,7 @@ Accounting = Annotated[AccountingService, provided(Provide[Container.accounting.
 Proposals = Annotated[ProposalService, provided(Provide[Container.proposals.service])]
 Access = Annotated[AccessService, provided(Provide[Container.access.service])]
 Operations = Annotated[OperationsService, provided(Provide[Container.operations.service])]
+Feed = Annotated[FeedService, provided(Provide[Container.feed.service])]
 BusinessClock = Annotated[Clock, provided(Provide[Container.core.clock])]
 Translator = Annotated[Translations, provided(Provide[Container.core.translations])]
 Tables = Annotated[TableWriter, provided(Provide[Container.core.table_writer])]

@@ -16,6 +16,7 @@ from settlement.entrypoints.cli.commands import (
     amendments,
     checkout,
     encryption,
+    feed,
     imports,
     operations,
     payouts,
@@ -52,6 +53,7 @@ for context in (
     proposals,
     access,
     encryption,
+    feed,
     servers,
     operations,
 ):

@@ -14,6 +14,7 @@ from settlement.application.accounting.service import AccountingService
 from settlement.application.adjustments.service import AdjustmentService
 from settlement.application.checkout.service import CheckoutService
 from settlement.application.errors import Unavailable
+from settlement.application.feed.service import FeedService
 from settlement.application.operations.service import OperationsService
 from settlement.application.payouts.service import PayoutService
 from settlement.application.ports.clock import Clock
@@ -42,6 +43,7 @@ Accounting = Annotated[AccountingService, Provide[Container.accounting.service]]
 Proposals = Annotated[ProposalService, Provide[Container.proposals.service]]
 Access = Annotated[AccessService, Provide[Container.access.service]]
 Operations = Annotated[OperationsService, Provide[Container.operations.service]]
+Feed = Annotated[FeedService, Provide[Container.feed.service]]
 BusinessClock = Annotated[Clock, Provide[Container.core.clock]]
 Translator = Annotated[Translations, Provide[Container.core.translations]]
 Tables = Annotated[TableWriter, Provide[Container.core.table_writer]]

@@ -18,6 +18,7 @@ from settlement.entrypoints.console.routes import (
     amendments,
     bank,
     checkout,
+    feed,
     home,
     imports,
     operations,
@@ -60,6 +61,7 @@ def create_console(container: Container) -> FastAPI:
         imports,
         accounting,
         operations,
+        feed,
     ):
         console.include_router(module.router)
     console.add_api_route("/console.css", _styles)

@@ -59,6 +59,16 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "fails": Phrase("Fails"),
         "not_proved": Phrase("Not proved"),
     },
+    "endpoint": {
+        "active": Homonym("endpoint", "Active"),
+        "failing": Homonym("endpoint", "Failing"),
+        "disabled": Homonym("endpoint", "Disabled"),
+    },
+    "delivery": {
+        "pending": Homonym("webhook", "Pending"),
+        "delivered": Homonym("webhook", "Delivered"),
+        "failed": Homonym("webhook", "Given up"),
+    },
     "series": {
         "sales": Phrase("Net sales"),
         "fees": Phrase("Fees"),
@@ -202,6 +212,9 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "payment_method": Phrase("Payment method"),
         "covers_from": Phrase("First day that it covers"),
         "covers_to": Phrase("Last day that it covers"),
+        "url": Phrase("URL"),
+        "types": Phrase("Types of event"),
+        "secret_leaked": Phrase("The old secret has leaked: stop using it now"),
     },
     "file": {
         "orders": Phrase("Orders"),
@@ -324,6 +337,10 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "ids.confirmed_new": Phrase("Look-alike ids confirmed as new"),
         "payout_run.recovered": Phrase("Run recorded from the bank's statement"),
         "period.evidence_waived": Phrase("Waived missing evidence"),
+        "webhook.added": Phrase("Webhook endpoint added"),
+        "webhook.removed": Phrase("Webhook endpoint removed"),
+        "webhook.retried": Phrase("Webhooks sent again"),
+        "webhook.rotated": Phrase("Webhook secret replaced"),
     },
     "account_doubt": {
         "no_balances": Phrase("Its newest statement has no balances"),

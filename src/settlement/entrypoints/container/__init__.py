@@ -12,6 +12,7 @@ from settlement.entrypoints.container.accounting import AccountingContainer
 from settlement.entrypoints.container.adjustments import AdjustmentsContainer
 from settlement.entrypoints.container.checkout import CheckoutContainer
 from settlement.entrypoints.container.core import CoreContainer, has_started
+from settlement.entrypoints.container.feed import FeedContainer
 from settlement.entrypoints.container.ledger import LedgerContainer
 from settlement.entrypoints.container.messaging import MessagingContainer
 from settlement.entrypoints.container.operations import OperationsContainer
@@ -37,6 +38,7 @@ class Container(containers.DeclarativeContainer):
     gateways = providers.Container(GatewaysContainer, config=config, core=core)
     rails = providers.Container(RailsContainer, config=config, core=core)
     ledger = providers.Container(LedgerContainer, config=config, core=core)
+    feed = _context(FeedContainer, config=config, core=core)
     access = _context(AccessContainer, config=config, core=core)
     settling = _context(SettlingContainer, config=config, core=core)
     checkout = _context(CheckoutContainer, config=config, core=core, gateways=gateways)
@@ -50,6 +52,7 @@ class Container(containers.DeclarativeContainer):
     registrations = providers.ThreadSafeSingleton(
         joined,
         ledger.registrations,
+        feed.registrations,
         settling.registrations,
         checkout.registrations,
         payouts.registrations,

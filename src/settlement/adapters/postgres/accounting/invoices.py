@@ -107,7 +107,9 @@ class PostgresInvoices(PostgresStore):
             row["business_number"] = self.tx.cipher.encrypt_tax_number(row["business_number"])
         columns = ", ".join(_COLUMNS)
         self.tx.execute(
-            f"insert into invoices ({columns}) select {columns} from json_populate_recordset(null::invoices, %(rows)s)",
+            f"insert into invoices (batch_id, {columns}) select %(batch_id)s, {columns}"
+            " from json_populate_recordset(null::invoices, %(rows)s)",
+            batch_id=self.batch.id,
             rows=as_json(rows),
         )
 

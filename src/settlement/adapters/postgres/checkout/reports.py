@@ -1,10 +1,10 @@
 """What the API, the commands and the console read of the saga."""
 
-from sqlalchemy import func, select, tuple_, union_all
+from sqlalchemy import select, tuple_, union_all
 
-from settlement.adapters.postgres.records import columns_of, record_of
+from settlement.adapters.postgres.records import columns_of
 from settlement.adapters.postgres.store import PostgresStore
-from settlement.adapters.postgres.tables import chargebacks, sale_chargebacks, seals, stock
+from settlement.adapters.postgres.tables import chargebacks, sale_chargebacks, stock
 from settlement.application.checkout.views import (
     OWED_BACK,
     UNDELIVERED,
@@ -53,25 +53,6 @@ class PostgresSagaReports(PostgresStore):
             """,
             order_id=order_id,
         )
-
-    def feed(self, after: tuple[int, int], limit: int) -> tuple[list[TimelineStep], tuple[int, int]]:
-        head = self.tx.value(select(func.coalesce(func.max(seals.c.number), 0)))
-        rows = self.tx.rows(
-            """
-            select number, s.* from (
-                select number, batch_id from seals where number between %(number)s and %(head)s order by number
-            ) sealed, lateral (
-                select id, event_id::text, type, order_id, occurred_at, data from saga_steps
-                where batch_id = sealed.batch_id and (number > %(number)s or id > %(id)s) order by id offset 0
-            ) s order by number, id limit %(limit)s
-            """,
-            number=after[0],
-            id=after[1],
-            head=head,
-            limit=limit,
-        )
-        reached = (rows[-1].number, rows[-1].id) if len(rows) == limit else max(after, (head + 1, 0))
-        return [record_of(TimelineStep, row._asdict(), id=row.event_id) for row in rows], reached
 
     def unresolved(self, after: tuple[str, str, str] | None = None, limit: int = 1000) -> list[Unresolved]:
         kind, order_id, id = after or ("", "", "")

@@ -20,8 +20,6 @@ from settlement.entrypoints.api.paging import (
     Cursor,
     Limit,
     Page,
-    Serial,
-    cursor_for,
     page,
     read_cursor,
 )
@@ -38,7 +36,6 @@ Prefer = Annotated[
     str | None,
     Header(description=f"`wait=N` waits up to N seconds for the outcome, at most {MAX_WAIT_SECONDS}."),
 ]
-_FEED_CURSOR = TypeAdapter(tuple[Serial, Serial])
 _UNRESOLVED_CURSOR = TypeAdapter(tuple[Id, Id, Text])
 _STOCK_CURSOR: TypeAdapter[str] = TypeAdapter(Id)
 
@@ -306,18 +303,6 @@ def put_stock(
     body: schemas.Count,
 ) -> schemas.LevelView:
     return show_level(checkout.set_stock(who, sku, body.on_hand, body.reason, body.count_id))
-
-
-@events.get("/events", response_model=Page[schemas.StepView])
-def feed(
-    who: Annotated[Principal, admitted_to(CheckoutService.feed)],
-    checkout: Checkout,
-    cursor: Cursor = None,
-    limit: Limit = DEFAULT_LIMIT,
-) -> Any:
-    """Every step of every order, once. `next_cursor` is always set: keep it, and ask again later."""
-    steps, reached = checkout.feed(who, read_cursor(cursor, _FEED_CURSOR) or (0, 0), limit)
-    return {"data": [step._asdict() for step in steps], "next_cursor": cursor_for(reached)}
 
 
 @events.get("/orders/{order_id}/timeline", response_model=Page[schemas.StepView])

@@ -68,6 +68,7 @@ def print_report(report: "DrillReport", format: Format) -> None:
         "currency": "KRW",
         "problems": len(findings.problems),
         **{f"absorbed_{layer}": count for layer, count in report.absorbed.items()},
+        "webhooks": report.webhooks["received"],
         "seconds": round(report.seconds),
     }
     faults = Counter(fault.name for fault in report.injected)
@@ -75,6 +76,8 @@ def print_report(report: "DrillReport", format: Format) -> None:
     note(
         f"Callers retried {report.repeats['retries']:,} requests, and sent {report.repeats['duplicates']:,} twice."
     )
+    mishaps = (f"{what} ×{report.webhooks[what]:,}" for what in ("failed", "hung", "restarted"))
+    note(f"The webhook receiver {', '.join(mishaps)}.")
     note(f"Frozen processes disconnected: {report.disconnections:,}.")
     for error, count in report.errors.most_common(PROBLEMS_SHOWN):
         note(f"Logged ×{count} by {error}")

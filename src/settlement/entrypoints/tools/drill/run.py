@@ -18,6 +18,7 @@ from settlement.entrypoints.tools.drill import scenario
 from settlement.entrypoints.tools.drill.client import Client, PaymentWatcher, Steps
 from settlement.entrypoints.tools.drill.faults import Fault, InjectedFault, injecting, usual_faults
 from settlement.entrypoints.tools.drill.plan import PlannedOrder, plan_orders
+from settlement.entrypoints.tools.drill.receiver import UnreliableReceiver
 from settlement.entrypoints.tools.drill.scenario import ScenarioRunner, running_callers
 from settlement.entrypoints.tools.drill.site import ACTOR, Site, scratch_site
 from settlement.entrypoints.tools.drill.supervisor import SupervisedProcess, supervised_processes
@@ -83,6 +84,7 @@ class DrillReport:
     errors: Counter[str]  # exceptions that a process logged and survived
     seconds: float
     disconnections: int  # of a frozen process, by another
+    webhooks: Counter[str]  # the events received, and how often the receiver failed, hung and restarted
 
 
 def run_drill(drill: Drill) -> DrillReport:
@@ -90,6 +92,7 @@ def run_drill(drill: Drill) -> DrillReport:
     drill.say("Starting a scratch Postgres, two APIs and three workers.")
     with (
         scratch_site(drill.kafka, drill.postgres_in, drill.settings) as site,
+        closing(UnreliableReceiver(site)) as receiver,
         supervised_processes(site.scratch.process_group) as processes,
     ):
         for process in processes:
@@ -101,6 +104,7 @@ def run_drill(drill: Drill) -> DrillReport:
             closing(_Trading(drill, site, processes, callers)) as day,
         ):
             stuck = day.trade(orders[:-1], [*usual_faults(site, processes), *extra_faults])
+            receiver.calm_down()
             drill.say("The faults have stopped. Waiting for the last payouts.")
             stuck = stuck or day.finish_payouts(orders[-1])
         drill.say("Comparing the books.")
@@ -108,6 +112,7 @@ def run_drill(drill: Drill) -> DrillReport:
         findings.problems[:0] = [*stuck, *callers.refusals, *(text for m in processes for text in m.deaths)]
         for name, violations in site.app.operations.service().verify(ACTOR):
             findings.problems += [f"verify: {name}: {violation}" for violation in violations]
+        findings.problems += receiver.problems(0 if stuck else drill.patience)
     return DrillReport(
         len(day.sent),
         day.injected,
@@ -117,6 +122,7 @@ def run_drill(drill: Drill) -> DrillReport:
         sum((process.errors for process in processes), Counter()),
         time.monotonic() - began,
         sum(process.disconnections for process in processes),
+        receiver.counts,
     )
 
 

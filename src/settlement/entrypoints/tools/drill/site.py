@@ -19,6 +19,7 @@ from settlement.entrypoints.tools import only_these_settings
 from settlement.entrypoints.tools.drill.cleanup import Scratch, guarded_scratch
 
 ACTOR = Principal("drill", Role.ADMIN)
+LOOPBACK = "127.0.0.1"
 # Short, so that a pause of a few seconds outlasts them.
 LEASE_SECONDS = 4
 SESSION_SECONDS = 6
@@ -33,6 +34,8 @@ _SETTINGS = {
     "kafka_session_timeout_seconds": str(SESSION_SECONDS),
     "frozen_after_seconds": str(FROZEN_AFTER_SECONDS),
     "kafka_partitions": "3",
+    "webhook_private_hosts": LOOPBACK,
+    "webhook_timeout_seconds": str(LEASE_SECONDS / 2),
 }
 
 

@@ -24,7 +24,7 @@ class ProcessRole(NamedTuple):
 ROLES = (
     ProcessRole("api", "api", True),
     ProcessRole("old-api", "api", False),
-    ProcessRole("messaging", "worker relay consumer", True),
+    ProcessRole("messaging", "worker relay consumer webhooks", True),
     ProcessRole("payments", "worker payment-calls payment-recovery scheduler", True),
     ProcessRole("old-worker", "worker all", False),
 )
