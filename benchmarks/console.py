@@ -42,6 +42,7 @@ PAGES = {
     "/console/payout-runs/{run}": SELLER,
     "/console/payouts/{payout}": SELLER,
     "/console/adjustments": "a-1",
+    "/console/proposals": "a-1",
     "/console/adjustment?id=a-1": "Approve",
     "/console/discrepancies": "#1",
     "/console/discrepancies/1": "Resolve",
@@ -134,7 +135,7 @@ def _leave_work(app: Container) -> None:
         vat=AdjustmentVat.NONE,
         reason="Late",
     )
-    app.adjustments.service().propose(BENCH, penalty)
+    app.adjustments.service().propose(BENCH._replace(name="another"), penalty)
     with app.core.begin() as uow:
         uow.dead_letters.park([Parked("intake", Message("order.completed", "k", b"?"), "unreadable")])
         add_person(uow, "bench", Role.ADMIN, "no password", "bench")
