@@ -16,12 +16,11 @@ _DAY_OR_LONG_NUMBER = re.compile(rf"({_DAY}(?!\d))|\d(?:(?:[-_ ](?!{_DAY}(?!\d))
 class KeyLacking(Conflict):
     """This process does not hold the key that the books are encrypted with."""
 
-    code = "encryption_key_lacking"
-
     def __init__(self, key_id: str) -> None:
         super().__init__(
             Phrase(
                 "this needs encrypted data, and the encryption key is missing or wrong: the books use key {id}",
+                code="encryption_key_lacking",
                 id=key_id,
             )
         )
