@@ -15,6 +15,7 @@ from settlement.application.transactions import transact
 from settlement.domain.access import Principal, Role
 from settlement.domain.feed.events import EVENT_TYPES
 from settlement.domain.payouts.payouts import Unmarking
+from settlement.domain.settling.amendments import Amendment, AmendmentRow
 from settlement.entrypoints.api.paging import cursor_for
 from tests.e2e.console.support import NOW, Page, sell, value
 from tests.support.receivers import Receiver, sender_to
@@ -48,6 +49,9 @@ def test_the_feed_tells_all_that_the_books_hold_and_a_seller_only_its_own(app, c
     )
     assert client.post(f"/v1/payouts/{payout_id}/returned", json={"reason": NOTE}).is_success
     unmarking = proposals.propose(Principal("finance-1", Role.FINANCE), Unmarking(payout_id), NOTE).id
+    sell(app, a_sale(order="moved", seller=SELLER, at=NOW))
+    moved = AmendmentRow(2, a_sale(order="moved", seller="seoul-shoes", at=NOW), was_seller_id=SELLER)
+    proposals.propose(Principal("finance-1", Role.FINANCE), Amendment((moved,)), NOTE)
     for id in value(app, "select array_agg(id) from proposals where status = 'proposed'"):
         assert client.post(f"/v1/proposals/{id}/approve").is_success
     assert client.post(f"/v1/payouts/{payout_id}/paid").is_success
@@ -74,6 +78,12 @@ def test_the_feed_tells_all_that_the_books_hold_and_a_seller_only_its_own(app, c
     assert story == [f"payout.{step}" for step in ("sent", "paid", "returned", "unmarked", "paid")]
     assert unmarking in [
         event["data"]["proposal_id"] for event in events if event["type"] == "proposal.approved"
+    ]
+    rows = [e for e in events if e["order_id"] == "moved"]
+    assert [(e["type"], e["data"]["seller_id"]) for e in rows] == [
+        ("settlement.sale", SELLER),
+        ("settlement.sale_reversal", SELLER),
+        ("settlement.sale", "seoul-shoes"),
     ]
     sale = next(event["data"] for event in events if event["type"] == "settlement.sale")
     assert sum(fee["amount"] for fee in sale["fees"]) == sale["platform_fee"] > 0
