@@ -48,9 +48,13 @@ class Amendment:
 
 
 def name_of(key: ItemKey) -> Phrase:
+    order, seller, line = key.sale
+    sale = Phrase("order {order}, seller {seller}", order=order, seller=seller)
+    if line:
+        sale = Phrase("{sale}, line {line}", sale=sale, line=line)
     if key.refund_id:
-        return Phrase("refund {id} of {sale}", id=key.refund_id, sale=str(key.sale))
-    return Phrase("the sale ({sale})", sale=str(key.sale))
+        return Phrase("refund {id} of {sale}", id=key.refund_id, sale=sale)
+    return Phrase("the sale ({sale})", sale=sale)
 
 
 class AmendmentPlan:

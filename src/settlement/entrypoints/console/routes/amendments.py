@@ -29,7 +29,10 @@ _NOT_TYPED = "kind", "order_id", "line_id", "refund_id", "origin"
 
 @router.get("/order/amend")
 def items(visit: Amender, settling: Settling, id: Id, start: Annotated[int, Query(ge=0)] = 0) -> Response:
-    listed = list(enumerate(settling.recorded(visit.who, id).items()))[start : start + FETCH]
+    records = settling.recorded(visit.who, id)
+    left = {key.sale for key, recorded in records.items() if recorded.moved_to}  # its refunds went with it
+    shown = [(key, recorded) for key, recorded in records.items() if not (key.refund_id and key.sale in left)]
+    listed = list(enumerate(shown))[start : start + FETCH]
     found = paged(listed, lambda last: url("order/amend", id=id, start=last[0] + 1))
     return visit.page("amend_order", id=id, found=found)
 
