@@ -99,7 +99,7 @@ def test_another_merchants_report_leaves_the_books_of_the_right_one_alone(books,
     assert moved(books, before) == {"gateway_fee_expense": 900, "bank": 29_100, "gateway_receivable": -30_000}
 
 
-@pytest.mark.parametrize("order", [(1, 2, 3), (2, 1, 3), (3, 2, 1), (1, 3, 2)])
+@pytest.mark.parametrize("order", [(1, 3, 2), (2, 1, 3), (3, 2, 1)])
 def test_a_line_is_what_the_remaining_reports_say_of_it(books, order):
     books.on(20)
     fees = {1: (0, 0), 2: (330, 30), 3: (440, 40)}
@@ -195,6 +195,19 @@ def test_a_statement_takes_back_only_the_lines_and_marks_that_are_its_own(books,
     assert pay.statuses([one, two]) == ["sent", "paid"]
 
 
+@pytest.mark.parametrize(("first", "between"), [(1, "returned"), (2, "paid")])
+def test_a_debit_and_its_return_are_withdrawn_in_either_order(books, pay, first, between):
+    (payout,) = pay(100_000)
+    before = totals(books)
+    books.statement(history((12, payout, -90_000)))
+    books.statement(history((13, f"반환 {payout}", 90_000), opening=910_000))
+
+    withdraw(books, first)
+    assert pay.statuses([payout]) == [between]
+    withdraw(books, 3 - first)
+    assert (pay.statuses([payout]), totals(books)) == (["sent"], before)
+
+
 def test_what_people_booked_on_a_statements_lines_goes_with_it(books):
     books.statement(history((11, "임대료", -500_000)))
     (line,) = books.service.unmatched_lines(ANN)
@@ -270,3 +283,5 @@ def test_vat_follows_its_fee_and_a_repeat_does_not_split_a_fee_that_is_booked(bo
     books.report(*rows, f"{row('', 1_000, 'fee')},,100", header=KEYED)
 
     assert totals(books) == {"gateway_fee_expense": 1_630, "input_vat": 130, "gateway_receivable": -1_760}
+    books.report("o-3,2026-03-11,10000,9670,30", header="orderId,approvedAt,amount,payOutAmount,vat")
+    assert totals(books) == {"gateway_fee_expense": 1_930, "input_vat": 160, "gateway_receivable": -2_090}

@@ -659,3 +659,4 @@ webhook_endpoints = _table(
     text_array="types",
     timestamptz="created_at old_secret_until failing_since paused_until leased_until disabled_at",
 )
+withdrawn_debits = _table("withdrawn_debits", key="payout_id unmarked", text="payout_id", integer="unmarked")

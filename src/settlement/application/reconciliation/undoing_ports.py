@@ -103,8 +103,8 @@ class PayoutUnmarking(Protocol[U_contra]):
     def unmark(self, uow: U_contra, payout_id: str, actor: str, reason: str, /) -> object:
         """Back to sent, in our transaction."""
 
-    def warnings(self, uow: U_contra, payout_ids: Collection[str], /) -> Sequence[Phrase]:
-        """What would become of the payouts that replaced them."""
+    def warnings(self, uow: U_contra, payout_id: str, /) -> Sequence[Phrase]:
+        """What would become of the payouts that replaced it."""
 
 
 class Withdrawer(Protocol[U_contra]):

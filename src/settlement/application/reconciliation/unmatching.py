@@ -37,9 +37,12 @@ class Unmatcher(Generic[U]):
                     ids=_some(ids),
                 )
             )
-        warnings = list(
-            self.payouts.warnings(uow, [payout.payout_id for payout in marked if payout.returned])
-        )
+        warnings = [
+            Phrase("The return of {id} is undone. {warning}", id=payout.payout_id, warning=warning)
+            for payout in marked
+            if payout.returned
+            for warning in self.payouts.warnings(uow, payout.payout_id)
+        ]
         if ids := [payout.payout_id for payout in marked if payout.recorded]:
             warnings.append(
                 Phrase(

@@ -1,4 +1,3 @@
-from collections.abc import Collection
 from datetime import datetime, time, timedelta
 from functools import partial
 from operator import add
@@ -72,9 +71,8 @@ class PayoutUseCases(PayoutBooks[PostgresUnitOfWork]):
 class UnmarkedPayouts(PayoutUnmarking[PostgresUnitOfWork]):
     unmark = staticmethod(unmark)
 
-    def warnings(self, uow: PostgresUnitOfWork, payout_ids: Collection[str]) -> list[Phrase]:
-        payouts = lock_payouts(uow, payout_ids)
-        return [warning for id in sorted(payouts) for warning in warnings_for(uow, payouts[id])]
+    def warnings(self, uow: PostgresUnitOfWork, payout_id: str) -> tuple[Phrase, ...]:
+        return warnings_for(uow, lock_payouts(uow, [payout_id])[payout_id])
 
 
 class FileReaders(ReconciliationFiles):

@@ -36,17 +36,29 @@ _ENTANGLED = f"""
     )
     order by 1 limit 1
 """
-_MARKED = """
-    select payout_id, bool_or(transfer like '%%/return' and marked) as returned,
-        coalesce(min(paid_at), (
-            select booked_at from bank_matches debit join bank_lines on id = debit.line_id
-            where debit.transfer = 'payout/' || payout_id and id <> all(%(ids)s::bigint[])
-        )) as paid_at,
-        bool_or(transfer not like '%%/return' and marked) as paid, bool_or(status = 'paid' and reason <> '') as recorded
-    from bank_matches join payouts on payout_id = split_part(transfer, '/', 2)
-    where line_id = any(%(ids)s::bigint[]) and starts_with(transfer, 'payout/') group by payout_id, status
-    having bool_or(marked and status = case when transfer like '%%/return' then 'returned' else 'paid' end)
+_OF_PAYOUTS = """
+    bank_matches join payouts p on payout_id = split_part(transfer, '/', 2)
+    where line_id = any(%(ids)s::bigint[]) and starts_with(transfer, 'payout/')
+"""
+_MARKED = f"""
+    select payout_id, returned, recorded, coalesce(paid_at, debited_at) as paid_at,
+        paid or debited_at is null and (payout_id, unmarked) in (select payout_id, unmarked from withdrawn_debits) as paid
+    from (
+        select payout_id, unmarked, paid_at, status = 'paid' and reason <> '' as recorded,
+            bool_or(marked and transfer like '%%/return') as returned,
+            bool_or(marked and transfer not like '%%/return') as paid
+        from {_OF_PAYOUTS} group by p.payout_id
+        having bool_or(marked and status = case when transfer like '%%/return' then 'returned' else 'paid' end)
+    ) marks left join lateral (
+        select booked_at as debited_at from bank_matches join bank_lines on id = line_id
+        where transfer = 'payout/' || payout_id and id <> all(%(ids)s::bigint[])
+    ) other_line on true
     order by 1
+"""
+_NOTE_WITHDRAWN_DEBITS = f"""
+    insert into withdrawn_debits select payout_id, unmarked from {_OF_PAYOUTS}
+        and marked and status = 'returned' and transfer not like '%%/return'
+    on conflict do nothing
 """
 _HOLDS = """
     select exists (
@@ -124,6 +136,7 @@ class PostgresBankWithdrawals(ReconcilingStore):
         return self.tx.records(MarkedPayout, _MARKED, ids=array_of(line_ids))
 
     def unmatch(self, line_ids: Collection[int]) -> list[GatewayPayout]:
+        self.tx.execute(_NOTE_WITHDRAWN_DEBITS, ids=array_of(line_ids))
         return self.tx.records(GatewayPayout, _UNMATCH, ids=array_of(line_ids))
 
     def doubted(self, first: date, last: date) -> Sequence[int]:

@@ -123,7 +123,7 @@ _EXAMINE = f"""
             excess > 0 and not recorded and their_charge >= %(awaited_since)s as awaiting,
             excess <> 0 and not reported and (
                 %(near_from)s::timestamptz is null or latest < %(near_from)s or our_charge >= %(near_until)s
-                or not dated and not %(real)s
+                or case when dated then our_charge >= %(covered_until)s else not %(real)s end
             ) is true as far
         from (
             select order_id, currency, sum(amount) as excess, bool_or(mine) as recorded, bool_or(not mine) as reported,
@@ -251,6 +251,7 @@ class PostgresOrderComparison(ReconcilingStore):
             awaited_since=self.clock.start_of(awaited_since),
             near_from=first and self.clock.start_of(first - REACH),
             near_until=last and self.clock.start_of(last + REACH + (self.clock.today() - awaited_since)),
+            covered_until=last and self.clock.start_of(last + timedelta(1)),
             real=bool(spans.real),
         )
         compared = {"single": True, "compared_at": self.clock.now(), "awaited_since": awaited_since}

@@ -81,6 +81,9 @@ create table gateway_sightings (
 create index on gateway_sightings (report_id);
 create index on gateway_sightings (twin_report);
 
+-- A returned payout whose debit was withdrawn. If its return is withdrawn too, nothing says that it was paid.
+create table withdrawn_debits (payout_id text collate "C", unmarked int, primary key (payout_id, unmarked));
+
 -- Some checks look at one report alone. This says which reports showed a mismatch, and which cleared it.
 create table import_findings (
     import_id int not null,

@@ -97,6 +97,7 @@ def _mask_what_is_shown(tx: Transaction) -> None:
         for table, column in (
             ("bank_statements", "name"),
             ("gateway_reports", "name"),
+            ("imports", "file"),
             ("discrepancies", "detail"),
             ("payouts", "reason"),
         ):
