@@ -152,6 +152,27 @@ def test_a_sale_that_was_paid_elsewhere_is_not_paid_by_its_amendment(office):
     assert sold(office, 1) == [("s-1", "", 0, -10_000, None)]
 
 
+def test_an_amended_sale_keeps_its_corrected_terms_and_their_named_fees(office, tmp_path):
+    office.report(a_sale(100_000), a_refund(10_000))
+    office.load(a_sale(100_000, "old"), paid_elsewhere=True)
+    office.deliver()
+    office.clock.set(at(4, 2))
+    (right := tmp_path / "right.toml").write_text(
+        '[[contract]]\nname = "standard"\ncurrency = "KRW"\nfee_rate = "8%"\nvat = "none"\n'
+        '[[contract.fees]]\nname = "payment"\nrate = "2%"\n'
+    )
+    id, _ = office.settling.propose_correction(KIM, right, "mistyped", with_paid_elsewhere=True)
+    office.settling.approve_correction(LEE, id)
+    office.settling.finish_correction(LEE, id)
+    assert office.owed() == {"s-1": 81_000 + 1000}
+
+    office.amend(a_sale(50_000), a_sale(50_000, "old"))
+
+    assert office.owed() == {"s-1": 36_000 + 500}
+    (invoice,) = office.accounting.issue_invoices(KIM, MARCH)
+    assert (invoice.figures.untaxed_fee, invoice.figures.total) == (4000, 4000)
+
+
 def test_a_file_is_refused_whole_with_its_lines(office):
     ours = a_sale(order="ours", origin=Origin.CHECKOUT)
     office.report(
