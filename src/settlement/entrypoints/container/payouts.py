@@ -2,6 +2,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from operator import eq
+from typing import Any
 
 from dependency_injector import containers, providers
 
@@ -68,7 +69,7 @@ class StoredEvidence:
 
 @dataclass(frozen=True)
 class MatchedLines:
-    bank_policy: BankPolicy[PostgresUnitOfWork]
+    bank_policy: BankPolicy[Any]  # mypy would check the bound before it knows the stores
 
     def lock(self, uow: PostgresUnitOfWork) -> None:
         uow.discrepancies.lock()
