@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import JSON, case, cast, func, literal, select
+from sqlalchemy import JSON, bindparam, case, cast, func, literal, select
 from sqlalchemy.dialects.postgresql import insert
 
 from settlement.adapters.postgres.database import as_json
@@ -22,6 +22,11 @@ from settlement.domain.second_factor import SpentCodes
 
 _ENABLED = people.c.disabled_at.is_(None)
 
+# Built once, since every request asks.
+_VALID_KEY = api_keys.select().where(
+    api_keys.c.digest == bindparam("digest"), api_keys.c.revoked_at.is_(None)
+)
+
 
 class PostgresKeys(PostgresStore):
     def add(self, holder: Principal, digest: bytes) -> int:
@@ -29,8 +34,7 @@ class PostgresKeys(PostgresStore):
         return int(self.tx.value(key.returning(api_keys.c.id)))
 
     def holder_of(self, digest: bytes) -> Principal | None:
-        valid = api_keys.select().where(api_keys.c.digest == digest, api_keys.c.revoked_at.is_(None))
-        return self.tx.record(Principal, valid)
+        return self.tx.record(Principal, _VALID_KEY, digest=digest)
 
     def revoke(self, id: int) -> bool | None:
         if self.tx.execute(

@@ -16,7 +16,6 @@ from settlement.entrypoints.api.connections import IdleConnections
 log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 30
-MAX_HEADER_BYTES = 64 * 2**10
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -38,7 +37,6 @@ def serve_until(stop: Event, api: FastAPI, listener: socket.socket, timeout: int
     config = uvicorn.Config(
         idle,
         http=cast(type[asyncio.Protocol], idle.protocol),
-        h11_max_incomplete_event_size=MAX_HEADER_BYTES,
         ws="none",
         log_config=None,
         access_log=False,
