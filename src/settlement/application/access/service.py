@@ -14,7 +14,7 @@ from settlement.application.access.ports import (
     Person,
     Session,
 )
-from settlement.application.access.views import Challenge, NewSession, Origin, Profile
+from settlement.application.access.views import Challenge, NewSession, Profile, SignInSource
 from settlement.application.service import Service, requirement_of, requires
 from settlement.application.transactions import transact
 from settlement.domain.access import Permission, Principal, Role
@@ -42,7 +42,7 @@ class AccessService(Service[AccessUnitOfWork]):
             return None
         return Principal(session.person.name, session.person.role)
 
-    def sign_in(self, name: str, password: str, origin: Origin, unsent_form: str = "") -> NewSession:
+    def sign_in(self, name: str, password: str, origin: SignInSource, unsent_form: str = "") -> NewSession:
         new = sessions.sign_in(self._begin, self._passwords(), self._rule, name, password, origin)
         if unsent_form:
             transact(self._begin, lambda uow: uow.sessions.keep_form(digest_of(new.secret), unsent_form))

@@ -25,7 +25,7 @@ MAX_ATTEMPTS_FROM_AN_ADDRESS = 100  # on all names: a whole office may share it
 Begin = Callable[[], AccessUnitOfWork]
 
 
-class Origin(NamedTuple):
+class SignInSource(NamedTuple):
     address: str
     browser: str  # a secret that it keeps
 
@@ -36,7 +36,7 @@ class NewSession(NamedTuple):
 
 
 def sign_in(
-    begin: Begin, passwords: Passwords, rule: FactorRule, name: str, password: str, origin: Origin
+    begin: Begin, passwords: Passwords, rule: FactorRule, name: str, password: str, origin: SignInSource
 ) -> NewSession:
     """A wrong password, an unknown name and a disabled person are refused alike."""
     if not password:
@@ -99,7 +99,7 @@ def change_password(
     raise Invalid("current_password", "is not your password")
 
 
-def _limits(uow: AccessUnitOfWork, name: str, hash: str | None, origin: Origin) -> list[Limit]:
+def _limits(uow: AccessUnitOfWork, name: str, hash: str | None, origin: SignInSource) -> list[Limit]:
     """A stranger uses up only the attempts of strangers. With the hash in them, a new password starts afresh."""
     if uow.known_browsers.include(digest_of(known := _browser(hash, origin.browser))):
         return [Limit(known, MAX_ATTEMPTS_FROM_ONE_PLACE)]

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from settlement.application.access.ports import Person
-from settlement.application.access.sessions import NewSession, Origin
+from settlement.application.access.sessions import NewSession, SignInSource
 
-__all__ = ["Challenge", "NewSession", "Origin", "Person", "Profile"]
+__all__ = ["Challenge", "NewSession", "Person", "Profile", "SignInSource"]
 
 
 class Challenge(NamedTuple):

@@ -16,7 +16,7 @@ from settlement.domain.payouts.sellers import compact
 from settlement.domain.secrecy import in_full
 
 
-class Recorded(NamedTuple):
+class MarkedPayouts(NamedTuple):
     """The payouts that changed."""
 
     paid: list[Payout]
@@ -69,7 +69,7 @@ def mark_returned(
     return record_outcomes(uow, outcomes, actor, at).returned
 
 
-def load_results(uow: PayoutsUnitOfWork, name: str, rows: Sequence[ResultRow], actor: str) -> Recorded:
+def load_results(uow: PayoutsUnitOfWork, name: str, rows: Sequence[ResultRow], actor: str) -> MarkedPayouts:
     """Record all of a bank's result file, or raise `BadFile`. Loading it again changes nothing."""
     payouts = lock_payouts(uow, {row.reference for row in rows})
     first: dict[str, ResultRow] = {}
@@ -101,7 +101,7 @@ def record_outcomes(
     actor: str,
     at: datetime | None = None,
     source: str = "",
-) -> Recorded:
+) -> MarkedPayouts:
     payouts = lock_payouts(uow, outcomes)
     paid, returned, entries, events = [], [], [], []
     for payout_id, (state, reason) in sorted(outcomes.items()):
@@ -127,15 +127,15 @@ def record_outcomes(
         uow.payouts.update(paid + returned)
         uow.ledger.append(entries)
         uow.outbox.add(events)
-        _audit(uow, Recorded(paid, returned), actor, source)
+        _audit(uow, MarkedPayouts(paid, returned), actor, source)
     if returned:
         ids = [payout.payout_id for payout in returned]
         uow.payout_items.free(ids)
         uow.bank_statements.flag_debited(ids)
-    return Recorded(paid, returned)
+    return MarkedPayouts(paid, returned)
 
 
-def _audit(uow: PayoutsUnitOfWork, recorded: Recorded, actor: str, source: str) -> None:
+def _audit(uow: PayoutsUnitOfWork, recorded: MarkedPayouts, actor: str, source: str) -> None:
     details = {"source": source} if source else {}
     if ids := [payout.payout_id for payout in recorded.paid]:
         subject = f"payout/{ids[0]}" if len(ids) == 1 else "payouts"

@@ -169,7 +169,7 @@ class PayoutService(Service[U]):
         return transact(self._begin, outcomes.mark_returned, payout_ids, who.name, reason, seen=seen)
 
     @requires(Permission.ACCOUNT)
-    def load_results(self, who: Principal, path: Path, options: ReadOptions) -> outcomes.Recorded:
+    def load_results(self, who: Principal, path: Path, options: ReadOptions) -> outcomes.MarkedPayouts:
         rows = list(self.files.results(path, options))
         return transact(self._begin, outcomes.load_results, kept_file_name(path.name), rows, who.name)
 

@@ -56,7 +56,7 @@ def warnings_for(uow: PayoutsUnitOfWork, payout: Payout) -> tuple[Phrase, ...]:
     )
 
 
-class StatementLines(Protocol[U_contra]):
+class BankLinesOfPayouts(Protocol[U_contra]):
     """The bank's lines that are matched with payouts."""
 
     def lock(self, uow: U_contra) -> None:
@@ -72,7 +72,7 @@ class StatementLines(Protocol[U_contra]):
 
 @dataclass(frozen=True)
 class Unmarker(Generic[U]):
-    lines: StatementLines[U]
+    lines: BankLinesOfPayouts[U]
 
     def kind(self) -> Kind[U, Unmarking]:
         return Kind("payout_unmark", Unmarking, self._describe, self._apply)

@@ -11,7 +11,7 @@ from settlement.application.settling.contracts import admit_contracts, resolve_c
 from settlement.application.settling.ports import BeginSettling, SettlingUnitOfWork
 from settlement.application.settling.settle import Booking
 from settlement.application.settling.suspense import retry_waiting
-from settlement.application.settling.views import Advance, Preview
+from settlement.application.settling.views import Advance, PreviewedCorrection
 from settlement.application.transactions import BATCH_SIZE, batches, transact
 from settlement.domain import proposals
 from settlement.domain.approval import ApprovalRule, ApprovalStatus, Review
@@ -89,7 +89,7 @@ def preview_correction(
     contracts: Sequence[Agreement],
     with_paid_elsewhere: bool = False,
     advance: Advance = lambda count: None,
-) -> Preview:
+) -> PreviewedCorrection:
     """Reads only, and holds one batch of sales at a time."""
     stored = uow.contracts.all()
     changed = tuple(
@@ -115,10 +115,10 @@ def preview_correction(
                         posted[posting.account, posting.seller_id, sale.currency] += posting.amount
         advance(len(keys))
     effect = Effect.of(Balance(*place, amount) for place, amount in posted.items())
-    return Preview(changed, replaced, with_paid_elsewhere, totals.listed(), left, effect)
+    return PreviewedCorrection(changed, replaced, with_paid_elsewhere, totals.listed(), left, effect)
 
 
-def propose_correction(uow: SettlingUnitOfWork, preview: Preview, actor: str, reason: str) -> int:
+def propose_correction(uow: SettlingUnitOfWork, preview: PreviewedCorrection, actor: str, reason: str) -> int:
     """Return its id. Proposing what is already proposed gives the earlier one's."""
     check_reason(reason)
     admit_contracts(uow, preview.contracts, actor, confirm_new_ids=False)

@@ -33,7 +33,7 @@ from settlement.application.settling.views import (
     LoadedContracts,
     OrdersFile,
     OutcomesByLine,
-    Preview,
+    PreviewedCorrection,
     Progress,
     RowFilter,
     SellerBalance,
@@ -213,7 +213,7 @@ class SettlingService(Service[SettlingUnitOfWork]):
     @requires(Permission.ACCOUNT)
     def preview_correction(
         self, who: Principal, file: Path, with_paid_elsewhere: bool = False, progress: Progress = no_progress
-    ) -> Preview:
+    ) -> PreviewedCorrection:
         contracts = self._read_contracts(file)
         with self._snapshot() as uow, progress("Comparing", None) as advance:
             return correcting.preview_correction(uow, contracts, with_paid_elsewhere, advance)
@@ -226,7 +226,7 @@ class SettlingService(Service[SettlingUnitOfWork]):
         reason: str,
         with_paid_elsewhere: bool = False,
         progress: Progress = no_progress,
-    ) -> tuple[int, Preview]:
+    ) -> tuple[int, PreviewedCorrection]:
         """Returns its id, and what it would change."""
         check_reason(reason)  # before the comparison, which may be long
         preview = self.preview_correction(who, file, with_paid_elsewhere, progress)

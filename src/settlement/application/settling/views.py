@@ -70,7 +70,7 @@ class LoadedContracts(NamedTuple):
     settled: int  # rows that had been waiting for them
 
 
-class Preview(NamedTuple):
+class PreviewedCorrection(NamedTuple):
     contracts: tuple[Agreement, ...]  # those that differ from the stored ones
     replaced: tuple[Agreement, ...]
     with_paid_elsewhere: bool

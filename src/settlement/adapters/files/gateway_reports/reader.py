@@ -53,12 +53,12 @@ def read_gateway_report(
     )
     options = replace(options, columns=named, timezone=zone, currency=options.currency or mapping.currency)
     table = Table(path, layout, options)
-    lines = _Lines(table, mapping)
+    lines = _ReportLines(table, mapping)
     simple = not any(table.has(name) for name in EXTRA_COLUMNS)
     return IssuedLines(table.read(lines.build_from_own_columns if simple else lines.build), lines.issuer)
 
 
-class _Lines:
+class _ReportLines:
     def __init__(self, table: Table, mapping: ReportMapping) -> None:
         self._table = table
         self._mapping = mapping

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 
 from settlement.adapters.gateways.sandbox import reports, rules, webhooks
-from settlement.adapters.gateways.sandbox.rules import Awaiting, Decision, History
+from settlement.adapters.gateways.sandbox.rules import Awaiting, History, SandboxDecision
 from settlement.application.checkout.views import SandboxCharge
 from settlement.application.errors import Unavailable
 from settlement.application.ports.clock import Clock
@@ -163,7 +163,7 @@ class SandboxGateway:
         """The body and the headers that would carry this notice."""
         return webhooks.signed(notice, self._webhook_secret)
 
-    def _intervene(self, attempt_id: str, decide: Callable[[History], Decision]) -> None:
+    def _intervene(self, attempt_id: str, decide: Callable[[History], SandboxDecision]) -> None:
         history = self._books.history(attempt_id)
         if not any(entry.moved or rules.awaits_buyer(entry) for entry in history):
             raise NotFound(
@@ -176,7 +176,7 @@ class SandboxGateway:
         attempt_id: str,
         order_id: str,
         key: str,
-        decide: Callable[[History], Decision],
+        decide: Callable[[History], SandboxDecision],
         history: History,
     ) -> SandboxEntry:
         """`history` is a guess. If it is out of date, the position is taken and we decide again."""

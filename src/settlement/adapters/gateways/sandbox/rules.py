@@ -35,7 +35,7 @@ class Awaiting(StrEnum):
     DEPOSIT = "awaiting_deposit"
 
 
-class Decision(NamedTuple):
+class SandboxDecision(NamedTuple):
     topic: Topic
     subject: str
     state: GatewayOutcome | DisputeState | Awaiting
@@ -43,14 +43,14 @@ class Decision(NamedTuple):
     moved: int = 0
 
 
-def on_charge(charge: Charge, *, approved: bool) -> Decision:
+def on_charge(charge: Charge, *, approved: bool) -> SandboxDecision:
     """The history plays no part: only an idempotency key stops a second charge."""
     if approved:
-        return Decision(Topic.CHARGE, "", GatewayOutcome.APPROVED, charge.amount, charge.amount.amount)
-    return Decision(Topic.CHARGE, "", GatewayOutcome.DECLINED, charge.amount)
+        return SandboxDecision(Topic.CHARGE, "", GatewayOutcome.APPROVED, charge.amount, charge.amount.amount)
+    return SandboxDecision(Topic.CHARGE, "", GatewayOutcome.DECLINED, charge.amount)
 
 
-def on_buyer_paying(history: History, now: datetime, *, late: bool) -> Decision:
+def on_buyer_paying(history: History, now: datetime, *, late: bool) -> SandboxDecision:
     first, charge = history[0], standing(history, Topic.CHARGE) or history[0]
     if charge.state == GatewayOutcome.APPROVED:
         return _as_it_stands(charge)
@@ -65,10 +65,10 @@ def on_buyer_paying(history: History, now: datetime, *, late: bool) -> Decision:
                 id=first.attempt_id,
             )
         raise Conflict("the sandbox has closed attempt {id}", code="sandbox_closed", id=first.attempt_id)
-    return Decision(Topic.CHARGE, "", GatewayOutcome.APPROVED, money_of(first), first.amount)
+    return SandboxDecision(Topic.CHARGE, "", GatewayOutcome.APPROVED, money_of(first), first.amount)
 
 
-def on_deposit_reversed(history: History) -> Decision:
+def on_deposit_reversed(history: History) -> SandboxDecision:
     charge = standing(history, Topic.CHARGE) or history[0]
     if not account_of(history) or not any(entry.moved for entry in history):
         raise Conflict(
@@ -76,51 +76,53 @@ def on_deposit_reversed(history: History) -> Decision:
         )
     if charge.state != GatewayOutcome.APPROVED:
         return _as_it_stands(charge)
-    return Decision(Topic.CHARGE, "", Awaiting.DEPOSIT, money_of(charge), -charge.amount)
+    return SandboxDecision(Topic.CHARGE, "", Awaiting.DEPOSIT, money_of(charge), -charge.amount)
 
 
-def on_cancel(history: History) -> Decision:
+def on_cancel(history: History) -> SandboxDecision:
     charge = standing(history, Topic.CHARGE) or history[0]
     if charge.state == GatewayOutcome.APPROVED:
         return _as_it_stands(charge)
-    return Decision(Topic.CHARGE, "", GatewayOutcome.DECLINED, money_of(charge))
+    return SandboxDecision(Topic.CHARGE, "", GatewayOutcome.DECLINED, money_of(charge))
 
 
-def _as_it_stands(charge: SandboxEntry) -> Decision:
+def _as_it_stands(charge: SandboxEntry) -> SandboxDecision:
     state = Awaiting(charge.state) if awaits_buyer(charge) else GatewayOutcome(charge.state)
-    return Decision(Topic.CHARGE, "", state, money_of(charge))
+    return SandboxDecision(Topic.CHARGE, "", state, money_of(charge))
 
 
-def on_refund(history: History, refund: RefundCall, *, pending: bool) -> Decision:
+def on_refund(history: History, refund: RefundCall, *, pending: bool) -> SandboxDecision:
     promised = sum(
         e.amount for e in latest(history, Topic.REFUND).values() if e.state == GatewayOutcome.PENDING
     )
     left = sum(e.moved for e in history if e.currency == refund.amount.currency) - promised
     if not 0 < refund.amount.amount <= left:
-        return Decision(Topic.REFUND, refund.refund_id, GatewayOutcome.DECLINED, refund.amount)
+        return SandboxDecision(Topic.REFUND, refund.refund_id, GatewayOutcome.DECLINED, refund.amount)
     if pending:
-        return Decision(Topic.REFUND, refund.refund_id, GatewayOutcome.PENDING, refund.amount)
-    return Decision(
+        return SandboxDecision(Topic.REFUND, refund.refund_id, GatewayOutcome.PENDING, refund.amount)
+    return SandboxDecision(
         Topic.REFUND, refund.refund_id, GatewayOutcome.APPROVED, refund.amount, -refund.amount.amount
     )
 
 
-def on_refund_decided(history: History, refund_id: str, outcome: GatewayOutcome) -> Decision:
+def on_refund_decided(history: History, refund_id: str, outcome: GatewayOutcome) -> SandboxDecision:
     before = latest(history, Topic.REFUND).get(refund_id)
     if before is None:
         raise NotFound(
             "the sandbox has no refund {id!r} of that attempt", code="sandbox_no_refund", id=refund_id
         )
     moved = before.amount * ((before.state == GatewayOutcome.APPROVED) - (outcome is GatewayOutcome.APPROVED))
-    return Decision(Topic.REFUND, refund_id, outcome, money_of(before), moved)
+    return SandboxDecision(Topic.REFUND, refund_id, outcome, money_of(before), moved)
 
 
-def on_dispute(history: History, dispute: Dispute) -> Decision:
+def on_dispute(history: History, dispute: Dispute) -> SandboxDecision:
     moved_before = sum(
         e.moved for e in history if (e.topic, e.subject) == (Topic.DISPUTE, dispute.dispute_id)
     )
     taken = 0 if dispute.state is DisputeState.WON else dispute.amount.amount
-    return Decision(Topic.DISPUTE, dispute.dispute_id, dispute.state, dispute.amount, -taken - moved_before)
+    return SandboxDecision(
+        Topic.DISPUTE, dispute.dispute_id, dispute.state, dispute.amount, -taken - moved_before
+    )
 
 
 def standing(history: History, topic: Topic, subject: str = "") -> SandboxEntry | None:

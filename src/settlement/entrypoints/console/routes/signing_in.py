@@ -12,7 +12,7 @@ from fastapi.responses import RedirectResponse
 from starlette.concurrency import run_in_threadpool
 
 from settlement.application.access.service import AccessService
-from settlement.application.access.views import Origin
+from settlement.application.access.views import SignInSource
 from settlement.application.ports.translations import Language
 from settlement.domain.errors import Refusal
 from settlement.entrypoints.api.dependencies import Access
@@ -67,7 +67,7 @@ async def start_session(visit: Stranger, access: Access, next: str = "") -> Resp
     visit.secret = request.cookies.get(BROWSER_COOKIE, "")
     form = Form(visit, await request.form(max_files=0, max_fields=MAX_FIELDS), access)
     password, kept = form.typed.get("password", ""), form.typed.get("kept", "")
-    origin = Origin(_network_of(request.client.host if request.client else ""), visit.secret)
+    origin = SignInSource(_network_of(request.client.host if request.client else ""), visit.secret)
     try:
         form.check_genuine()
         async with request.app.state.password_checks:
