@@ -54,6 +54,14 @@ groups:
           summary: "The money held is less than what is owed to sellers and buyers."
           runbook: docs/runbook.md#covershort
 
+      - alert: PayoutsOverdue
+        expr: max(payouts_overdue_sellers_count) > 0
+        for: 1h
+        labels: { severity: ticket }
+        annotations:
+          summary: "{{ $value }} sellers have money that is past the deadline and unpaid."
+          runbook: docs/runbook.md#payoutsoverdue
+
       - alert: CheckNotProved
         expr: max by (check) (settlement_check_verdict) == 1
         for: 6h

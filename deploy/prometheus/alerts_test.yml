@@ -80,6 +80,17 @@ tests:
         eval_time: 15m
         exp_samples: [{ labels: "{}", value: 1 }]
 
+  - name: PayoutsOverdue
+    interval: 1m
+    input_series:
+      - { series: 'payouts_overdue_sellers_count', values: 2x65 }
+    alert_rule_test:
+      - { alertname: PayoutsOverdue, eval_time: 59m, exp_alerts: [] }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="PayoutsOverdue", alertstate="firing"})
+        eval_time: 1h
+        exp_samples: [{ labels: "{}", value: 1 }]
+
   - name: CheckNotProved
     interval: 1m
     input_series:

@@ -28,6 +28,9 @@ COMMANDS = {
     "encryption_key_malformed": "make one with `openssl rand -hex 32`",
     "encryption_key_unset": "make one with `openssl rand -hex 32`, and keep a copy apart from the backups",
     "endpoint_not_public": "for a receiver of your own, name its host in SETTLEMENT_WEBHOOK_PRIVATE_HOSTS",
+    "filing_incomplete": "mend them, or leave them out with --partial",
+    "invoices_due": "run `settlement invoices issue {month}`",
+    "marketplace_details_lacking": "give them with `settlement tax-details set-marketplace`",
     "gateway_account_unclear": "give --account one of: {names}; or a new name",
     "hold_not_found": "see `settlement sellers holds`",
     "holiday_lacking": "settlement holiday {day}",
@@ -78,6 +81,9 @@ COMMANDS = {
 }
 
 API = {
+    "filing_incomplete": "mend them, or leave them out with partial",
+    "invoices_due": "use POST /v1/periods/{month}/invoices",
+    "marketplace_details_lacking": "give them with PUT /v1/tax-details/marketplace",
     "row_amends": "use POST /v1/amendments/file",
     "already_opened": "to put it right, use POST /v1/opening-balances/restate",
     "ambiguous_amount": "say which with decimal_mark",
@@ -128,6 +134,7 @@ API = {
 }
 
 CONSOLE = {
+    "marketplace_details_lacking": Phrase("give them under “Our own tax details”"),
     "row_amends": Phrase("upload it as an amendment of orders"),
     "already_opened": Phrase("to put it right, restate the opening balance"),
     "ambiguous_amount": Phrase("say which under “Numbers look like”"),

@@ -14,6 +14,7 @@ from settlement.application.payouts.policy import LEASE
 from settlement.domain.checkout.orders import Bearer
 from settlement.domain.errors import Invalid
 from settlement.domain.ledger import Account
+from settlement.domain.payouts.deadline import MAX_DAYS, CountedFrom, Deadline
 from settlement.domain.settling.contracts import parse_rate
 
 PREFIX = "SETTLEMENT_"
@@ -80,6 +81,8 @@ class Settings(BaseSettings):
     payout_draft_daily: bool = True
     payout_lease_seconds: float = Field(LEASE.total_seconds(), ge=1, le=86_400)
     payout_discrepancy_threshold: Decimal = Field(Decimal(0), ge=0)
+    payout_deadline_days: int = Field(Deadline().days, ge=0, le=MAX_DAYS)
+    payout_deadline_from: CountedFrom = Deadline().counted_from
 
     # Only the embedded set-up ever lets one person both propose and approve. This forbids it there too.
     require_second_person: bool = False

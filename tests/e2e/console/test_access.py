@@ -43,6 +43,8 @@ TABLE = [
         GET /v1/payments/{} /v1/unresolved-payments /v1/stock /v1/stock/{}
         GET /v1/sellers /v1/sellers/{} /v1/holds /v1/payouts /v1/payouts/{}
         GET /v1/payout-runs /v1/payout-runs/left-out /v1/payout-runs/{}
+        GET /v1/tax-details/sellers/{} /v1/tax-details/to-mend /v1/tax-details/marketplace
+        GET /v1/filings/{}/{} /v1/reports/overdue
         GET /v1/proposals /v1/proposals/{}
         GET /v1/adjustments /v1/adjustments/{} /v1/opening-balances
         GET /v1/contracts/corrections /v1/contracts/corrections/{}
@@ -90,13 +92,16 @@ TABLE = [
         POST /v1/bank-bookings /v1/bank-bookings/{}/undo
         POST /v1/imports/{}/withdraw /v1/discrepancies/{}/reopen
         POST /v1/gateway-reports/file /v1/bank-statements/file /v1/comparisons/file
-        PUT /v1/sellers/{}
+        POST /v1/filings/{}/{}/export
+        PUT /v1/sellers/{} /v1/tax-details/marketplace
         """,
     ),
     (
         people(*PEOPLE),
         """
         GET /console/ /console/search /console/order /console/backlog /console/audit /console/payments
+        GET /console/seller/details /console/sellers/to-mend /console/overdue
+        GET /console/filings /console/filings/marketplace
         GET /console/sellers /console/seller /console/statement
         GET /console/payout-runs /console/payout-runs/{} /console/payouts/{}
         GET /console/proposals /console/proposals/{}
@@ -130,6 +135,8 @@ TABLE = [
         POST /console/uploads/{}/file /console/seller/hold /console/seller/release
         POST /console/payout-runs /console/payout-runs/{}/approve /console/payout-runs/{}/send
         POST /console/payout-runs/{}/download /console/payout-runs/{}/paid /console/payout-runs/{}/cancel
+        GET /console/sellers/new
+        POST /console/seller/details /console/filings/export /console/filings/invoices /console/filings/marketplace
         POST /console/payouts/{}/paid /console/payouts/{}/returned
         POST /console/proposals/{}/approve /console/proposals/{}/reject
         POST /console/adjustment/approve /console/adjustment/reject /console/payouts/{}/unmark

@@ -25,7 +25,7 @@ def outsiders(books, tmp_path):
 def march(books):
     """One seller's March: 10% with VAT on top, a 20% reserve, a part refund and a payout with withholding."""
     books.agree(a_contract(vat="on_top", reserve_rate=Fraction(1, 5), reserve_days=30))
-    books.enrol("s-1", name="한빛상회", business_number="123-45-67890", withholding=True)
+    books.enrol("s-1", name="한빛상회", business_number="123-45-67891", withholding=True)
     books.settle(a_sale(100_000, product="Desk lamp", seller_discount=1000, platform_discount=500))
     books.clock.set(at(3, 11))
     books.settle(a_refund(25_000, at=at(3, 11)))

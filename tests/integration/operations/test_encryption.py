@@ -87,7 +87,7 @@ def test_no_dump_holds_a_number_and_a_retired_key_opens_an_old_one(
 ):
     backup, before = dump(database_url), readable(market, command)
     assert found_in(backup, PLANTED) == []
-    assert found_in(str(before), PLANTED) == [FIRST, SECOND, IN_A_LETTER, RESIDENT]
+    assert found_in(str(before), PLANTED) == [FIRST, SECOND, IN_A_LETTER]
 
     environment.setenv("SETTLEMENT_ENCRYPTION_KEY", OTHER_KEY)
     assert "missing or wrong" in command("encryption", "rotate", expect=2).err
@@ -138,7 +138,6 @@ def test_a_wrong_or_missing_key_stops_only_what_needs_a_number(market, command, 
             market.send(unsent, expect=2),
             market.send(market.run, expect=2),
             command("sellers", "load", market.folder / "s.csv", expect=2),
-            command("tax", "withholding", f"{market.today:%Y-%m}", expect=2),
         ):
             assert f"missing or wrong: the books use key {KEYRING.newest().id}" in refused.err
         assert "SETTLEMENT_ENCRYPTION_KEY" in command("doctor", expect=1).err
@@ -180,7 +179,9 @@ def test_released_books_are_encrypted_once_there_is_a_key(empty_database_url, co
     environment.setenv("SETTLEMENT_ENCRYPTION_KEY", OTHER_KEY)
     command("migrate")
     assert found_in(dump(url), numbers) == []
-    assert {row["business_number"] for row in command("sellers", "list", "--format=json").rows} == {RESIDENT}
+    assert {row["business_number"] for row in command("sellers", "list", "--format=json").rows} == {
+        "*********4567"
+    }
 
 
 def test_the_embedded_keyring_keeps_every_key_in_a_private_file(tmp_path):

@@ -26,7 +26,7 @@ def read(tmp_path):
 
 def test_leading_zeros_survive_and_a_repeated_row_counts_once(read):
     row = "007,=1+1,004,0012-345-678901,김하나,TRUE,0123456789,간이과세자"
-    ((seller, _),) = read(f"{HEADER},withholding,business_number,tax_type", row, row)
+    ((seller, *_),) = read(f"{HEADER},withholding,business_number,tax_type", row, row)
     assert (seller.seller_id, seller.name, seller.business_number) == ("007", "=1+1", "0123456789")
     assert seller.account == BankAccount("004", "0012345678901", "김하나")
     assert (seller.withholding, seller.tax_type) == (True, TaxType.SIMPLIFIED)

@@ -11,6 +11,7 @@ METHODS = {
     name for name, value in vars(PayoutService).items() if callable(value) and name[0] != "_"
 } - SCHEDULED
 CHANGING = {
+    "save_seller",
     "save_sellers",
     "load_sellers",
     "place_hold",

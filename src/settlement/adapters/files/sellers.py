@@ -16,6 +16,7 @@ from settlement.application.ports.files import ReadOptions
 from settlement.domain.errors import Invalid, Phrase
 from settlement.domain.money import DECIMALS, Money
 from settlement.domain.payouts.sellers import BankAccount, Seller, SellerFileRow, TaxType
+from settlement.domain.tax_details import TAX_FIELDS
 
 SELLERS = Layout(
     [
@@ -29,11 +30,18 @@ SELLERS = Layout(
         optional("minimum_payout", Cell.TEXT, ["min_payout", "최소지급액"]),
         optional("minimum_currency", Cell.TEXT, ["최소지급액통화"]),
         optional("tax_type", Cell.TEXT, ["과세유형"]),
+        optional("representative", Cell.TEXT, ["대표자", "대표자명", "대표자성명"]),
+        optional("address", Cell.TEXT, ["주소", "사업장주소"]),
+        optional("business_type", Cell.TEXT, ["업태"]),
+        optional("business_item", Cell.TEXT, ["종목"]),
+        optional("email", Cell.TEXT, ["이메일"]),
+        optional("industry_code", Cell.ID, ["업종코드"]),
+        optional("tax_details_from", Cell.DATE, ["적용일", "적용시작일"]),
     ],
     refuse_misspellings=True,
 )
 _ACCOUNT_COLUMNS = ("bank_code", "account_number", "account_holder")
-_KEPT_IF_ABSENT = ("withholding", "business_number", "minimum_payout", "tax_type")
+_KEPT_IF_ABSENT = ("withholding", "minimum_payout", *TAX_FIELDS)
 _FRACTION = re.compile(r"\.\d|,(?!00?\b)\d\d?\b")
 _BARE = re.compile(r"[\d\s.,']+")
 _TAX_TYPES = {tax_type.value: tax_type for tax_type in TaxType} | {
@@ -65,7 +73,7 @@ def read_sellers(path: Path, options: ReadOptions) -> Iterator[SellerFileRow]:
                 id=seller.seller_id,
                 line=earlier.line,
             )
-        return None if earlier else SellerFileRow(seller, unstated)
+        return None if earlier else SellerFileRow(seller, unstated, line)
 
     yield from table.read(row)
 

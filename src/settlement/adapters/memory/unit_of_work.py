@@ -40,6 +40,7 @@ from settlement.adapters.memory.settling import (
     MemorySettlements,
     MemorySuspense,
 )
+from settlement.adapters.memory.tax_details import MemoryTaxDetails
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.monitor import Monitor
 from settlement.domain.events import Event
@@ -84,6 +85,7 @@ class MemoryUnitOfWork:
     corrections = memory_store(MemoryCorrections)
 
     sellers = memory_store(MemorySellers)
+    tax_details = memory_store(MemoryTaxDetails)
     holds = memory_store(MemoryHolds)
     payout_items = memory_store(MemoryItems)
     payout_runs = memory_store(MemoryRuns)

@@ -7,7 +7,7 @@ from typing import Any
 
 from settlement.adapters.postgres.keyring import TOKEN, Keyring, encrypt_for
 from settlement.domain.payouts.sellers import masked
-from settlement.domain.secrecy import KeyLacking, LockedNumber, in_full, is_resident_number
+from settlement.domain.secrecy import KeyLacking, LockedNumber, is_resident_number
 
 _BOOKS_KEY = "select key_id, public_key, hash_key from encryption"
 
@@ -72,9 +72,6 @@ class Cipher:
 
     def decrypt_tax_number(self, stored: str | None) -> str | None:
         return self.decrypt_number(stored) if stored and _holds_token(stored) else stored
-
-    def tax_number_in_full(self, stored: str | None) -> str | None:
-        return (number := self.decrypt_tax_number(stored)) and in_full(number)
 
     @cached_property
     def _books(self) -> Any:

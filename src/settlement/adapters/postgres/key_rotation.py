@@ -13,6 +13,7 @@ from settlement.domain.secrecy import KeyLacking
 ENCRYPTED_COLUMNS = {
     "bank_accounts": ("fingerprints",),
     "bank_lines": ("description", "reference"),
+    "dated_tax_details": ("business_number",),
     "dead_letters": ("value",),
     "encryption": ("hash_key",),
     "invoices": ("business_number",),

@@ -220,6 +220,12 @@ day_checkpoints = _table(
 day_totals = _table(
     "day_totals", date="business_day period", text="kind currency account fee_name", numeric="amount"
 )
+dated_tax_details = _table(
+    "dated_tax_details",
+    key="seller_id applies_from",
+    text="seller_id name tax_type business_number representative address business_type business_item email industry_code",
+    date="applies_from",
+)
 dead_letters = _table(
     "dead_letters",
     key="id",
@@ -580,7 +586,10 @@ seller_periods = _table(
 sellers = _table(
     "sellers",
     key="seller_id",
-    text="seller_id name tax_type business_number bank_code account_number account_holder account_changed_by minimum_currency",
+    text="seller_id name tax_type business_number bank_code account_number account_holder account_changed_by minimum_currency"
+    " representative address business_type business_item email industry_code",
+    date="tax_details_from",
+    integer="version",
     boolean="withholding",
     numeric="minimum_payout",
 )

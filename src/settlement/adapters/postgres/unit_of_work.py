@@ -69,6 +69,7 @@ from settlement.adapters.postgres.settling.settlements import (
     PostgresSettlements,
 )
 from settlement.adapters.postgres.store import Batch, PostgresStore
+from settlement.adapters.postgres.tax_details import PostgresTaxDetails
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.monitor import Monitor
 from settlement.domain.events import Event
@@ -138,6 +139,7 @@ class PostgresUnitOfWork:
     audit_trail = store(PostgresAuditTrail)
 
     sellers = store(PostgresSellers)
+    tax_details = store(PostgresTaxDetails)
     holds = store(PostgresHolds)
     payout_items = store(PostgresItems)
     payout_runs = store(PostgresRuns)

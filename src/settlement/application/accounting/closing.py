@@ -8,6 +8,7 @@ from itertools import count
 from settlement.application.accounting.buyer_funds import book_buyer_funds, first_open_day
 from settlement.application.accounting.cover import outside_records
 from settlement.application.accounting.ports import AccountingUnitOfWork, BeginAccounting, Letter
+from settlement.application.accounting.reports import parties_on
 from settlement.application.accounting.views import WAIVABLE, CloseRecord, Closing, Waiver
 from settlement.application.clock_check import check_clock
 from settlement.application.ports.clock import Clock
@@ -22,7 +23,6 @@ from settlement.domain.accounting.evidence import (
 )
 from settlement.domain.accounting.invoices import VAT_RESPLIT, Figures, Invoice, figures_for
 from settlement.domain.accounting.months import ONE_DAY, check_over, last_day_of
-from settlement.domain.accounting.statements import StatementParty
 from settlement.domain.approval import ApprovalStatus
 from settlement.domain.checks import CheckResult, Verdict, fails_if, not_proved_if
 from settlement.domain.errors import Conflict, Invalid, Phrase
@@ -39,20 +39,33 @@ def issue_invoices(uow: AccountingUnitOfWork, month: date, actor: str) -> list[I
     check_clock(uow)
     check_over(month, uow.clock.today())
     uow.invoices.lock()
+    issued = due_invoices(uow, month, actor)
+    if issued:
+        month_end = uow.clock.start_of(last_day_of(month) + ONE_DAY) - timedelta(seconds=1)
+        uow.invoices.add(issued)
+        uow.ledger.append([_resplit(invoice, month_end) for invoice in issued if invoice.figures.vat_moved])
+        amendments = sum(invoice.amends is not None for invoice in issued)
+        counts = {"originals": len(issued) - amendments, "amendments": amendments}
+        uow.audit.write(actor, "invoices.issued", f"period/{month:%Y-%m}", details=counts)
+    return issued
+
+
+def due_invoices(uow: AccountingUnitOfWork, month: date, actor: str) -> list[Invoice]:
+    """What issuing would add now. An invoice whose seller's number has been mended is amended too."""
     if month <= (uow.periods.closed_through() or date.min):
         return []  # closing invoiced it, and it cannot have changed
     charges, invoiced = uow.invoices.charges(month), uow.invoices.invoiced(month)
     payers = sorted({*charges, *invoiced})
-    parties = uow.invoices.parties({seller_id for seller_id, _ in payers})
+    parties = parties_on(uow, {seller_id for seller_id, _ in payers}, month)
     serials = count(len(invoiced) + 1)
     now = uow.clock.now().astimezone(uow.clock.zone)  # an invoice bears the local date
     issued = []
     for seller_id, currency in payers:
         charged, earlier = charges.get((seller_id, currency), ()), invoiced.get((seller_id, currency))
         figures = figures_for(charged).less(earlier.figures if earlier else Figures())
-        if not figures.state_something:
+        seller = parties[seller_id]
+        if not figures.state_something and not (earlier and earlier.party.is_other_than(seller)):
             continue
-        seller = parties.get(seller_id, StatementParty(seller_id))
         number = f"{earlier.original}-A{earlier.documents}" if earlier else f"{month:%Y%m}-{next(serials):06}"
         issued.append(
             Invoice(
@@ -68,13 +81,6 @@ def issue_invoices(uow: AccountingUnitOfWork, month: date, actor: str) -> list[I
                 issued_by=actor,
             )
         )
-    if issued:
-        month_end = uow.clock.start_of(last_day_of(month) + ONE_DAY) - timedelta(seconds=1)
-        uow.invoices.add(issued)
-        uow.ledger.append([_resplit(invoice, month_end) for invoice in issued if invoice.figures.vat_moved])
-        amendments = sum(invoice.amends is not None for invoice in issued)
-        counts = {"originals": len(issued) - amendments, "amendments": amendments}
-        uow.audit.write(actor, "invoices.issued", f"period/{month:%Y-%m}", details=counts)
     return issued
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from settlement.application.accounting import views
 from settlement.application.accounting.buyer_funds import AwaitingCharges
 from settlement.application.ports.clock import Clock
+from settlement.application.ports.tax_details import TaxDetailsStore
 from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.domain.access import Principal
 from settlement.domain.accounting.bank_reconciliation import Difference
@@ -29,6 +30,7 @@ class Invoiced(NamedTuple):
     original: str
     documents: int
     figures: Figures
+    party: StatementParty  # as the latest document names it
 
 
 class InvoiceStore(Protocol):
@@ -41,15 +43,12 @@ class InvoiceStore(Protocol):
     def invoiced(self, month: date) -> Mapping[Payer, Invoiced]:
         """The sum of each original and its amendments."""
 
-    def parties(self, seller_ids: Collection[str]) -> Mapping[str, StatementParty]:
-        """Those of the sellers whose details are on file."""
-
     def add(self, invoices: Sequence[Invoice]) -> None: ...
 
     def issued(
         self, month: date | None, seller_id: str | None, after: str = "", limit: int | None = None
     ) -> Iterator[Invoice]:
-        """By number, which puts each amendment after its original."""
+        """By number, which puts each amendment after its original. A resident number is masked."""
 
 
 class Letter(NamedTuple):
@@ -262,6 +261,8 @@ class OpenDiscrepancies(Protocol):
 class AccountingUnitOfWork(UnitOfWork, Protocol):
     @property
     def invoices(self) -> InvoiceStore: ...
+    @property
+    def tax_details(self) -> TaxDetailsStore: ...
     @property
     def periods(self) -> PeriodStore: ...
     @property

@@ -1,6 +1,6 @@
 """Statements, the quarter's sales and the trial balance, from what the stores add up."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import date
 from functools import cache, partial
 from itertools import groupby
@@ -12,10 +12,23 @@ from settlement.application.accounting.views import AccountBalance, QuarterSales
 from settlement.domain.accounting.invoices import exempt_part
 from settlement.domain.accounting.statements import Letterhead, SellerStatement, StatementParty
 from settlement.domain.errors import NotFound
+from settlement.domain.tax_details import in_force, shown_number
 
 _SALES_KEY = ("seller_id", "currency", "payment_method", "amends", "seller_name", "business_number")
 _SALES_SUMS = ("sales", "refunds", "total", "platform_discount")
 _BALANCE_SUMS = ("opening", "change", "debit", "credit")
+
+
+def parties_on(
+    uow: AccountingUnitOfWork, seller_ids: Collection[str], day: date
+) -> dict[str, StatementParty]:
+    """One with no details on that day has its id alone."""
+    histories = uow.tax_details.histories(seller_ids)
+    details = {id: in_force(histories.get(id, {}), day) for id in seller_ids}
+    return {
+        id: StatementParty(id, each.name, each.business_number) if each else StatementParty(id)
+        for id, each in details.items()
+    }
 
 
 def statements_of(
@@ -28,7 +41,8 @@ def statements_of(
 ) -> list[SellerStatement]:
     """One for each currency. The unit of work must see one moment throughout."""
     store, letterhead = uow.statements, Letterhead(issuer, uow.clock.today(), uow.clock.zone.key)
-    seller = uow.invoices.parties([seller_id]).get(seller_id, StatementParty(seller_id))
+    seller = parties_on(uow, [seller_id], last)[seller_id]
+    seller = seller._replace(business_number=shown_number(seller.business_number))
     found = [ends for ends in store.ends(seller_id, first, last) if currency in (None, ends.currency)]
     if not found and currency:
         raise NotFound(
@@ -49,8 +63,10 @@ def statements_of(
     ]
 
 
-def quarter_sales(first: date, sold: Iterable[Sold]) -> Iterator[QuarterSales]:
-    quarter = f"{first.year}-Q{first.month // 3 + 1}"
+def sales_in(first: date, last: date, sold: Iterable[Sold]) -> Iterator[QuarterSales]:
+    """The days are a quarter's, or a month's."""
+    quarter = f"{first.year}-Q{(first.month + 2) // 3}"
+    month = f"{first:%Y-%m}" if first.month == last.month else None
     for key, rows in groupby(sold, attrgetter(*_SALES_KEY)):
         sums = dict.fromkeys((*_SALES_SUMS, "exempt"), 0)
         for row in rows:
@@ -59,7 +75,7 @@ def quarter_sales(first: date, sold: Iterable[Sold]) -> Iterator[QuarterSales]:
                 sums[name] += getattr(row, name)
         fields: dict[str, Any] = dict(zip(_SALES_KEY, key, strict=True)) | sums
         if any(sums.values()):  # otherwise all of it was reversed
-            yield QuarterSales(quarter=quarter, taxable=sums["total"] - sums["exempt"], **fields)
+            yield QuarterSales(quarter=quarter, month=month, taxable=sums["total"] - sums["exempt"], **fields)
 
 
 def with_totals(balances: Iterable[AccountBalance]) -> Iterator[AccountBalance]:

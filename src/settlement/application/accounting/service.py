@@ -4,26 +4,29 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import Any
 
-from settlement.application.accounting import closing, views
+from settlement.application.accounting import closing, filings, views
 from settlement.application.accounting.bank_reconciliation import reconcile_bank
 from settlement.application.accounting.buyer_funds import book_buyer_funds, book_news
 from settlement.application.accounting.cover import CoverReader, present_health
 from settlement.application.accounting.explanations import explain_order, explain_payout
 from settlement.application.accounting.ports import AccountingUnitOfWork, Reconciler
-from settlement.application.accounting.reports import quarter_sales, statements_of, with_totals
+from settlement.application.accounting.reports import sales_in, statements_of, with_totals
 from settlement.application.ids import resolve_id, resolve_ids
 from settlement.application.service import Service, requires
 from settlement.application.transactions import transact
 from settlement.domain.access import Permission, Principal
 from settlement.domain.accounting.bank_reconciliation import BankReconciliation
 from settlement.domain.accounting.cover import Cover
+from settlement.domain.accounting.filings import Filing, FilingKind
 from settlement.domain.accounting.health import OperatingState
 from settlement.domain.accounting.invoices import Invoice
 from settlement.domain.accounting.months import ONE_DAY, chosen_days
 from settlement.domain.accounting.statements import SellerStatement
 from settlement.domain.errors import NotFound
 from settlement.domain.ids import IdKind, ScopedId
+from settlement.domain.tax_details import History, TaxDetails
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class AccountingService(Service[AccountingUnitOfWork]):
     ) -> Iterator[views.QuarterSales]:
         with self._snapshot() as uow:
             seller_id = resolve_id(uow, IdKind.SELLER, seller_id)
-            yield from quarter_sales(first, uow.book_reports.sold(first, last, seller_id))
+            yield from sales_in(first, last, uow.book_reports.sold(first, last, seller_id))
 
     @requires(Permission.READ)
     def withholding(
@@ -120,6 +123,53 @@ class AccountingService(Service[AccountingUnitOfWork]):
     @requires(Permission.ACCOUNT)
     def issue_invoices(self, who: Principal, month: date) -> list[Invoice]:
         return transact(self._begin, closing.issue_invoices, month, who.name)
+
+    @requires(Permission.READ)
+    def marketplace(self, who: Principal) -> History:
+        """Its own tax details, the latest first."""
+        with self._snapshot() as uow:
+            return dict(sorted(filings.marketplace_history(uow).items(), reverse=True))
+
+    @requires(Permission.ACCOUNT)
+    def save_marketplace(
+        self, who: Principal, details: TaxDetails, since: date | None = None, seen: str | None = None
+    ) -> bool:
+        return transact(self._begin, filings.save_marketplace, details, since, who.name, seen)
+
+    @requires(Permission.READ)
+    def check_filing(
+        self, who: Principal, kind: FilingKind, period: str, seller_id: str | None = None
+    ) -> views.FilingCheck:
+        """What the filing adds up to, and what is not in it. No resident number is whole."""
+        filing = self._filing(kind, period, seller_id)
+        return views.FilingCheck(
+            kind, filing.period, len(filing.filed), filing.amount, filing.tax, filing.apart, filing.lacking
+        )
+
+    @requires(Permission.ACCOUNT)
+    def export_filing(
+        self,
+        who: Principal,
+        kind: FilingKind,
+        period: str,
+        seller_id: str | None = None,
+        partial: bool = False,
+    ) -> Filing[Any]:
+        """Audited, since it holds whole resident numbers. Only with `partial` may a seller be lacking."""
+        filing = self._filing(kind, period, seller_id)
+        if not partial:
+            filing.check_whole()
+        transact(self._begin, filings.record_export, filing, who.name)
+        return filing
+
+    def _filing(self, kind: FilingKind, period: str, seller_id: str | None) -> Filing[Any]:
+        with self._snapshot() as uow:
+            seller_id = resolve_id(uow, IdKind.SELLER, seller_id)
+            if seller_id and not uow.ledger.balances([seller_id]):
+                raise NotFound(
+                    "nothing has been booked for seller {seller}", code="nothing_booked", seller=seller_id
+                )
+            return filings.prepare(uow, kind, period, seller_id)
 
     @requires(Permission.READ)
     def preview_close(

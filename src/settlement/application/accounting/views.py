@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from settlement.domain.accounting.cover import Cover
 from settlement.domain.accounting.evidence import OutsideRecords
 from settlement.domain.accounting.explanations import CalculationStep
+from settlement.domain.accounting.filings import FilingKind, SetAside
 from settlement.domain.accounting.health import OperatingState
 from settlement.domain.checks import CheckResult, Verdict
 from settlement.domain.ledger import Posting
@@ -79,6 +80,7 @@ class QuarterSales(NamedTuple):
     total: int
     platform_discount: int  # the part of the total that the platform paid, and not the buyer
     amends: str | None = None  # the closed quarter that these figures belong to, but came too late for
+    month: str | None = None  # if the report is of one month
 
 
 class WithholdingTotal(NamedTuple):
@@ -95,6 +97,16 @@ class WithholdingTotal(NamedTuple):
     income_tax: int
     local_tax: int
     withheld: int
+
+
+class FilingCheck(NamedTuple):
+    kind: FilingKind
+    period: str
+    rows: int
+    amount: int  # in won, as is the tax
+    tax: int
+    apart: Sequence[SetAside]
+    lacking: Sequence[SetAside]
 
 
 class AccountBalance(NamedTuple):

@@ -4,11 +4,17 @@ from datetime import date
 from typing import NamedTuple
 
 from settlement.application.payouts.ports import PayoutsUnitOfWork
-from settlement.domain.errors import Phrase
 from settlement.domain.money import Money
 from settlement.domain.payouts.payouts import LeftOut, Payout, PayoutRun
 from settlement.domain.payouts.references import payout_id_of, run_id_of
-from settlement.domain.payouts.rules import UNCLAIMED, Payee, PayoutBlocks, new_payout, why_not_draft
+from settlement.domain.payouts.rules import (
+    UNCLAIMED,
+    Payee,
+    PayoutBlocks,
+    held_reason,
+    new_payout,
+    why_not_draft,
+)
 from settlement.domain.payouts.sellers import BankAccount, Seller
 from settlement.domain.settling.sales import SaleKey
 
@@ -26,12 +32,10 @@ def draft_runs(uow: PayoutsUnitOfWork, day: date, blocks: PayoutBlocks, actor: s
     payable: list[tuple[Payee, Seller, BankAccount]] = []
     for payee, amount in due.items():
         seller = sellers.get(payee.seller_id)
-        if seller is None or seller.account is None:
-            reason: str | None = Phrase("the seller has no bank details")
-        elif not (reason := why_not_draft(seller, Money(amount, payee.currency), blocks)):
-            payable.append((payee, seller, seller.account))
-        if reason:
+        if reason := why_not_draft(seller, Money(amount, payee.currency), blocks):
             left_out.append(LeftOut(payee.seller_id, payee.currency, amount, reason))
+        elif seller and seller.account:
+            payable.append((payee, seller, seller.account))
 
     kinds = sorted({(payee.currency, payee.sandbox) for payee, _, _ in payable})
     runs = {
@@ -66,13 +70,7 @@ def unclaimed_by(
         for sale, kept in blocks.held_among(unclaimed).items():
             amount -= kept
             held.append(sale)
-            reason = Phrase(
-                "order {order}, line {line} is on hold: {reason}",
-                order=sale.order_id,
-                line=sale.line_id,
-                reason=blocks.why_held(sale),
-            )
-            notes.append(LeftOut(payee.seller_id, payee.currency, kept, reason))
+            notes.append(LeftOut(payee.seller_id, payee.currency, kept, held_reason(sale, blocks)))
         if amount:
             due[payee] = amount
     return due, held, notes

@@ -9,6 +9,7 @@ from settlement.application.payouts.ports import PayoutEvidence, PayoutsUnitOfWo
 from settlement.domain.approval import ApprovalRule
 from settlement.domain.errors import Conflict
 from settlement.domain.money import Money
+from settlement.domain.payouts.deadline import Deadline
 from settlement.domain.payouts.rules import PayoutBlocks
 
 U = TypeVar("U", bound=PayoutsUnitOfWork)
@@ -24,6 +25,7 @@ class PayoutPolicy:
     # Whether a rail that moves no money may mark real sales as paid.
     rehearsal: bool = False
     lease: timedelta = LEASE
+    deadline: Deadline = field(default_factory=Deadline)
 
 
 def why_nothing_is_sent(uow: U, evidence: PayoutEvidence[U]) -> Conflict | None:

@@ -8,7 +8,9 @@ from typing import NamedTuple, Protocol, TypeVar
 from settlement.application.payouts.views import ChangedAccount, Owed, SellerActivity, SellerSummary
 from settlement.application.ports.files import ReadOptions
 from settlement.application.ports.rail import BankFile, ResultRow
+from settlement.application.ports.tax_details import TaxDetailsStore
 from settlement.application.ports.unit_of_work import UnitOfWork
+from settlement.domain.payouts.deadline import Deadline, Unpaid
 from settlement.domain.payouts.payouts import LeftOut, Payout, PayoutRun, RunSummary
 from settlement.domain.payouts.rules import Payee, Portion
 from settlement.domain.payouts.sellers import Hold, HoldTarget, Seller, SellerFileRow
@@ -157,6 +159,9 @@ class PayoutReports(Protocol):
     def left_out(self, after: int, limit: int | None) -> list[tuple[int, LeftOut]]:
         """What the latest draft noted, each with its position."""
 
+    def unpaid(self, deadline: Deadline, held_orders: Collection[HoldTarget]) -> list[Unpaid]:
+        """All the real money that is unpaid to sellers of which some is late, by seller and currency."""
+
     def has_file(self, run_id: str) -> bool: ...
 
     def is_answered(self, run_id: str) -> bool:
@@ -177,6 +182,8 @@ class PayoutFiles(Protocol):
 class PayoutsUnitOfWork(UnitOfWork, Protocol):
     @property
     def sellers(self) -> SellerStore: ...
+    @property
+    def tax_details(self) -> TaxDetailsStore: ...
     @property
     def holds(self) -> HoldStore: ...
     @property

@@ -3,8 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
+from datetime import date
+from itertools import chain
 from typing import NamedTuple
 
+from settlement.application.errors import BadFile, FileProblem
 from settlement.application.ids import admit_ids, resolve_sale_key
 from settlement.application.payouts.ports import PayoutsUnitOfWork
 from settlement.application.payouts.runs import raise_versions, void_payouts
@@ -17,6 +20,19 @@ from settlement.domain.payouts.sellers import Hold, HoldTarget, Seller, SellerFi
 from settlement.domain.secrecy import without_resident_number
 from settlement.domain.settling.contracts import EVERY_SELLER
 from settlement.domain.settling.sales import SaleKey
+from settlement.domain.tax_details import (
+    ALWAYS,
+    TAX_FIELDS,
+    History,
+    TaxDetails,
+    changes_between,
+    faults_in,
+    faults_of,
+    from_month_on,
+    in_force,
+    restated,
+    shown_number,
+)
 
 _FIELDS = [field.name for field in fields(Seller) if field.compare and field.name != "seller_id"]
 
@@ -34,12 +50,18 @@ def save_sellers(
 
 
 def load_sellers(
-    uow: PayoutsUnitOfWork, rows: Iterable[SellerFileRow], actor: str, *, confirm_new_ids: bool = False
+    uow: PayoutsUnitOfWork,
+    rows: Iterable[SellerFileRow],
+    actor: str,
+    *,
+    confirm_new_ids: bool = False,
+    file: str | None = None,
 ) -> Saved:
     """Each seller comes once. What a row leaves unstated stays as it is."""
+    first_open = uow.tax_details.first_open_month()
     rows = _admitted(uow, rows, actor, confirm_new_ids)
     uow.payout_items.lock()
-    saved = [_save(uow, batch, actor) for batch in batches(rows)]
+    saved = [_save(uow, batch, actor, first_open, file) for batch in batches(rows)]
     return Saved(*map(sum, zip(*saved, strict=True)))
 
 
@@ -56,26 +78,44 @@ def _admitted(
     return list(by_id.values())
 
 
-def _save(uow: PayoutsUnitOfWork, rows: Sequence[SellerFileRow], actor: str) -> Saved:
+def _save(
+    uow: PayoutsUnitOfWork, rows: Sequence[SellerFileRow], actor: str, first_open: date, file: str | None
+) -> Saved:
     known = uow.sellers.lock([row.seller.seller_id for row in rows])
+    histories = uow.tax_details.histories(known)
     currencies = _likely_currencies(uow, [row.seller for row in rows], known)
-    added, changed, moved = [], [], {}
-    for seller, unstated in rows:
-        before = known.get(seller.seller_id)
-        seller = seller.with_minimum_in(currencies.get(seller.seller_id, ()))
+    added, changed, moved, earlier, problems = [], [], {}, {}, []
+    for row in rows:
+        id = row.seller.seller_id
+        before, history = known.get(id), histories.get(id, {})
+        row = row._replace(seller=row.seller.with_minimum_in(currencies.get(id, ())))
+        try:
+            seller, dated = _as_meant(row, before, history, first_open, uow.clock.today())
+        except Invalid as fault:
+            if not file:
+                raise
+            problems.append(FileProblem.of(row.line, fault))
+            continue
         if before is None:
-            added.append(replace(seller, account_changed_by=actor if seller.account else None))
+            added.append(replace(seller, account_changed_by=actor if seller.account else None, version=1))
             continue
-        seller = replace(
-            seller, **{name: getattr(before, name) for name in (*unstated, "account_changed_by")}
-        )
-        if seller == before:
+        if seller == before and dated == history:
             continue
+        _check_seen(row, before)
+        seller = replace(seller, account_changed_by=before.account_changed_by, version=before.version + 1)
         if seller.account != before.account:
-            seller = moved[seller.seller_id] = replace(seller, account_changed_by=actor)
+            seller = moved[id] = replace(seller, account_changed_by=actor)
         changed.append(seller)
-        action = "seller.account_changed" if seller.seller_id in moved else "seller.changed"
-        uow.audit.write(actor, action, f"seller/{seller.seller_id}", details=_changes(before, seller))
+        earlier[id] = {month: dated[month] for month in sorted(dated)[:-1] if dated != history}
+        changes: dict[str, object] = {**_changes(before, seller)}
+        for month, details in earlier[id].items():
+            if details != history.get(month):
+                changes[f"from {month:%Y-%m}"] = changes_between(in_force(history, month), details)
+        action = "seller.account_changed" if id in moved else "seller.changed"
+        uow.audit.write(actor, action, f"seller/{id}", details=changes)
+    if file and problems:
+        raise BadFile(file, problems)
+    uow.tax_details.keep(earlier)
     if added:
         accounts = {seller.seller_id: seller.account and str(seller.account) for seller in added}
         subject = f"seller/{added[0].seller_id}" if len(added) == 1 else "sellers"
@@ -84,6 +124,36 @@ def _save(uow: PayoutsUnitOfWork, rows: Sequence[SellerFileRow], actor: str) -> 
     if moved:
         _void_approvals(uow, moved, actor)
     return Saved(len(added), len(changed), len(moved))
+
+
+def _check_seen(row: SellerFileRow, before: Seller) -> None:
+    if row.seen == 0:
+        raise Conflict("seller {id} is on file already", code="seller_exists", id=before.seller_id)
+    if row.seen not in (None, before.version):
+        raise Conflict("somebody has changed these details since you opened them", code="details_changed")
+
+
+def _as_meant(
+    row: SellerFileRow, before: Seller | None, history: History, first_open: date, today: date
+) -> tuple[Seller, History]:
+    """The seller, which bears its latest tax details; and its tax details in every month."""
+    seller, since = row.seller, row.seller.tax_details_from
+    stated = TaxDetails.of(seller)
+    stored = next(iter(from_month_on(history, since or date.max)), None)
+    if before and stored:
+        kept = set(row.unstated)
+        if stated.business_number == shown_number(stored.business_number):
+            kept.add("business_number")  # a resident number comes back as it was shown
+        stated = stated._replace(**{name: getattr(stored, name) for name in kept & set(TAX_FIELDS)})
+        seller = replace(seller, **{name: getattr(before, name) for name in kept})
+    history = restated(history, stated, since, first_open, today)
+    latest = max(history)
+    seller = replace(
+        seller, **history[latest]._asdict(), tax_details_from=None if latest == ALWAYS else latest
+    )
+    for fault in chain(faults_in(stated, stored), faults_of(seller, before)):
+        raise fault
+    return seller, history
 
 
 def _likely_currencies(

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from functools import partial
+from itertools import islice
 from logging import getLogger
 from pathlib import Path
 
@@ -12,12 +13,20 @@ from settlement.application.errors import Unavailable
 from settlement.application.ids import resolve_id
 from settlement.application.payouts import outcomes, sellers
 from settlement.application.payouts.drafting import Draft, draft_runs
+from settlement.application.payouts.overdue import find_overdue
 from settlement.application.payouts.policy import PayoutPolicy, U, find_blocks
 from settlement.application.payouts.ports import Earnings, PayoutEvidence, PayoutFiles, PayoutsUnitOfWork
 from settlement.application.payouts.recovery import record_lost_transfers
 from settlement.application.payouts.runs import approve_run, cancel_run, find_run
 from settlement.application.payouts.sending import Sending, TransferPoller, commit_run
-from settlement.application.payouts.views import LoadedSellers, RunReview, SellerOverview, SellerSummary
+from settlement.application.payouts.views import (
+    DeadlineReport,
+    LoadedSellers,
+    RunReview,
+    SellerFault,
+    SellerOverview,
+    SellerSummary,
+)
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.files import ReadOptions
 from settlement.application.ports.monitor import Alarms
@@ -31,6 +40,7 @@ from settlement.domain.calendar import MAX_CLOCK_SKEW_MINUTES
 from settlement.domain.errors import Conflict, Invalid, NotFound, Phrase
 from settlement.domain.fields import check_day
 from settlement.domain.ids import IdKind
+from settlement.domain.payouts.deadline import CountedFrom, Deadline
 from settlement.domain.payouts.payouts import (
     UNKNOWN_RAIL,
     LeftOut,
@@ -38,9 +48,10 @@ from settlement.domain.payouts.payouts import (
     PayoutStatus,
     RunSummary,
 )
-from settlement.domain.payouts.sellers import Hold, HoldTarget, Seller
+from settlement.domain.payouts.sellers import Hold, HoldTarget, Seller, SellerFileRow
 from settlement.domain.secrecy import kept_file_name
 from settlement.domain.settling.sales import SaleKey
+from settlement.domain.tax_details import History, faults_of
 
 log = getLogger(__name__)
 
@@ -66,11 +77,19 @@ class PayoutService(Service[U]):
         return transact(self._begin, sellers.save_sellers, given, who.name, confirm_new_ids=confirm_new_ids)
 
     @requires(Permission.ACCOUNT)
+    def save_seller(
+        self, who: Principal, given: SellerFileRow, confirm_new_ids: bool = False
+    ) -> sellers.Saved:
+        return transact(self._begin, sellers.load_sellers, [given], who.name, confirm_new_ids=confirm_new_ids)
+
+    @requires(Permission.ACCOUNT)
     def load_sellers(
         self, who: Principal, path: Path, options: ReadOptions, confirm_new_ids: bool = False
     ) -> LoadedSellers:
         rows = list(self.files.sellers(path, options))
-        saved = transact(self._begin, sellers.load_sellers, rows, who.name, confirm_new_ids=confirm_new_ids)
+        saved = transact(
+            self._begin, sellers.load_sellers, rows, who.name, confirm_new_ids=confirm_new_ids, file=path.name
+        )
         unbanked = sum(row.seller.account is None for row in rows)
         return LoadedSellers(len(rows), **saved._asdict(), without_account=unbanked)
 
@@ -191,6 +210,38 @@ class PayoutService(Service[U]):
                 return
             page = partial(uow.payout_reports.sellers, limit=limit or BATCH_SIZE)
             yield from page(after) if limit else every_row(page, lambda seller: seller.seller_id, after)
+
+    @requires(Permission.READ)
+    def tax_history(self, who: Principal, seller_id: str) -> History:
+        """The latest first, with resident numbers masked. Empty for a seller with no details."""
+        with self._snapshot() as uow:
+            id = resolve_id(uow, IdKind.SELLER, seller_id)
+            history = uow.tax_details.histories([id]).get(id, {})
+            return {month: history[month].masked() for month in sorted(history, reverse=True)}
+
+    @requires(Permission.READ)
+    def sellers_to_mend(
+        self, who: Principal, after: str = "", limit: int | None = None
+    ) -> list[list[SellerFault]]:
+        """The faults of each seller that has any."""
+        each = (
+            [
+                SellerFault(seller.seller_id, seller.name, fault.field, fault.reason)
+                for fault in faults_of(seller)
+            ]
+            for seller in self.list_sellers(who, after)
+        )
+        return list(islice(filter(None, each), limit))
+
+    @requires(Permission.READ)
+    def overdue(
+        self, who: Principal, days: int | None = None, counted_from: CountedFrom | None = None
+    ) -> DeadlineReport:
+        usual = self.policy.deadline
+        deadline = Deadline(usual.days if days is None else days, counted_from or usual.counted_from)
+        return DeadlineReport(
+            deadline, transact(self._begin, find_overdue, self.evidence, self.policy, deadline)
+        )
 
     @requires(Permission.READ)
     def seller_summaries(self, who: Principal, after: str, limit: int) -> list[SellerSummary]:

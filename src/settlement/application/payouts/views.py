@@ -5,6 +5,7 @@ from datetime import date
 from typing import NamedTuple, Protocol
 
 from settlement.application.ports.rail import BankFile as BankFile
+from settlement.domain.payouts.deadline import Deadline, Overdue
 from settlement.domain.payouts.payouts import Payout, RunSummary
 from settlement.domain.payouts.sellers import Hold, Seller
 
@@ -82,3 +83,17 @@ class RunReview(NamedTuple):
     is_own: bool  # so somebody else must approve it
     rails: list[str]
     usual_rail: str
+
+
+class SellerFault(NamedTuple):
+    """A stored detail that would now be refused."""
+
+    seller_id: str
+    name: str
+    field: str
+    problem: str
+
+
+class DeadlineReport(NamedTuple):
+    deadline: Deadline
+    overdue: list[Overdue]

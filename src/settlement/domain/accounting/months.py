@@ -9,6 +9,7 @@ from settlement.domain.fields import FIRST_YEAR, LAST_YEAR
 
 MONTH_PATTERN = r"^([0-9]{4})-([0-9]{1,2})$"
 QUARTER_PATTERN = r"^([0-9]{4})-?[Qq]([1-4])$"
+PERIOD_PATTERN = f"{MONTH_PATTERN}|{QUARTER_PATTERN}"
 ONE_DAY = timedelta(days=1)
 
 
@@ -26,6 +27,13 @@ def parse_quarter(text: str) -> tuple[date, date]:
         raise Invalid("quarter", "{text!r} is not a quarter, such as 2026-Q1", text=text[:20])
     first = date(_year("quarter", found[1]), 3 * int(found[2]) - 2, 1)
     return first, last_day_of(first.replace(month=first.month + 2))
+
+
+def parse_months(text: str) -> tuple[date, date]:
+    """The first and last day of a quarter, or of a month."""
+    if "q" in text.lower():
+        return parse_quarter(text)
+    return (month := parse_month(text)), last_day_of(month)
 
 
 def last_day_of(month: date) -> date:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
+from settlement.domain.payouts.sellers import compact
 from settlement.domain.settling.fee_lines import ADJUSTING_KINDS, ADJUSTMENTS, FeeLine, with_commission
 
 FEE_LINE = "fee"  # the kind of a further fee's line, whose description is its name
@@ -15,6 +16,11 @@ class StatementParty(NamedTuple):
     id: str
     name: str | None = None
     business_number: str | None = None
+
+    def is_other_than(self, other: "StatementParty") -> bool:
+        """Hyphens make no other taxpayer."""
+        numbers = self.business_number or "", other.business_number or ""
+        return compact(numbers[0]) != compact(numbers[1])
 
 
 class StatementMovement(NamedTuple):

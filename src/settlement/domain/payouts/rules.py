@@ -91,7 +91,18 @@ def new_payout(id: str, run: PayoutRun, seller: Seller, account: BankAccount, gr
     return Payout(id, run.run_id, run.day, seller.seller_id, run.currency, gross, *withheld, account)
 
 
-def why_not_draft(seller: Seller, due: Money, blocks: PayoutBlocks) -> str | None:
+def held_reason(sale: SaleKey, blocks: PayoutBlocks) -> str:
+    return Phrase(
+        "order {order}, line {line} is on hold: {reason}",
+        order=sale.order_id,
+        line=sale.line_id,
+        reason=blocks.why_held(sale),
+    )
+
+
+def why_not_draft(seller: Seller | None, due: Money, blocks: PayoutBlocks) -> str | None:
+    if seller is None or seller.account is None:
+        return Phrase("the seller has no bank details")
     if due.amount < 0:
         return Phrase("the balance is negative, and carries forward")
     if reason := blocks.against(seller, due.currency):

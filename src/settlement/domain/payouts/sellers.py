@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
@@ -71,11 +71,19 @@ class Seller:
     account: BankAccount | None = None
     tax_type: TaxType | None = None
     business_number: str | None = None
+    representative: str | None = None
+    address: str | None = None
+    business_type: str | None = None
+    business_item: str | None = None
+    email: str | None = None
+    industry_code: str | None = None
+    tax_details_from: date | None = None  # the month from which the name and the fields above apply
     withholding: bool = False
     minimum_payout: Decimal = Decimal(0)  # in major units
     minimum_currency: str | None = None  # a stored minimum has one; other currencies have no minimum
     # Who entered or replaced the account, until somebody else has approved a payout to it.
     account_changed_by: str | None = field(default=None, compare=False)
+    version: int = field(default=1, compare=False)  # rises with each change of its details
 
     def __post_init__(self) -> None:
         check_id("seller_id", self.seller_id)
@@ -121,10 +129,12 @@ class Seller:
 
 
 class SellerFileRow(NamedTuple):
-    """A row of a sellers file, and the fields that the file has no column for."""
+    """A seller as it is sent, and the fields that the sender said nothing of."""
 
     seller: Seller
     unstated: frozenset[str] = frozenset()
+    line: int | None = None
+    seen: int | None = None  # the version that the sender saw; 0 for a seller that must be new
 
 
 class HoldTarget(NamedTuple):

@@ -17,6 +17,7 @@ MEDIA_TYPES = {
     "csv": "text/csv",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "html": "text/html",
+    "zip": "application/zip",
 }
 
 
@@ -39,7 +40,7 @@ def download(name: str, format: str, write: Callable[[IO[bytes]], None]) -> Resp
         "Content-Security-Policy": PAGE_POLICY,
         "X-Content-Type-Options": "nosniff",
     }
-    if format in ("csv", "xlsx"):
+    if format in ("csv", "xlsx", "zip"):
         headers["Content-Disposition"] = f'attachment; filename="{name}.{format}"'
     return StreamingResponse(_chunks(file), media_type=MEDIA_TYPES[format], headers=headers)
 

@@ -8,6 +8,7 @@ from settlement.application.ports.translations import Homonym
 from settlement.domain.errors import Phrase
 from settlement.domain.money import Money
 from settlement.domain.payouts.sellers import BankAccount, masked
+from settlement.domain.secrecy import without_resident_number
 from settlement.entrypoints.console.names import NAMES
 from settlement.entrypoints.remedies import for_console
 from settlement.entrypoints.wording import Wording, figure
@@ -47,6 +48,9 @@ class Words(Wording):
 
     def account_text(self, account: BankAccount) -> str:
         return f"{account.bank_code} {masked(account.number)[-8:].replace('*', '•')} {account.holder}"
+
+    def tax_number(self, number: str) -> str:
+        return without_resident_number(number)
 
     def time(self, instant: datetime) -> str:
         local = instant.astimezone(self.zone)

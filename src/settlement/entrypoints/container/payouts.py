@@ -1,6 +1,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import lru_cache
 from operator import eq
 from typing import Any
 
@@ -8,21 +9,27 @@ from dependency_injector import containers, providers
 
 from settlement.adapters.files.sellers import read_sellers
 from settlement.adapters.files.transfer_results import read_results
+from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.payouts.invariants import PAYOUT_INVARIANTS, payout_gauges
 from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork
 from settlement.application.adjustments.opening import release_opening_reserves
 from settlement.application.payouts.policy import PayoutPolicy
 from settlement.application.payouts.service import PayoutService
 from settlement.application.payouts.unmarking import Unmarker
+from settlement.application.ports.monitor import Gauge
 from settlement.application.ports.rail import SANDBOX_RAIL
 from settlement.application.reconciliation.bank_statements import BankPolicy, match_transfers
 from settlement.application.reconciliation.gateway import GatewayPolicy, recheck_orders
 from settlement.application.settling.settle import release_reserves, settle
 from settlement.application.settling.views import SellerBalance, seller_balances
+from settlement.domain.access import SCHEDULER
+from settlement.domain.payouts.deadline import Deadline
 from settlement.domain.payouts.sellers import HoldTarget
 from settlement.domain.reconciliation.transfers import OpenLine
 from settlement.domain.settling.sales import SaleKey
 from settlement.entrypoints.container.registrations import Registrations
+
+OVERDUE_KEPT_SECONDS = 900  # the report reads every unpaid posting, which is too slow for each scrape
 
 
 class PayoutFileReaders:
@@ -84,6 +91,19 @@ class MatchedLines:
         match_transfers(uow, self.bank_policy, actor)
 
 
+def gauges_of(service: PayoutService[Any], database: Database) -> list[Gauge]:
+    @lru_cache(maxsize=1)
+    def sellers_overdue(_: float) -> int:
+        return len({each.seller_id for each in service.overdue(SCHEDULER).overdue})
+
+    overdue = Gauge(
+        "payouts_overdue_sellers_count",
+        "Sellers with money that is past the deadline and still unpaid.",
+        lambda: sellers_overdue(service.clock.now().timestamp() // OVERDUE_KEPT_SECONDS),
+    )
+    return [*payout_gauges(database), overdue]
+
+
 class PayoutsContainer(containers.DeclarativeContainer):
     config = providers.Configuration()
     core = providers.DependenciesContainer()
@@ -96,6 +116,7 @@ class PayoutsContainer(containers.DeclarativeContainer):
         discrepancy_threshold=config.payout_discrepancy_threshold,
         rehearsal=providers.Callable(eq, config.payout_rail, SANDBOX_RAIL),
         lease=providers.Factory(timedelta, seconds=config.payout_lease_seconds),
+        deadline=providers.Factory(Deadline, config.payout_deadline_days, config.payout_deadline_from),
     )
     service = providers.ThreadSafeSingleton(
         PayoutService[PostgresUnitOfWork],
@@ -116,5 +137,5 @@ class PayoutsContainer(containers.DeclarativeContainer):
         jobs=service.provided.jobs.call(draft_daily=config.payout_draft_daily),
         kinds=providers.List(unmarker.provided.kind.call()),
         invariants=PAYOUT_INVARIANTS,
-        gauges=providers.Factory(payout_gauges, core.database),
+        gauges=providers.Factory(gauges_of, service, core.database),
     )

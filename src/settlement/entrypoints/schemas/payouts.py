@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, StrictBool
 from settlement.domain.checks import Verdict
 from settlement.domain.payouts.payouts import Payout, PayoutStatus, RunSummary
 from settlement.domain.payouts.sellers import BankAccount, Hold, HoldTarget, Seller, TaxType, masked
+from settlement.domain.tax_details import shown_number
 from settlement.entrypoints.schemas.fields import Body, Id, ReasonBody, Text
 
 Fields = dict[str, object]
@@ -22,9 +23,17 @@ class SellerRow(BaseModel):
     account_holder: str | None
     withholding: bool
     tax_type: TaxType | None
-    business_number: str | None
+    business_number: str | None = Field(description="A resident number is masked.")
     minimum_payout: Decimal = Field(description="In major units.")
     minimum_currency: str | None
+    representative: str | None
+    address: str | None
+    business_type: str | None
+    business_item: str | None
+    email: str | None
+    industry_code: str | None
+    tax_details_from: date | None = Field(description="The month from which its latest tax details apply.")
+    version: int
 
 
 class HoldRow(BaseModel):
@@ -93,6 +102,16 @@ class SellerBody(Body):
     business_number: Id | None = None
     minimum_payout: MajorUnits = Field("0", description="In major units.")
     minimum_currency: Text | None = Field(None, description="Needed unless sales or contracts show just one.")
+    representative: Text | None = None
+    address: Text | None = None
+    business_type: Text | None = None
+    business_item: Text | None = None
+    email: Text | None = None
+    industry_code: Text | None = None
+    tax_details_from: date | None = Field(
+        None, description="Any day of an open month. Without it, the latest tax details are mended."
+    )
+    version: Serial | None = Field(None, description="The one that you read. Refused if it has changed.")
 
 
 class HoldBody(Body):
@@ -200,7 +219,8 @@ def _account_fields(account: BankAccount | None) -> Fields:
 
 
 def seller_fields(seller: Seller) -> Fields:
-    return _fields(SellerRow, seller, **_account_fields(seller.account))
+    number = shown_number(seller.business_number)
+    return _fields(SellerRow, seller, business_number=number, **_account_fields(seller.account))
 
 
 def hold_fields(hold: Hold) -> Fields:

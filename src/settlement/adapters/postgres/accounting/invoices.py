@@ -1,9 +1,9 @@
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from fractions import Fraction
 
-from sqlalchemy import ARRAY, Text, any_, literal, select
+from sqlalchemy import func, select
 
 from settlement.adapters.postgres.accounting.real_money import IS_REAL, ITS_OWN_ROW, OF_ITS_SALE, posted_on
 from settlement.adapters.postgres.database import as_json
@@ -11,14 +11,16 @@ from settlement.adapters.postgres.records import fields_of, record_of, values_of
 from settlement.adapters.postgres.settling.contracts import load_terms
 from settlement.adapters.postgres.settling.fee_lines import each_line, lines_in
 from settlement.adapters.postgres.store import PostgresStore
-from settlement.adapters.postgres.tables import invoices, sellers
+from settlement.adapters.postgres.tables import invoices
 from settlement.application.accounting.ports import Invoiced, Payer
 from settlement.domain.accounting.invoices import VAT_RESPLIT, Charged, Figures, Invoice, InvoiceVat
 from settlement.domain.accounting.statements import StatementParty
 from settlement.domain.money import Rounding
 from settlement.domain.settling.fee_lines import ADJUSTING_KINDS, ADJUSTMENTS, COMMISSION
+from settlement.domain.tax_details import shown_number
 
 _DETAILS = tuple(name for name in fields_of(Invoice) if name != "figures")
+_AS_ISSUED = func.length(invoices.c.number), invoices.c.number
 _COLUMNS = (*_DETAILS, *fields_of(Figures))
 
 # Each fee and its VAT, under the terms or the adjustment that caused it. A correction may change
@@ -82,23 +84,16 @@ class PostgresInvoices(PostgresStore):
 
     def invoiced(self, month: date) -> dict[Payer, Invoiced]:
         found: dict[Payer, Invoiced] = {}
-        for row in self.tx.rows(select(invoices).filter_by(month=month)):
+        for row in self.tx.rows(select(invoices).filter_by(month=month).order_by(*_AS_ISSUED)):
             payer, figures = (
                 (row.seller_id, row.currency),
                 record_of(Figures, row._mapping, further=lines_in(row.further)),
             )
-            original, documents, so_far = found.get(payer, (row.amends or row.number, 0, Figures()))
-            found[payer] = Invoiced(original, documents + 1, so_far.plus(figures))
+            original, documents, so_far, _ = found.get(payer, (row.amends or row.number, 0, Figures(), None))
+            number = self.tx.cipher.decrypt_tax_number(row.business_number)
+            party = StatementParty(row.seller_id, row.seller_name, number)
+            found[payer] = Invoiced(original, documents + 1, so_far.plus(figures), party)
         return found
-
-    def parties(self, seller_ids: Collection[str]) -> dict[str, StatementParty]:
-        s = sellers.c
-        query = select(s.seller_id.label("id"), s.name, s.business_number)
-        found = self.tx.records(
-            StatementParty, query.where(s.seller_id == any_(literal(list(seller_ids), ARRAY(Text))))
-        )
-        decrypt = self.tx.cipher.decrypt_tax_number
-        return {party.id: party._replace(business_number=decrypt(party.business_number)) for party in found}
 
     def add(self, invoices: Sequence[Invoice]) -> None:
         rows = [{name: getattr(i, name) for name in _DETAILS} | values_of(i.figures) for i in invoices]
@@ -124,7 +119,7 @@ class PostgresInvoices(PostgresStore):
         """
         for values in self.tx.stream(sql, month=month, seller=seller_id, after=after, limit=limit):
             row = dict(zip(_COLUMNS, values, strict=True))
-            row["business_number"] = self.tx.cipher.tax_number_in_full(row["business_number"])
+            row["business_number"] = shown_number(self.tx.cipher.decrypt_tax_number(row["business_number"]))
             issued_at = row["issued_at"].astimezone(self.clock.zone)
             figures = record_of(Figures, row, further=lines_in(row["further"]))
             yield record_of(Invoice, row, issued_at=issued_at, figures=figures)

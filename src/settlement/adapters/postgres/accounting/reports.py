@@ -8,9 +8,11 @@ from settlement.adapters.postgres.ledger.entries import ROWS_ENTRY_KEY, key_part
 from settlement.adapters.postgres.records import fields_of, record_of
 from settlement.adapters.postgres.settling.bulk import SAME_LINE, as_booked, count_standing, with_earlier_sale
 from settlement.adapters.postgres.store import PostgresStore
+from settlement.adapters.postgres.tax_details import named_on
 from settlement.application.accounting.ports import Sold
 from settlement.application.accounting.views import AccountBalance, JournalLine, WithholdingTotal
 from settlement.domain.ledger import Account
+from settlement.domain.tax_details import shown_number
 
 T = TypeVar("T")
 
@@ -48,13 +50,14 @@ end"""
 
 # Only the rows of a sale that is partly exempt stay apart, since only their shares are rounded.
 _SOLD = f"""(
-    select seller_id, currency, payment_method, amends, tax_free_amount, amount, before,
+    select seller_id, currency, payment_method, amends, sold_in, tax_free_amount, amount, before,
         {count_standing("sale")} as sales, {count_standing("refund")} as refunds,
         sum(total) as total, sum(platform_discount) as platform_discount
     from (
         select k.seller_id, k.currency, k.kind, k.gross - k.seller_discount as total, k.platform_discount,
             coalesce(lower(btrim({as_booked("payment_method")})), '') collate "C" as payment_method,
-            case when business_day < %(first)s then to_char(business_day, 'YYYY-"Q"Q') end as amends,
+            date_trunc('month', business_day::timestamp)::date as sold_in,
+            case when business_day < date_trunc('quarter', %(first)s::timestamp) then to_char(business_day, 'YYYY-"Q"Q') end as amends,
             case when partly then row(k.order_id, k.line_id, k.step)::text end as apart,
             case when partly then sold.tax_free_amount else least(sold.tax_free_amount, 1) end as tax_free_amount,
             case when partly then sold.amount else 1 end as amount,
@@ -71,12 +74,12 @@ _SOLD = f"""(
             and {_COUNTS_ON} between %(first)s and %(last)s and (%(only)s::text is null or k.seller_id = %(only)s)
             and not (k.kind in ('sale', 'sale_reversal') and sold.origin = 'paid_elsewhere') and sold.origin <> 'sandbox'
     ) each_row
-    group by seller_id, currency, payment_method, amends, apart, tax_free_amount, amount, before
-) sold left join (select seller_id, name as seller_name, business_number from sellers) named using (seller_id)
-order by seller_id, currency, payment_method, amends nulls first"""
+    group by seller_id, currency, payment_method, amends, sold_in, apart, tax_free_amount, amount, before
+) sold {named_on("sold.seller_id", "sold_in")}
+order by seller_id, currency, payment_method, amends nulls first, sold_in"""
 
 _WITHHELD = f"""(
-    select to_char(%(month)s::date, 'YYYY-MM') as month, seller_id, p.currency, name as seller_name, business_number,
+    select to_char(%(month)s::date, 'YYYY-MM') as month, seller_id, p.currency,
         sum(sent + greatest(-back, 0)) as payouts, sum(greatest(back, 0)) as returns,
         sum(sign * gross) as base, sum(sign * income_tax) as income_tax, sum(sign * local_tax) as local_tax,
         sum(sign * (income_tax + local_tax)) as withheld
@@ -88,10 +91,10 @@ _WITHHELD = f"""(
             from ledger_entries e where period = %(month)s and kind in ('payout', 'payout_return') and {IS_REAL}
             group by 1
         ) each_payout where (sent, back) <> (0, 0)
-    ) booked join payouts p using (payout_id) left join sellers using (seller_id)
+    ) booked join payouts p using (payout_id)
     where income_tax + local_tax > 0 and (%(only)s::text is null or seller_id = %(only)s)
-    group by 2, 3, 4, 5
-) totals order by seller_id, currency"""
+    group by 2, 3
+) totals {named_on("totals.seller_id", "%(month)s")} order by seller_id, currency"""
 
 
 class PostgresBookReports(PostgresStore):
@@ -116,5 +119,7 @@ class PostgresBookReports(PostgresStore):
         for values in self.tx.stream(f"select {', '.join(names)} from {source}", **parameters):
             row = dict(zip(names, values, strict=True))
             if "business_number" in row:
-                row["business_number"] = self.tx.cipher.tax_number_in_full(row["business_number"])
+                row["business_number"] = shown_number(
+                    self.tx.cipher.decrypt_tax_number(row["business_number"])
+                )
             yield record_of(kind, row)

@@ -55,6 +55,13 @@ PAYOUT_INVARIANTS = [
         """,
     ),
     sql_invariant(
+        "Each seller bears its latest tax details",
+        """
+        select 'seller ' || seller_id from dated_tax_details left join sellers using (seller_id)
+        where seller_id <> '' and (applies_from < tax_details_from) is not true
+        """,
+    ),
+    sql_invariant(
         "Sandbox sales are in runs of their own, which no real rail has carried",
         """
         select distinct 'run ' || run_id

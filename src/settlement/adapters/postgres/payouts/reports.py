@@ -1,8 +1,12 @@
 """What lists and pages show of sellers and runs. Every read follows an index."""
 
+from collections.abc import Collection
+
 from sqlalchemy import BigInteger, literal, select
 
+from settlement.adapters.postgres.database import as_json
 from settlement.adapters.postgres.payouts.rows import with_accounts
+from settlement.adapters.postgres.payouts.unpaid import UNPAID
 from settlement.adapters.postgres.records import record_of
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tables import left_out_sellers, payout_files, payouts, sellers, settlements
@@ -13,8 +17,9 @@ from settlement.application.payouts.views import (
     SellerSummary,
     Upcoming,
 )
+from settlement.domain.payouts.deadline import Deadline, Unpaid
 from settlement.domain.payouts.payouts import MARKED, LeftOut, Payout, PayoutRun, PayoutStatus, RunSummary
-from settlement.domain.payouts.sellers import Seller
+from settlement.domain.payouts.sellers import HoldTarget, Seller
 
 
 class PostgresPayoutReports(PostgresStore):
@@ -94,6 +99,17 @@ class PostgresPayoutReports(PostgresStore):
             .limit(limit)
         )
         return [(row.position, record_of(LeftOut, row._mapping)) for row in self.tx.rows(query)]
+
+    def unpaid(self, deadline: Deadline, held_orders: Collection[HoldTarget]) -> list[Unpaid]:
+        today = self.clock.today()
+        return self.tx.records(
+            Unpaid,
+            UNPAID,
+            today=today,
+            late=deadline.last_late_day(today),
+            from_sale=deadline.counted_from == "sale",
+            held=as_json([target._asdict() for target in held_orders]),
+        )
 
     def has_file(self, run_id: str) -> bool:
         return bool(self.tx.value(select(payout_files.c.run_id).filter_by(run_id=run_id)))

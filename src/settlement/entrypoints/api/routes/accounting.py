@@ -12,7 +12,7 @@ from settlement.application.ports.translations import Language
 from settlement.domain.access import Principal
 from settlement.domain.accounting.cover import Cover
 from settlement.domain.accounting.invoices import invoice_row
-from settlement.domain.accounting.months import MONTH_PATTERN, QUARTER_PATTERN, parse_month, parse_quarter
+from settlement.domain.accounting.months import MONTH_PATTERN, PERIOD_PATTERN, parse_month, parse_months
 from settlement.domain.checks import Verdict
 from settlement.domain.errors import Conflict, joined
 from settlement.entrypoints.api.dependencies import Accounting, Tables, Translator, admitted_to
@@ -244,14 +244,14 @@ def show_payout_explanation(
 @router.get("/reports/sales/{quarter}", **_rows_of(views.QuarterSales))
 def report_sales(
     who: Annotated[Principal, admitted_to(AccountingService.sales)],
-    quarter: Annotated[str, Path(pattern=QUARTER_PATTERN, examples=["2026-Q1"])],
+    quarter: Annotated[str, Path(pattern=PERIOD_PATTERN, examples=["2026-Q1", "2026-03"])],
     accounting: Accounting,
     tables: Tables,
     seller_id: Id | None = None,
     format: FileFormat = "json",
 ) -> Response:
-    """Each seller's sales, taxable and exempt, by payment method."""
-    table = reports.sales_table(accounting.sales(who, *parse_quarter(quarter), seller_id))
+    """Each seller's sales in a quarter or a month, taxable and exempt, by payment method."""
+    table = reports.sales_table(accounting.sales(who, *parse_months(quarter), seller_id))
     return download_table(tables, f"sales-{quarter}", table, format)
 
 

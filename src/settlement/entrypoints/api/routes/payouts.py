@@ -9,7 +9,8 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from settlement.application.payouts.service import PayoutService
 from settlement.domain.access import Principal
 from settlement.domain.payouts.payouts import LeftOut, PayoutStatus, RunSummary, Unmarking
-from settlement.domain.payouts.sellers import Seller
+from settlement.domain.payouts.sellers import Seller, SellerFileRow
+from settlement.domain.tax_details import INVOICE_FIELDS
 from settlement.entrypoints.api.dependencies import Accounting, ConfirmNewIds, Payouts, admitted_to
 from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, page, read_cursor
 from settlement.entrypoints.api.proposing import ProposalAnswer, Proposer, Proposing
@@ -68,21 +69,25 @@ def get_seller(
 
 @sellers.put("/sellers/{seller_id:path}", response_model=schemas.SellerRow)
 def put_seller(
-    who: Annotated[Principal, admitted_to(PayoutService.save_sellers)],
+    who: Annotated[Principal, admitted_to(PayoutService.save_seller)],
     seller_id: Id,
     body: schemas.SellerBody,
     payouts: Payouts,
     confirm_new_ids: ConfirmNewIds = False,
 ) -> Any:
-    """Add a seller, or replace its details. A changed account voids the approval of unsent payouts."""
-    plain = body.model_dump(exclude={"account", "minimum_payout"})
+    """Add a seller, or replace its details. A changed account voids the approval of unsent payouts.
+
+    The fields from `representative` to `industry_code` stay as they are if they are left out.
+    """
+    plain = body.model_dump(exclude={"account", "minimum_payout", "version"})
     seller = Seller(
         seller_id=seller_id,
         account=body.account.parsed() if body.account else None,
         minimum_payout=Decimal(body.minimum_payout),
         **plain,
     )
-    payouts.save_sellers(who, [seller], confirm_new_ids)
+    unstated = frozenset({*INVOICE_FIELDS, "industry_code"} - body.model_fields_set)
+    payouts.save_seller(who, SellerFileRow(seller, unstated, seen=body.version), confirm_new_ids)
     return seller_fields(payouts.seller(who, seller_id))
 
 

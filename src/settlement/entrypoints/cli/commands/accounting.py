@@ -13,7 +13,7 @@ from settlement.application.accounting.views import WAIVABLE, CloseRecord
 from settlement.application.ports.files import TableWriter
 from settlement.application.ports.translations import Language
 from settlement.domain.accounting.health import cover_check
-from settlement.domain.accounting.months import parse_month, parse_quarter
+from settlement.domain.accounting.months import parse_month, parse_months
 from settlement.domain.accounting.statements import SellerStatement
 from settlement.domain.checks import Verdict
 from settlement.domain.errors import Invalid
@@ -127,13 +127,13 @@ def sales(
     who: Who,
     accounting: Accounting,
     tables: Tables,
-    quarter: Annotated[str, typer.Argument(metavar="QUARTER", help="Such as 2026-Q1.")],
+    period: Annotated[str, typer.Argument(metavar="QUARTER|MONTH", help="Such as 2026-Q1 or 2026-03.")],
     seller: options.Seller = None,
     format: ReportOption = None,
     output: Output = None,
 ) -> None:
-    """Each seller's sales in a quarter, taxable and exempt, by payment method."""
-    show(tables, reports.sales_table(accounting.sales(who, *parse_quarter(quarter), seller)), format, output)
+    """Each seller's sales in a quarter or a month, taxable and exempt, by payment method."""
+    show(tables, reports.sales_table(accounting.sales(who, *parse_months(period), seller)), format, output)
 
 
 @tax.command()
@@ -322,13 +322,13 @@ def chosen_format(format: F | None, output: Path | None, *, also: tuple[str, ...
 
 
 @contextmanager
-def destination(output: Path | None) -> Iterator[IO[bytes]]:
+def destination(output: Path | None, mode: int = 0o666) -> Iterator[IO[bytes]]:
     if output is None:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
     try:
-        with whole_file(output) as file:
+        with whole_file(output, mode) as file:
             yield file
     except OSError as error:
         raise Invalid("--output", "cannot write {file}: {cause}", file=output, cause=error.strerror) from None

@@ -65,7 +65,8 @@ def load(
     """Add or change the sellers in a file, all of them or none.
 
     Columns: seller_id, name, bank_code, account_number, account_holder; and optionally
-    withholding, business_number, minimum_payout, minimum_currency and tax_type.
+    withholding, business_number, minimum_payout, minimum_currency, tax_type, representative,
+    address, business_type, business_item, email, industry_code and tax_details_from.
     """
     saved = payouts.load_sellers(who, file, reading.options(), confirm_new_ids)
     note(f"{saved.rows:,} sellers: {saved.added:,} new, {saved.changed:,} changed.")

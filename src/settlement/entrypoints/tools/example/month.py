@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from datetime import UTC, date, datetime, timedelta
+from typing import Any
 
 from settlement.application.ports.clock import Clock
 from settlement.application.reconciliation.views import GatewayReport
@@ -9,10 +10,11 @@ from settlement.domain.access import Principal, Role
 from settlement.domain.calendar import BusinessCalendar
 from settlement.domain.money import Money
 from settlement.domain.payouts.payouts import Payout, PayoutRun
-from settlement.domain.payouts.sellers import BankAccount, Seller
+from settlement.domain.payouts.sellers import BankAccount, Seller, TaxType
 from settlement.domain.reconciliation.gateway_lines import GatewayLine, LineKind
 from settlement.domain.reconciliation.statements import BankLine, BankStatement
 from settlement.domain.settling.sales import Refund, Sale
+from settlement.domain.tax_details import TaxDetails
 from settlement.entrypoints.tools.demo.examples import CONTRACTS, SELLERS
 from settlement.entrypoints.tools.demo.stage import ACTOR, CURRENCY, Stage
 
@@ -21,6 +23,8 @@ SHOP = Principal("shop", Role.SERVICE)
 DRAFTER, APPROVER = Principal("finance-1", Role.FINANCE), Principal("finance-2", Role.FINANCE)
 RAIL = "bank-xlsx"
 GATEWAY_FEE_PER_MILLE = 22
+# Their check digits are right, and no tax office has the code 000.
+_NUMBERS = "000-00-00015", "000-00-00029", "000-00-00034", "000-00-00048", "000-00-00053", "000-00-00067"
 _SHOPS = dict(
     zip(
         SELLERS,
@@ -35,6 +39,11 @@ _SHOPS = dict(
     )
 )
 _BUSY_BY_WEEKDAY = 120, 110, 100, 100, 90, 65, 80  # percent
+
+
+def _made_up(id: str) -> dict[str, Any]:
+    place = {"address": "서울특별시 예시구 예시로 1", "email": f"{id}@example.com"}
+    return place | {"representative": "홍길동", "business_type": "소매업", "business_item": "전자상거래"}
 
 
 class TravellingClock(Clock):
@@ -72,9 +81,15 @@ class ExampleMonth:
                 name=name,
                 account=BankAccount("004", f"00000000{n}{n * 1237 + 2041}", name),
                 withholding=id == "jeju-citrus",
+                tax_type=TaxType.EXEMPT if id == "jeju-citrus" else TaxType.GENERAL,
+                business_number=_NUMBERS[n],
+                industry_code="940909" if id == "jeju-citrus" else None,
+                **_made_up(id),
             )
             for n, (id, (name, _)) in enumerate(_SHOPS.items())
         ]
+        ours = TaxDetails("예시마켓", None, _NUMBERS[-1], **_made_up("market"))
+        self.app.accounting.service().save_marketplace(DRAFTER, ours)
         self.app.settling.service().load_contracts(DRAFTER, CONTRACTS)
         self.app.payouts.service().save_sellers(DRAFTER, sellers)
         for holder in SHOP, Principal("hanok-portal", Role.VIEWER, "hanok-tea"):
