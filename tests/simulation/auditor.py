@@ -1,7 +1,8 @@
 """Works out what everybody should have, from its tally and the gateway's and the bank's books.
 
 Of the product's records it takes on trust only what a race decides: when an order was paid and a line completed,
-whether a refund came before that, whether a late deposit was still in time for its order, and how
+whether a refund came before that, how many points our checkout's refunds returned,
+whether a late deposit was still in time for its order, and how
 a seller's total was divided into payouts.
 """
 
@@ -50,9 +51,17 @@ class _Auditor:
 
     def reported(self, purchase):
         for item in purchase.items:
-            refunded = sum(amounts.get(item.line_id, 0) for amounts in purchase.refunds.values())
-            self._sale(purchase, item, purchase.reported_at, refunded)
-            self._ledger["gateway_receivable", ""] += rules.price(rules.shrunk(item, refunded))
+            refunds = [
+                (amounts[item.line_id], purchase.return_shipping[id])
+                for id, amounts in purchase.refunds.items()
+                if item.line_id in amounts
+            ]
+            refunded, shipping = sum(a for a, _ in refunds), sum(s for _, s in refunds)
+            points = rules.points_back(item, refunds)
+            self._sale(purchase, item, purchase.reported_at, refunded, points, shipping)
+            paid, prepaid = rules.price(rules.shrunk(item, refunded)) + shipping, item.prepaid - points
+            self._ledger["gateway_receivable", ""] += paid - prepaid
+            self._ledger["prepaid", ""] += prepaid
 
     def checked_out(self, purchase, movements):
         name, order = f"order {purchase.order_id}", self._records.orders.get(purchase.order_id)
@@ -71,7 +80,7 @@ class _Auditor:
         if len({m.id for m in back}) < len(back):
             self.problems.append(f"{name} was refunded twice")
         for charge in charges:
-            self.expect(f"the charge for {name}", charge.amount, sum(map(rules.price, purchase.items)))
+            self.expect(f"the charge for {name}", charge.amount, sum(map(rules.to_charge, purchase.items)))
         refunds = {r.id: r for r in order.repayments if r.kind == "refund"}
         for id in purchase.refunds_accepted:
             self.expect(f"refund {id} of {name} exists", id in refunds, True)
@@ -117,37 +126,58 @@ class _Auditor:
     def _completed(self, purchase, order, refunds, disputed, spent):
         kept = leeway = 0
         for item, line in zip(purchase.items, order.lines, strict=True):
-            at, before, total = line.completed_at, 0, item.amount * disputed
+            at, before, shipping, points, points_before = line.completed_at, 0, 0, 0, 0
+            total = rules.to_charge(item) * item.amount // rules.price(item) * disputed
+            leeway += bool(disputed and item.prepaid)
+            item = item._replace(payment_method=order.payment_method or item.payment_method)
             by_itself = item.wait_for_delivery and not purchase.completion_asked and line.sold
             if by_itself and not (line.delivered_at and line.delivered_at + COMPLETION_DAYS <= at):
                 self.problems.append(f"line {item.line_id} of order {order.order_id} completed too early")
             for refund in refunds:
                 amount = purchase.refunds[refund.id].get(item.line_id, 0)
-                total += amount * (refund.status == "SUCCEEDED")
-                before += amount * (
-                    refund.requested_at < at and not (refund.undone_at and refund.undone_at <= at)
+                keeps, done = (
+                    purchase.return_shipping.get(refund.id, 0) * bool(amount),
+                    refund.status == "SUCCEEDED",
                 )
+                as_points = sum(s.prepaid for s in refund.shares if s.line_id == item.line_id)
+                total, shipping, points = (
+                    total + amount * done,
+                    shipping + keeps * done,
+                    points + as_points * done,
+                )
+                if (
+                    not keeps
+                    and refund.requested_at < at
+                    and not (refund.undone_at and refund.undone_at <= at)
+                ):
+                    before, points_before = before + amount, points_before + as_points
                 # Each refund's share of a discount is rounded when it is asked for.
                 leeway += bool(amount and rules.price(item) < item.amount)
-            kept += rules.price(rules.shrunk(item, total))
+            self.expect(f"too many points went back for order {order.order_id}", points > item.prepaid, False)
+            self._ledger["prepaid", ""] += item.prepaid - points
+            kept += rules.price(rules.shrunk(item, total)) + shipping - (item.prepaid - points)
             if purchase.platform_bears_refunds:
                 self._sale(purchase, item, at, 0)
             elif before < item.amount:
-                self._sale(purchase, rules.shrunk(item, before), at, total - before)
+                sold = rules.shrunk(item, before)
+                sold = sold._replace(prepaid=min(item.prepaid - points_before, rules.price(sold)))
+                self._sale(purchase, sold, at, total - before, None, shipping)
             if item.sku:
                 self._stock[item.sku] -= item.quantity
-        if abs(spent - kept) > (leeway if kept else 0):
+        if abs(spent - kept) > (leeway if kept or disputed else 0):
             self.expect(f"what the buyer of order {purchase.order_id} spent", spent, kept)
 
-    def _sale(self, purchase, item, at, refunded):
+    def _sale(self, purchase, item, at, refunded, points=0, shipping=0):
         seller, day = item.seller_id, rules.day_of(at)
         deal, key = self._tally.deals[seller], (purchase.order_id, seller, item.line_id)
         paid_on = (
             day if purchase.reported_at else rules.day_of(self._records.orders[purchase.order_id].paid_at)
         )
-        parts = rules.parts_of(item, deal, day, paid_on, refunded)
-        due = rules.due_date(day, deal.cycle, deal.lag_days)
         rows = self._unexplained.pop(key, [])
+        if points is None:  # which refunds were under way at once decides it
+            points = -sum(row.split.prepaid for row in rows[1:])
+        parts = rules.parts_of(item, deal, day, paid_on, refunded, points, shipping)
+        due = rules.due_date(day, deal.cycle, deal.lag_days)
         booked = _booked(rows)
         if booked != parts or rows[0].settlement_date != due:
             found = booked, rows and str(rows[0].settlement_date)
@@ -158,7 +188,12 @@ class _Auditor:
         self._earned[seller] += parts.seller + parts.reserve
         whole = rules.parts_of(item, deal, day, paid_on, 0) if refunded else parts
         self._falls_due[seller] += [
-            (due, max(whole.seller, 0) + ROUNDING_GAIN * bool(purchase.refunds)),
+            (
+                due,
+                max(whole.seller, 0)
+                + ROUNDING_GAIN * bool(purchase.refunds)
+                + sum(purchase.return_shipping.values()),
+            ),
             (due + timedelta(deal.reserve_days), whole.reserve),
         ]
 

@@ -6,7 +6,7 @@ from random import Random
 
 from settlement.domain.money import Rounding
 from settlement.domain.payouts.sellers import BankAccount, Seller
-from settlement.domain.settling.contracts import THE_BEGINNING, Contract, Fee, Terms
+from settlement.domain.settling.contracts import THE_BEGINNING, Contract, Fee, MethodFee, Terms
 from settlement.domain.settling.promotions import Promotion
 from settlement.domain.settling.schedule import Schedule
 from tests.simulation.tally import Deal, Item, Tally
@@ -47,6 +47,7 @@ def with_further_terms(deal, today):
         payment_fee=random.choice((0, 15, 30)),
         payment_fee_kept=random.random() < 0.5,
         promotion=random.choice((None, (50, first, first + timedelta(random.randint(0, 5))))),
+        transfer_fee=random.choice((None, 8, 8)),
     )
 
 
@@ -59,7 +60,17 @@ def some_items(random, *, stocked):
         quantity = random.randint(1, 2) if sku else 1
         waits = stocked and random.random() < 0.15
         items.append(Item(str(line + 1), random.choice(SELLERS), amount, *discounts, sku, quantity, waits))
-    return items
+    return [with_tenders(item) for item in items]
+
+
+def with_tenders(item):
+    random = Random(repr(item))
+    prepaid = random.randrange(item.amount // 2) if random.random() < 0.3 else 0
+    return item._replace(prepaid=prepaid, payment_method=random.choice(("card", "card", "transfer")))
+
+
+def return_shipping_on(amount):
+    return amount // 10 if amount % 4 == 0 else 0
 
 
 def seller_of(seller_id, deal):
@@ -70,7 +81,16 @@ def seller_of(seller_id, deal):
 def contracts_of(seller_id, deal):
     on_refund = "kept" if deal.payment_fee_kept else "returned"
     payment = Fee(
-        name="payment", rate=Fraction(deal.payment_fee, 1000), base="paid", vat="on_top", on_refund=on_refund
+        name="payment",
+        rate=Fraction(deal.payment_fee, 1000),
+        base="paid",
+        vat="on_top",
+        on_refund=on_refund,
+        by_method=tuple(
+            MethodFee(method=method, rate=Fraction(deal.transfer_fee, 1000))
+            for method in ("bank_transfer", "virtual_account")
+            if deal.transfer_fee
+        ),
     )
     promotions = [
         Promotion(

@@ -19,6 +19,8 @@ class Parts(NamedTuple):
     tax: int
     reserve: int
     seller: int
+    prepaid: int
+    return_shipping: int
     payment_fee: int  # the part of the fee that is no commission
 
 
@@ -44,14 +46,30 @@ def price(item):
     return item.amount - item.seller_discount - item.platform_discount
 
 
-def parts_of(item, deal, day, paid_on, refunded):
+def to_charge(item):
+    return price(item) - item.prepaid
+
+
+def points_back(item, refunds):
+    """Each refund is an amount and its return shipping, and takes pro rata from what is left of the tenders."""
+    points, left, refunded = item.prepaid, price(item), 0
+    for amount, shipping in refunds:
+        returned = price(shrunk(item, refunded)) - price(shrunk(item, refunded + amount)) - shipping
+        points -= returned and returned * points // left
+        left, refunded = left - returned, refunded + amount
+    return item.prepaid - points
+
+
+def parts_of(item, deal, day, paid_on, refunded, points=0, shipping=0):
     rate = deal.later_fee if day >= deal.later_from else deal.fee
     if deal.promotion and deal.promotion[1] <= paid_on <= deal.promotion[2]:
         rate = min(rate, deal.promotion[0])
     base = item.amount - item.seller_discount * deal.on_discounted
     charged = _rounded(base * rate, 1000, deal.rounding) + deal.fixed_fee
     charged = min(charged, deal.fee_cap or charged)
-    payment = _rounded(price(item) * deal.payment_fee, 1000, deal.rounding)
+    by_bank = deal.transfer_fee and item.payment_method in ("transfer", "virtual_account")
+    payment_rate = deal.payment_fee and (deal.transfer_fee if by_bank else deal.payment_fee)
+    payment = _rounded((price(item) - item.prepaid) * payment_rate, 1000, deal.rounding)
     fee, tax = _with_vat(charged, deal.vat)
     fee, tax = fee + payment, tax + payment // 10
     reserve = max(item.amount - item.seller_discount - fee - tax, 0) * deal.reserve // 1000
@@ -62,9 +80,8 @@ def parts_of(item, deal, day, paid_on, refunded):
         reserve -= reserve * refunded // item.amount
         item = shrunk(item, refunded)
     seller = item.amount - item.seller_discount - fee - tax - reserve
-    return Parts(
-        item.amount, item.seller_discount, item.platform_discount, fee, tax, reserve, seller, payment
-    )
+    discounts, tenders = (item.seller_discount, item.platform_discount), (item.prepaid - points, shipping)
+    return Parts(item.amount + shipping, *discounts, fee, tax, reserve, seller + shipping, *tenders, payment)
 
 
 def withheld(gross):

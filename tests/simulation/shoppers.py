@@ -14,14 +14,14 @@ from settlement.application.errors import Unavailable
 from settlement.application.ports.event_bus import Message
 from settlement.application.ports.gateway import PaymentMethod
 from settlement.application.settling.recording import record
-from settlement.domain.checkout.orders import Bearer, OrderLine
+from settlement.domain.checkout.orders import Bearer, OrderLine, RefundTerms
 from settlement.domain.errors import Conflict
 from settlement.domain.events import ORDER_COMPLETED, ORDER_REFUNDED
 from settlement.domain.payouts.sellers import BankAccount
 from settlement.domain.settling.sales import Refund, Sale
 from tests.simulation.faults import Crash
 from tests.simulation.gateway import UNKNOWN_BANK, deposit_for, expect_deposit, open_dispute, reverse_deposit
-from tests.simulation.market import some_items
+from tests.simulation.market import return_shipping_on, some_items
 from tests.simulation.tally import Purchase
 
 SHOP = "shop"
@@ -69,11 +69,13 @@ class Shoppers:
             shared = {"order_id": purchase.order_id, "seller_id": item.seller_id, "currency": "KRW"}
             shared |= {"completed_at": now, "line_id": item.line_id}
             discounts = {"seller_discount": item.seller_discount, "platform_discount": item.platform_discount}
-            facts.append((Sale, ORDER_COMPLETED, shared | discounts | {"amount": item.amount}))
+            tenders = {"prepaid": item.prepaid, "payment_method": item.payment_method}
+            facts.append((Sale, ORDER_COMPLETED, shared | discounts | tenders | {"amount": item.amount}))
             while len(purchase.refunds) < most_refunds and random.random() < 0.2:
                 id, amount = f"r-{len(purchase.refunds)}", random.randint(1, item.amount // 2)
                 purchase.refunds[id] = {item.line_id: amount}
-                fields = shared | {"refund_id": id, "amount": amount}
+                purchase.return_shipping[id] = shipping = return_shipping_on(amount)
+                fields = shared | {"refund_id": id, "amount": amount, "return_shipping": shipping}
                 if len(purchase.items) == 1 and random.random() < 0.5:
                     del fields["line_id"]
                 facts.append((Refund, ORDER_REFUNDED, fields))
@@ -206,9 +208,13 @@ class Shoppers:
         amount = item.amount if self._faults.chance(0.3) else self._random.randint(1, item.amount)
         purchase.refunds[id] = amounts = {item.line_id: amount}
         bearer = Bearer.PLATFORM if purchase.platform_bears_refunds else Bearer.SELLER
-        asked = purchase.order_id, id, amounts, SHOP, bearer, "", self._random.choice(ACCOUNTS)
+        purchase.return_shipping[id] = shipping = return_shipping_on(amount) * (bearer is Bearer.SELLER)
+        terms = {item.line_id: RefundTerms(return_shipping=shipping)}
+        asked = terms, purchase.order_id, id, amounts, SHOP, bearer, "", self._random.choice(ACCOUNTS)
         if (
-            yield from self._ask(refund_order, self._system.orders, *asked, echo=asked[-1] in (None, ACCOUNT))
+            yield from self._ask(
+                _refund_on_terms, self._system.orders, *asked, echo=asked[-1] in (None, ACCOUNT)
+            )
         ):
             purchase.refunds_accepted.append(id)
         else:
@@ -242,6 +248,10 @@ class Shoppers:
         for _ in range(self._random.randint(0, most_rounds)):
             if self._faults.on:
                 yield
+
+
+def _refund_on_terms(uow, deps, terms, *asked):
+    refund_order(uow, deps, *asked, terms=terms)
 
 
 def _record_outside(uow, fact):

@@ -22,7 +22,8 @@ class Deal(NamedTuple):
     withholding: bool
     account_number: str
     fee_cap: int | None = None
-    payment_fee: int = 0  # on what the buyer paid, with VAT on top
+    payment_fee: int = 0  # on what the buyer paid through the gateway, with VAT on top
+    transfer_fee: int | None = None  # in its place, for a bank transfer or a deposit
     payment_fee_kept: bool = False
     promotion: tuple[int, date, date] | None = None  # a rate, for what is paid from one day to another
 
@@ -36,6 +37,8 @@ class Item(NamedTuple):
     sku: str | None = None
     quantity: int = 1
     wait_for_delivery: bool = False
+    prepaid: int = 0
+    payment_method: str = "card"
 
 
 @dataclass
@@ -46,6 +49,7 @@ class Purchase:
     placed: bool = False
     platform_bears_refunds: bool = False
     refunds: dict[str, dict[str, int]] = field(default_factory=dict)  # asked for: amounts by line, by id
+    return_shipping: dict[str, int] = field(default_factory=dict)  # by the refund's id
     refunds_accepted: list[str] = field(default_factory=list)
     deposit_reversed: bool = False
     completion_asked: bool = False

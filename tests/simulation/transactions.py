@@ -15,6 +15,7 @@ class FallibleUnitOfWork:
         self._after_commit = after_commit
         self._committed = False
         self.clock, self.monitor = real.clock, real.monitor
+        self.refund_rule = real.refund_rule
 
     def __enter__(self):
         self.clock.advance(INSTANT)

@@ -75,11 +75,15 @@ def check_not_ahead(field: str, when: date, now: datetime) -> None:
         raise Invalid(field, "{day} is over a day ahead, so it has not happened yet", day=day)
 
 
-def check_parts(amount: int, seller_discount: int, platform_discount: int, tax_free_amount: int) -> None:
-    """A line's discounts and its tax-free part must fit within its amount."""
+def check_parts(
+    amount: int, seller_discount: int, platform_discount: int, tax_free_amount: int, prepaid: int
+) -> None:
+    """A line's discounts, its prepaid part and its tax-free part must fit within its amount."""
     if not 0 <= seller_discount <= amount:
         raise Invalid("seller_discount", "must be between zero and the amount")
     if not 0 <= platform_discount <= amount - seller_discount:
         raise Invalid("platform_discount", "must be between zero and the amount less seller_discount")
+    if not 0 <= prepaid <= amount - seller_discount - platform_discount:
+        raise Invalid("prepaid", "must be between zero and the amount less its discounts")
     if not 0 <= tax_free_amount <= amount:
         raise Invalid("tax_free_amount", "must be between zero and the amount")

@@ -17,6 +17,7 @@ class Account(StrEnum):
     GATEWAY_RECEIVABLE = "gateway_receivable"
     BANK = "bank"
     BUYER_FUNDS = "buyer_funds"  # paid for lines that are not complete yet
+    PREPAID = "prepaid"  # points and gift cards that buyers spent, whose money the marketplace must bring
     SELLER_PAYABLE = "seller_payable"
     SELLER_RESERVE = "seller_reserve"
     PAYOUTS_IN_TRANSIT = "payouts_in_transit"

@@ -16,6 +16,7 @@ from settlement.domain.errors import Invalid
 from settlement.domain.ledger import Account
 from settlement.domain.payouts.deadline import MAX_DAYS, CountedFrom, Deadline
 from settlement.domain.settling.contracts import parse_rate
+from settlement.domain.settling.sales import RefundRule
 
 PREFIX = "SETTLEMENT_"
 S = TypeVar("S", bound=BaseSettings)
@@ -72,6 +73,7 @@ class Settings(BaseSettings):
     order_expiry_minutes: int = Field(30, ge=1, le=60 * 24 * 60)
     order_completion_days: int = Field(14, ge=0, le=365)
     chargebacks_borne_by: Bearer = Bearer.SELLER
+    refund_rule: RefundRule = "pro_rata"
     payment_max_attempts: int = Field(1, ge=1, le=100)
     payment_concurrency: int = Field(128, ge=1, le=1000)
     payment_lease_seconds: float | None = Field(None, gt=0, le=3600)

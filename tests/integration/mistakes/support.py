@@ -25,7 +25,8 @@ from tests.support.samples import SEOUL
 MARCH, APRIL = date(2026, 3, 1), date(2026, 4, 1)
 KIM, LEE = Principal("kim", Role.ADMIN), Principal("lee", Role.ADMIN)
 OPTIONS = ReadOptions(timezone=SEOUL)
-COLUMNS = [f.name for f in fields(Sale) if f.name != "origin"] + ["refund_id", "was_seller_id", "void"]
+COLUMNS = [f.name for f in fields(Sale) if f.name not in ("origin", "refund_rule")]
+COLUMNS += ["refund_id", "return_shipping", "was_seller_id", "void"]
 
 # s-1 has the default terms. s-2 has a reserve and VAT within its fee, and tax is withheld from s-3.
 CONTRACTS = """

@@ -13,13 +13,13 @@ from settlement.application.ports.event_bus import Message
 from settlement.application.ports.files import ReadOptions
 from settlement.application.settling.recording import settlement_request
 from settlement.domain.events import ORDER_COMPLETED, ORDER_REFUNDED, SETTLEMENT_REQUESTED
-from settlement.domain.settling.sales import Origin, Refund, Sale
+from settlement.domain.settling.sales import Origin, Refund, Sale, under_rule
 from tests.support.samples import NOON, SEOUL
 from tests.support.world import CODEC
 
 # The door sets these: a caller cannot.
-NOT_SENT = ("kind", "origin")
-CHOSEN = {"amount": 10_000, "currency": "KRW", "origin": Origin.SANDBOX}
+NOT_SENT = ("kind", "origin", "refund_rule")
+CHOSEN = {"amount": 10_000, "currency": "KRW", "origin": Origin.SANDBOX, "refund_rule": "cash_first"}
 
 
 def with_every_field(kind, leaving_out=("kind",)):
@@ -75,7 +75,7 @@ def test_the_api_records_every_field(app, client, kind, path):
     values = with_every_field(kind, NOT_SENT)
     assert client.post(path, json=as_text(values)).status_code == 202
     with app.core.begin() as uow:
-        assert_whole(stored(uow, kind(**values)), kind(**values))
+        assert_whole(stored(uow, kind(**values)), under_rule(kind(**values), "pro_rata"))
 
 
 @pytest.mark.parametrize("kind", [Sale, Refund])

@@ -212,4 +212,4 @@ def test_the_parts_add_up_and_a_full_refund_returns_exactly_what_is_not_kept(cas
     kept = [line for line in whole.fees if line.name in names]
     fee, tax = sum(line.amount for line in kept), sum(line.tax for line in kept)
     further = tuple(line for line in kept if line.name != "commission")
-    assert reduce(Split.plus, rows) == Split(0, 0, 0, fee, tax, 0, -fee - tax, further)
+    assert reduce(Split.plus, rows) == Split(0, 0, 0, fee, tax, 0, -fee - tax, further=further)

@@ -50,6 +50,9 @@ _FIGURES = Layout(
         optional("tax_free_amount", Cell.AMOUNT, ["면세금액"]),
         optional("payment_method", Cell.TEXT, ["결제수단"]),
         optional("paid_at", Cell.TIME, ["결제일시", "결제일"]),
+        # A bare 포인트 or 적립금 is left out, since it may be what the buyer earned.
+        optional("prepaid", Cell.AMOUNT, ["prepaid_amount", "선불결제금액", "포인트사용액", "적립금사용액"]),
+        optional("return_shipping", Cell.AMOUNT, ["return_shipping_fee", "반품배송비"]),
     ],
     refuse_misspellings=True,
     refused_headings=dict.fromkeys(BARE_DISCOUNTS, _WHOSE_DISCOUNT),
@@ -138,6 +141,8 @@ def _sale_or_refund(values: dict[str, Any]) -> SaleOrRefund:
             raise Invalid(
                 "kind", "the row has a refund_id, so set its kind to refund, or clear the refund_id"
             )
+        if values.pop("return_shipping", 0):
+            raise Invalid("return_shipping", "belongs on a refund's row, and this is a sale")
         return Sale(**values)
     if kind not in REFUND_WORDS:
         raise Invalid("kind", "{text} is neither sale nor refund", text=shown(kind))

@@ -15,6 +15,7 @@ from settlement.domain.settling.history import RecordedRefund, SaleHistory
 from settlement.domain.settling.promotions import Agreement, Occasion, TermsBook
 from settlement.domain.settling.sales import UNNAMED_LINE, Refund, Sale, SaleKey
 from settlement.domain.settling.settlements import Settlement
+from settlement.domain.settling.tenders import in_turn
 
 
 class MemoryContracts(MemoryStore):
@@ -158,14 +159,18 @@ class MemorySales(MemoryStore):
             if days is None or self._touched_on(history, days):
                 sale, prefix = history.sale, key.ledger_prefix
                 posted = posted_under([prefix]).get(prefix, {})
+                refunds = in_turn(refund for refund, voided_at in history.refunds if not voided_at)
                 yield SaleFigures(
                     key,
                     sale.amount,
                     sale.seller_discount,
                     sale.platform_discount,
+                    sale.prepaid,
+                    sale.refund_rule,
                     sale.category,
                     sale.payment_method,
-                    sum(refund.amount for refund, voided_at in history.refunds if not voided_at),
+                    sum(refund.amount for refund in refunds),
+                    refunds,
                     history.terms if history.rows else None,
                     history.booked,
                     bool(history.rows) and not history.voided_at and not history.ledger_shortfall(posted),

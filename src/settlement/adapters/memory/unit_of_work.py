@@ -44,6 +44,7 @@ from settlement.adapters.memory.tax_details import MemoryTaxDetails
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.monitor import Monitor
 from settlement.domain.events import Event
+from settlement.domain.settling.sales import RefundRule
 
 S = TypeVar("S", bound=MemoryStore)
 
@@ -55,6 +56,7 @@ class MemoryDependencies:
     monitor: Monitor
     encode: Callable[[Event], bytes]
     holidays_of: Callable[[str], Container[date]]
+    refund_rule: RefundRule = "pro_rata"
 
 
 class memory_store(Generic[S]):
@@ -113,6 +115,7 @@ class MemoryUnitOfWork:
         self.dependencies = dependencies
         self.clock = dependencies.clock
         self.monitor = dependencies.monitor
+        self.refund_rule = dependencies.refund_rule
 
     @property
     def outbox(self) -> MemoryOutbox:

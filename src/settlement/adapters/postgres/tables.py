@@ -365,7 +365,7 @@ order_lines = _table(
     key="order_id line_id",
     text="order_id line_id seller_id sku category product payment_method",
     integer="position quantity",
-    bigint="amount seller_discount platform_discount tax_free_amount sold",
+    bigint="amount seller_discount platform_discount tax_free_amount sold prepaid sold_prepaid",
     boolean="confirmed wait_for_delivery",
     timestamptz="completed_at delivered_at",
 )
@@ -373,7 +373,7 @@ orders = _table(
     "orders",
     key="order_id",
     text="order_id currency status payment_attempt_id origin cancel_reason payment_method",
-    bigint="total held owed_back recovered",
+    bigint="total prepaid held owed_back recovered",
     timestamptz="placed_at due_at paid_at cancelled_at",
     integer="recoveries",
 )
@@ -497,7 +497,7 @@ reconciliation_runs = _table(
 refunds = _table(
     "refunds",
     key="order_id seller_id line_id refund_id",
-    bigint="amount",
+    bigint="amount prepaid return_shipping",
     timestamptz="completed_at recorded_at voided_at",
     text="order_id seller_id line_id refund_id currency recorded_by",
     integer="import_id",
@@ -546,9 +546,9 @@ sale_chargebacks = _table(
 sales = _table(
     "sales",
     key="order_id seller_id line_id",
-    bigint="amount seller_discount platform_discount tax_free_amount",
+    bigint="amount seller_discount platform_discount tax_free_amount prepaid",
     timestamptz="completed_at recorded_at paid_at voided_at",
-    text="order_id seller_id line_id currency origin recorded_by category product payment_method moved_to",
+    text="order_id seller_id line_id currency origin recorded_by category product payment_method moved_to refund_rule",
     integer="import_id",
     boolean="withdrawn",
 )
@@ -604,7 +604,7 @@ sessions = _table(
 settlements = _table(
     "settlements",
     key="order_id seller_id line_id kind reference turn",
-    bigint="batch_id terms_id gross seller_discount platform_discount platform_fee tax reserve seller_amount",
+    bigint="batch_id terms_id gross seller_discount platform_discount platform_fee tax reserve seller_amount prepaid return_shipping",
     timestamptz="occurred_at recorded_at",
     date="business_day settlement_date",
     integer="step turn",

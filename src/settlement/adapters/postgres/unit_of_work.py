@@ -73,6 +73,7 @@ from settlement.adapters.postgres.tax_details import PostgresTaxDetails
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.monitor import Monitor
 from settlement.domain.events import Event
+from settlement.domain.settling.sales import RefundRule
 
 S = TypeVar("S", bound=PostgresStore)
 
@@ -88,6 +89,7 @@ class StoreDependencies:
     holidays_of: Callable[[str], Container[date]]
     wake_relay: Callable[[], None]
     keyring: Keyring
+    refund_rule: RefundRule = "pro_rata"
 
 
 class store(Generic[S]):
@@ -184,6 +186,7 @@ class PostgresUnitOfWork:
         self.dependencies = dependencies
         self.clock = dependencies.clock
         self.monitor = dependencies.monitor
+        self.refund_rule = dependencies.refund_rule
         self._snapshot = snapshot
 
     @cached_property

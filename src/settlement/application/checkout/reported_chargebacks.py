@@ -85,7 +85,9 @@ def open_chargeback(
         refund = partial(
             Refund, order_id=order_id, refund_id=opened.refund_id, currency=currency, completed_at=now
         )
-        book.record([refund(**line._asdict()) for line in lines], actor)
+        # The gateway took it, so none of it is points.
+        prepaid = {each.sale.key[1:]: 0 for each in sales if each.sale.prepaid}
+        book.record([refund(**line._asdict(), prepaid=prepaid.get(line[:2])) for line in lines], actor)
         sales = _settled(uow, book, order_id, actor)
     written_off = amount - opened.taken_from(sales)
     uow.sale_chargebacks.add(opened, written_off)

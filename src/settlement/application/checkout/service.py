@@ -43,6 +43,7 @@ from settlement.domain.checkout.orders import (
     Order,
     OrderLine,
     OrderStatus,
+    RefundTerms,
     RepaymentKind,
     no_such_order,
 )
@@ -125,8 +126,9 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
         reason: str = "",
         account: BankAccount | None = None,
         confirm_new_ids: bool = False,
+        terms: Mapping[str, RefundTerms] | None = None,
     ) -> RepaymentState:
-        refund = partial(ordering.refund_order, confirm_new_ids=confirm_new_ids)
+        refund = partial(ordering.refund_order, terms=terms, confirm_new_ids=confirm_new_ids)
         state = self._change(refund, order_id, refund_id, amounts, who.name, borne_by, reason, account)
         return self._refund_in(state, refund_id)
 
@@ -196,9 +198,12 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
 
     @requires(Permission.RECORD)
     def request_payment(
-        self, who: Principal, id: str, order_id: str, token: str, customer: str = ""
+        self, who: Principal, id: str, order_id: str, token: str | None, customer: str = ""
     ) -> Payment:
-        order_id, method = self._stored(IdKind.ORDER, order_id), PaymentMethod(token, customer)
+        order_id, method = (
+            self._stored(IdKind.ORDER, order_id),
+            None if token is None else PaymentMethod(token, customer),
+        )
         return transact(self._begin, requesting.request_payment, self._payments(), id, order_id, method)
 
     @requires(Permission.READ)

@@ -27,7 +27,7 @@ from settlement.domain.settling.amendments import (
     name_of,
 )
 from settlement.domain.settling.revisions import ItemKey, Revision, RevisionKind
-from settlement.domain.settling.sales import SaleOrRefund, changed_fields, check_happened
+from settlement.domain.settling.sales import SaleOrRefund, changed_fields, check_happened, under_rule
 
 MAX_DETAILS = 40
 MAX_NAMED = 10
@@ -144,7 +144,11 @@ def _refuse(amendment: Amendment, refusals: Mapping[int, Refusal]) -> None:
 def _as_stored(uow: SettlingUnitOfWork, rows: Sequence[AmendmentRow]) -> list[AmendmentRow]:
     sellers = resolve_ids(uow, (ScopedId(IdKind.SELLER, r.was_seller_id) for r in rows if r.was_seller_id))
     return [
-        replace(row, item=item, was_seller_id=sellers.get(ScopedId(IdKind.SELLER, row.was_seller_id or "")))
+        replace(
+            row,
+            item=under_rule(item, uow.refund_rule),
+            was_seller_id=sellers.get(ScopedId(IdKind.SELLER, row.was_seller_id or "")),
+        )
         for row, item in zip(rows, resolve_items(uow, [row.item for row in rows]), strict=True)
     ]
 

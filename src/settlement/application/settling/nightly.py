@@ -15,7 +15,8 @@ from settlement.domain.ledger import Entry, Posting
 from settlement.domain.settling.history import SaleHistory
 from settlement.domain.settling.sales import UNNAMED_LINE, Refund, SaleKey, SaleOrRefund
 from settlement.domain.settling.settlements import Settlement, SettlementKind
-from settlement.domain.settling.split import NOTHING, PARTS, Split, left_after_refunds
+from settlement.domain.settling.split import NOTHING, PARTS, Split
+from settlement.domain.settling.tenders import standing_after
 
 
 def looks_right(sale: SaleFigures) -> bool:
@@ -25,7 +26,7 @@ def looks_right(sale: SaleFigures) -> bool:
             sale.terms is not None
             and sale.ledger_agrees
             and sale.refunded <= sale.amount
-            and sale.booked == left_after_refunds(sale, sale.terms, sale.refunded)
+            and sale.booked == standing_after(sale, sale.terms, sale.refunded, sale.refunds)
         )
     except Invalid:  # its payment method is no longer one that its terms can price
         return False

@@ -17,9 +17,10 @@ from settlement.domain.settling.contracts import Contract, Terms
 from settlement.domain.settling.corrections import ContractCorrection, CorrectionDifference
 from settlement.domain.settling.history import RecordedRefund, SaleHistory
 from settlement.domain.settling.promotions import Agreement, Occasion, TermsBook
-from settlement.domain.settling.sales import Refund, Sale, SaleKey
+from settlement.domain.settling.sales import Refund, RefundRule, Sale, SaleKey
 from settlement.domain.settling.settlements import Settlement
 from settlement.domain.settling.split import Split
+from settlement.domain.settling.tenders import AnyRefund
 
 
 class SaleFigures(NamedTuple):
@@ -29,9 +30,14 @@ class SaleFigures(NamedTuple):
     amount: int
     seller_discount: int
     platform_discount: int
+    prepaid: int
+    refund_rule: RefundRule | None
     category: str | None
     payment_method: str | None
     refunded: int  # by the recorded refunds that are not void
+    refunds: Sequence[
+        AnyRefund
+    ]  # those, in turn; a store may leave out any that `standing_after` does not need
     terms: Terms | None  # None if it has no rows
     booked: Split
     # True only if the sale is not void, and its ledger entries add up to its rows.
@@ -193,6 +199,8 @@ class BooksOpening(Protocol):
 
 
 class SettlingUnitOfWork(UnitOfWork, Protocol):
+    @property
+    def refund_rule(self) -> RefundRule: ...
     @property
     def openings(self) -> BooksOpening: ...
     @property

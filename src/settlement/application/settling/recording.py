@@ -31,6 +31,7 @@ from settlement.domain.settling.sales import (
     SaleOrRefund,
     check_happened,
     differences,
+    under_rule,
 )
 
 
@@ -70,7 +71,7 @@ def record(
         actor, from_outside, file and file.import_id, from_outside and not (file and file.seen_before)
     )
     anew: set[int] = set()
-    admitted = dict(enumerate(items))
+    admitted = {position: under_rule(item, uow.refund_rule) for position, item in enumerate(items)}
     refusals: dict[int, Refusal] = {}
     if from_outside:
         admitted, refusals = admit_rows(uow, admitted, ids_of_item, actor, confirm_new_ids)
@@ -272,7 +273,8 @@ def _record_refunds(
         remember_ids(uow, (id for refund in following.values() for id in ids_of_item(refund)))
         placed, lines, histories = _place(uow, sent := sent | following)
     histories = {key: history for key, history in histories.items() if not history.withdrawn}
-    taken = {key: history.claimed for key, history in histories.items()}
+    claims = {key: history.claims() for key, history in histories.items()}
+    taken = {key: sum(refund.amount for refund in refunds) for key, refunds in claims.items()}
     recorded = uow.refunds.with_ids_of(sent.values())
     withdrawn: dict[ItemKey, SaleOrRefund] = {}
     if report.vouches and any(voided_at for _, voided_at in recorded):
@@ -320,12 +322,13 @@ def _record_refunds(
                     "line_id", "is needed, since there are several lines in {sale}", sale=refund.key
                 )
             if history := histories.get(refund.key):
-                if from_outside and history.sale.origin in (Origin.CHECKOUT, Origin.SANDBOX):
+                if from_outside and history.sale.origin.is_ours:
                     raise _belongs_to_checkout(refund)
-                history.check_refundable(refund, taken[refund.key])
+                history.check_refundable(refund, taken[refund.key], claims[refund.key])
                 if not earlier:
                     old_system.check_not_deducted(history.sale, refund)
                 taken[refund.key] += refund.amount
+                claims[refund.key].append(refund)
         except Refusal as refusal:
             refusals[position] = refusal
         else:

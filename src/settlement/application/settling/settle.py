@@ -154,16 +154,30 @@ def _apply_refunds(history: SaleHistory, booking: Booking) -> list[Wait]:
     new = history.unapplied_refunds()
     if not history.references(SettlementKind.SALE):
         return [Wait(refund.key, refund.refund_id, Phrase("its sale is waiting")) for refund in new]
-    waits, refunded = [], history.refunded
+    waits, refunded, refunds = [], history.refunded, history.applied_refunds()
     for refund in new:
-        due = booking.due_date(history.terms, refund.completed_at)
         try:
             booking.old_system.check_not_deducted(history.sale, refund)
-            booking.add(history, history.apply_refund(refund, refunded, due))
+            history.check_refundable(refund, refunded, refunds)
+            refunds.append(refund)
             refunded += refund.amount
         except Conflict as conflict:
             waits.append(Wait(refund.key, refund.refund_id, conflict.reason))
+    _book_in_turn(history, booking, history.prepaid_parts(refunds))
     return waits
+
+
+def _book_in_turn(history: SaleHistory, booking: Booking, parts: dict[Refund, int]) -> None:
+    """Which tender a refund returns depends on those before it, so one that comes late moves those after it."""
+    for refund in reversed(history.to_rebook(parts)):
+        due = booking.due_date(history.terms, refund.completed_at)
+        booking.add(history, history.reverse_refund(refund, due, refund.completed_at))
+    standing, refunded = history.standing_refunds, history.refunded
+    for refund, prepaid in parts.items():
+        if refund.refund_id not in standing:
+            due = booking.due_date(history.terms, refund.completed_at)
+            booking.add(history, history.apply_refund(refund, refunded, due, prepaid))
+            refunded += refund.amount
 
 
 def _cancel_void_sale(history: SaleHistory, booking: Booking) -> None:

@@ -24,6 +24,7 @@ from settlement.domain.settling.split import (
     left_after_refunds,
     split_sale,
 )
+from settlement.domain.settling.tenders import tendering
 
 _SATURDAY = 5
 
@@ -55,11 +56,13 @@ def amount_steps(sale: Sale, row: Settlement, before: Split) -> list[Calculation
     if row.kind is SettlementKind.SALE:
         steps, expected = list(_sale(sale, row.terms, row.split)), split_sale(sale, row.terms)
     else:
-        earlier = sale.amount - before.gross
-        refunded = earlier - row.split.gross
+        earlier = sale.amount - before.goods
+        refunded = earlier - row.split.goods
         steps = list(_refund(sale, row, earlier, refunded))
         left = partial(left_after_refunds, sale, row.terms)
-        expected = left(refunded).less(left(earlier))
+        expected = (
+            left(refunded).less(left(earlier)).plus(tendering(-row.split.prepaid, row.split.return_shipping))
+        )
     return steps if row.split == expected else [*steps, step("note", None, "miscalculated")]
 
 
@@ -82,6 +85,15 @@ def _sale(sale: Sale, terms: Terms, split: Split) -> Iterator[CalculationStep]:
             "platform_bears",
             paid=money(split.buyer_paid),
         )
+    yield from _tenders(sale, split)
+
+
+def _tenders(sale: Sale, split: Split) -> Iterator[CalculationStep]:
+    if sale.prepaid or split.return_shipping:
+        paid, prepaid = Money(split.buyer_paid, sale.currency), Money(split.prepaid, sale.currency)
+        if sale.prepaid:
+            yield step("prepaid", prepaid, "prepaid_part", paid=paid)
+        yield step("through_gateway", Money(split.through_gateway, sale.currency))
 
 
 def _fee(sale: Sale, terms: Terms, charge: Charge, booked: FeeLine) -> Iterator[CalculationStep]:
@@ -125,7 +137,9 @@ def _refund(sale: Sale, row: Settlement, earlier: int, refunded: int) -> Iterato
         totals = {"total": money(getattr(now, part)), "earlier": money(getattr(was, part))}
         return step(part, money(getattr(split, part)), rule, **totals, **inputs)
 
-    yield step("gross", money(split.gross), "refunded", **share)
+    yield step("gross", money(split.goods), "refunded", **share)
+    if split.return_shipping:
+        yield step("return_shipping", money(split.return_shipping), "kept_for_seller")
     both = money(sale.seller_discount + sale.platform_discount)
     for part in ("seller_discount", "platform_discount"):
         if getattr(whole, part):
@@ -163,6 +177,7 @@ def _refund(sale: Sale, row: Settlement, earlier: int, refunded: int) -> Iterato
     if whole.reserve:
         yield returned("reserve", "reserve_returned", whole=money(whole.reserve), **share)
     yield _remainder(split, sale.currency)
+    yield from _tenders(sale, split)
 
 
 def _correction(row: Settlement, before: Split) -> Iterator[CalculationStep]:
@@ -188,8 +203,13 @@ def _correction(row: Settlement, before: Split) -> Iterator[CalculationStep]:
 
 
 def _remainder(split: Split, currency: str) -> CalculationStep:
-    taken = split.seller_discount, *(part for line in split.fees for part in line[1:]), split.reserve
-    terms = [Money(split.gross, currency), *(Money(-part, currency) for part in taken if part)]
+    taken = (
+        -split.return_shipping,
+        split.seller_discount,
+        *(part for line in split.fees for part in line[1:]),
+        split.reserve,
+    )
+    terms = [Money(split.goods, currency), *(Money(-part, currency) for part in taken if part)]
     return step("seller_amount", Money(split.seller_amount, currency), "sum", terms=terms)
 
 

@@ -9,6 +9,7 @@ from settlement.domain.payouts.sellers import compact
 from settlement.domain.settling.fee_lines import ADJUSTING_KINDS, ADJUSTMENTS, FeeLine, with_commission
 
 FEE_LINE = "fee"  # the kind of a further fee's line, whose description is its name
+SHIPPING_LINE = "return_shipping"  # follows the refund that kept it back
 _REFUNDS = ("refund", "refund_reversal")
 
 
@@ -112,6 +113,7 @@ class Summary(NamedTuple):
 
     sales: int
     refunds: int
+    return_shipping: int
     discounts: int
     fees: int
     vat_on_fees: int
@@ -137,10 +139,12 @@ def total_of(subtotals: Sequence[Subtotal]) -> StatementMovement:
 def summary_of(subtotals: Sequence[Subtotal]) -> Summary:
     total = total_of(subtotals)
     refunds = sum(s.movement.gross for s in subtotals if s.kind in _REFUNDS)
+    shipping = sum(s.movement.gross for s in subtotals if s.kind == SHIPPING_LINE)
     released = sum(s.movement.reserve for s in subtotals if s.kind == "reserve_release")
     return Summary(
-        sales=total.gross - refunds,
+        sales=total.gross - refunds - shipping,
         refunds=refunds,
+        return_shipping=shipping,
         discounts=total.seller_discount,
         fees=total.fee,
         vat_on_fees=total.vat,

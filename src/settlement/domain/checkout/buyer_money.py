@@ -5,9 +5,10 @@ rows follow only the total that stands. Each ledger entry is therefore the diffe
 positions: a rounding unit that this leaves over rests in write-offs, and a full refund clears it.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import datetime
 from operator import add
 from typing import NamedTuple
 
@@ -16,16 +17,24 @@ from settlement.domain.checkout.orders import (
     Order,
     OrderLine,
     OrderStatus,
+    RefundTerms,
     Repayment,
     RepaymentKind,
     Share,
     no_such_line,
 )
-from settlement.domain.errors import Conflict
+from settlement.domain.errors import Conflict, Invalid
 from settlement.domain.fields import check_amount
 from settlement.domain.money import Money, Rounding, allocate, divide
-from settlement.domain.settling.sales import Refund, Sale
-from settlement.domain.settling.split import discounts_returned
+from settlement.domain.settling.sales import Refund, RefundRule, Sale
+from settlement.domain.settling.split import discounts_returned, paid_for
+from settlement.domain.settling.tenders import (
+    Tenders,
+    prepaid_by_rule,
+    prepaid_out_of_range,
+    too_much_kept,
+    within,
+)
 
 CHARGEBACK_PREFIX = "chargeback:"
 
@@ -36,19 +45,27 @@ class Taken(NamedTuple):
     unsold: int = 0
     sold: int = 0
     tax_free: int = 0
+    prepaid: int = 0
+    return_shipping: int = 0
+
+    @property
+    def worth(self) -> int:
+        """How much of the line's price it stands for."""
+        return self.cash + self.prepaid + self.return_shipping
 
 
 class Position(NamedTuple):
-    repaid: int  # what has gone back to the buyer
+    repaid: int  # what has gone back to the buyer through the gateway
     held: int  # in buyer funds
     written_off: int  # what the platform bears
+    prepaid: int = 0  # the points that the buyer has spent and not got back
 
 
 def taken_by(repayments: Iterable[Repayment]) -> dict[str, Taken]:
     taken: dict[str, Taken] = defaultdict(Taken)
     for repayment in repayments:
         for s in repayment.shares:
-            more = Taken(amount=s.amount, cash=s.cash, unsold=s.unsold, sold=s.sold, tax_free=s.tax_free)
+            more = (getattr(s, name) for name in Taken._fields)
             taken[s.line_id] = Taken(*map(add, taken[s.line_id], more))
     return taken
 
@@ -64,6 +81,16 @@ def cash_left(order: Order) -> int:
     return max(order.total - sum(r.cash for r in own), 0)
 
 
+def prepaid_left(order: Order) -> int:
+    return order.prepaid - sum(r.prepaid for r in order.repayments if r.counts) if order.paid_at else 0
+
+
+def refundable(order: Order) -> int:
+    """What could still go back through the gateway. Return shipping that was kept never does."""
+    taken = spoken_for(order)
+    return min(cash_left(order), sum(line.price - taken[line.line_id].worth for line in order.lines))
+
+
 def position(order: Order) -> Position:
     standing = [r for r in order.repayments if r.stands]
     repaid = sum(r.cash for r in standing)
@@ -73,12 +100,13 @@ def position(order: Order) -> Position:
     for line in order.lines:
         gone = taken[line.line_id]
         if line.completed_at is None:
-            held += line.paid - gone.cash
+            held += line.price - gone.cash - gone.prepaid
         else:
-            held += _cash_for(line, line.amount - line.sold - gone.unsold)
+            held += paid_for(line, line.amount - line.sold - gone.unsold)
             sale = _as_sold(line)
-            settled += sale.paid - _cash_for(sale, gone.sold)
-    return Position(repaid, held, repaid + held + settled - order.total - order.recovered)
+            settled += sale.price - paid_for(sale, gone.sold) + gone.return_shipping
+    prepaid = order.prepaid - sum(r.prepaid for r in standing)
+    return Position(repaid, held, repaid + held + settled - order.total - prepaid - order.recovered, prepaid)
 
 
 def held_for_nobody(order: Order) -> int:
@@ -86,21 +114,28 @@ def held_for_nobody(order: Order) -> int:
     if order.status is not OrderStatus.CANCELLED:
         return 0
     own = (r for r in order.repayments if r.stands and r.attempt_id == order.payment_attempt_id)
-    return max(position(order).held - max(order.total - sum(r.cash for r in own), 0), 0)
+    now = position(order)
+    return max(now.held - now.prepaid - max(order.total - sum(r.cash for r in own), 0), 0)
 
 
 def owed_back(order: Order) -> int:
     """What a failed refund left in buyer funds that no sale will ever take, and no refund is under way for."""
     if order.status is OrderStatus.CANCELLED:
-        return cash_left(order)
+        return cash_left(order) + prepaid_left(order)
     if not order.repayments:
         return 0
     taken = spoken_for(order)
     completed = (line for line in order.lines if line.completed_at)
-    return sum(_cash_for(line, line.amount - line.sold - taken[line.line_id].unsold) for line in completed)
+    return sum(paid_for(line, line.amount - line.sold - taken[line.line_id].unsold) for line in completed)
 
 
-def refund_shares(order: Order, amounts: Mapping[str, int], borne_by: Bearer) -> tuple[Share, ...]:
+def refund_shares(
+    order: Order,
+    amounts: Mapping[str, int],
+    borne_by: Bearer,
+    terms: Mapping[str, RefundTerms],
+    rule: RefundRule,
+) -> tuple[Share, ...]:
     lines, taken = {line.line_id: line for line in order.lines}, spoken_for(order)
     shares = []
     for at, (line_id, amount) in enumerate(amounts.items()):
@@ -117,9 +152,11 @@ def refund_shares(order: Order, amounts: Mapping[str, int], borne_by: Bearer) ->
                 left=left,
                 line=line_id,
             )
-        unsold, sold = _sources(line, gone, amount, borne_by, RepaymentKind.REFUND)
-        cash = max(_cash_due(line, gone.amount + amount, gone.sold + sold) - gone.cash, 0)
-        shares.append(Share(line_id, amount, cash, unsold, sold, _tax_free(line, gone, cash)))
+        shares.append(
+            _refund_share(
+                line, gone, Money(amount, order.currency), borne_by, terms.get(line_id, RefundTerms()), rule
+            )
+        )
     if (cash := sum(share.cash for share in shares)) > cash_left(order):
         asked, left = Money(cash, order.currency), Money(cash_left(order), order.currency)
         raise Conflict(
@@ -131,18 +168,53 @@ def refund_shares(order: Order, amounts: Mapping[str, int], borne_by: Bearer) ->
     return tuple(shares)
 
 
+def _refund_share(
+    line: OrderLine, gone: Taken, asked: Money, borne_by: Bearer, terms: RefundTerms, rule: RefundRule
+) -> Share:
+    amount, currency, (stated, kept) = asked.amount, asked.currency, terms
+    if kept and borne_by is not Bearer.SELLER:
+        raise Invalid("return_shipping", "goes to the seller, so the seller must bear the refund")
+    unsold, sold = _sources(line, gone, amount, borne_by, needs_sale=bool(kept))
+    worth = max(_due(line, gone.amount + amount, gone.sold + sold) - gone.worth, 0)
+    if not 0 <= kept <= (most := min(worth, sold)):
+        raise too_much_kept(Money(kept, currency), most)
+    returned, left = worth - kept, Tenders(line.paid - gone.cash, line.prepaid - gone.prepaid)
+    prepaid = prepaid_by_rule(rule, returned, left) if stated is None else within(stated, returned, left)
+    if stated is not None and stated != prepaid:
+        least, most = within(0, returned, left), within(returned, returned, left)
+        raise prepaid_out_of_range(Money(stated, currency), least, most)
+    cash = returned - prepaid
+    return Share(line.line_id, amount, cash, unsold, sold, _tax_free(line, gone, cash), prepaid, kept)
+
+
+def completed(order: Order, lines: Iterable[OrderLine], at: datetime) -> dict[str, OrderLine]:
+    """Each with what is sold of it: all but what the seller's refunds have taken until now."""
+    taken, done = spoken_for(order), {}
+    unsold = Counter[str]()
+    for share in (s for r in order.repayments if r.counts for s in r.shares if s.unsold):
+        unsold[share.line_id] += share.prepaid
+    for line in lines:
+        gone = taken[line.line_id].unsold
+        prepaid = min(line.prepaid - unsold[line.line_id], line.price - paid_for(line, gone))
+        done[line.line_id] = replace(line, completed_at=at, sold=line.amount - gone, sold_prepaid=prepaid)
+    return done
+
+
 def chargeback_shares(order: Order, cash: int, borne_by: Bearer) -> tuple[Share, ...]:
     """Spread over what is left of each line, as far as that goes."""
     taken = spoken_for(order)
-    lefts = [line.paid - taken[line.line_id].cash for line in order.lines]
+    lefts = [
+        min(line.paid - taken[line.line_id].cash, line.price - taken[line.line_id].worth)
+        for line in order.lines
+    ]
     if not any(lefts):
         return ()
     shares = []
-    for line, left, part in zip(order.lines, lefts, allocate(min(cash, sum(lefts)), lefts), strict=True):
+    for line, part in zip(order.lines, allocate(min(cash, sum(lefts)), lefts), strict=True):
         if part:
             gone = taken[line.line_id]
-            amount = divide(part * (line.amount - gone.amount), left, Rounding.DOWN)
-            sources = _sources(line, gone, amount, borne_by, RepaymentKind.CHARGEBACK)
+            amount = divide(part * (line.amount - gone.amount), line.price - gone.worth, Rounding.DOWN)
+            sources = _sources(line, gone, amount, borne_by, needs_sale=True)
             shares.append(Share(line.line_id, amount, part, *sources, _tax_free(line, gone, part)))
     return tuple(shares)
 
@@ -166,6 +238,7 @@ def sale_of(order: Order, line: OrderLine) -> Sale | None:
         tax_free_amount=sold.tax_free_amount,
         payment_method=order.payment_method.value if order.payment_method else line.payment_method,
         paid_at=order.paid_at,
+        prepaid=sold.prepaid,
         origin=order.origin,
     )
 
@@ -182,6 +255,8 @@ def refunds_of(order: Order, lines: Mapping[str, OrderLine], repayment: Repaymen
             amount=share.sold,
             currency=order.currency,
             completed_at=max(repayment.moved_at, line.completed_at),
+            prepaid=min(share.prepaid, share.sold - share.return_shipping) if line.prepaid else None,
+            return_shipping=share.return_shipping,
         )
         for share in repayment.shares
         if share.sold and repayment.moved_at and (line := lines.get(share.line_id)) and line.completed_at
@@ -189,13 +264,13 @@ def refunds_of(order: Order, lines: Mapping[str, OrderLine], repayment: Repaymen
 
 
 def _sources(
-    line: OrderLine, gone: Taken, amount: int, borne_by: Bearer, kind: RepaymentKind
+    line: OrderLine, gone: Taken, amount: int, borne_by: Bearer, *, needs_sale: bool
 ) -> tuple[int, int]:
     if line.completed_at:
         unsold = min(amount, line.amount - line.sold - gone.unsold)
     else:
-        # A chargeback comes out of the sale to be, so that the seller gets it back if it is won.
-        unsold = amount if borne_by is Bearer.SELLER and kind is RepaymentKind.REFUND else 0
+        # Only through the sale to be can the seller get return shipping, or a chargeback that is won.
+        unsold = amount if borne_by is Bearer.SELLER and not needs_sale else 0
     return unsold, amount - unsold if borne_by is Bearer.SELLER else 0
 
 
@@ -204,17 +279,13 @@ def _tax_free(line: OrderLine, gone: Taken, cash: int) -> int:
     return (line.paid_tax_free - gone.tax_free) * cash // (line.paid - gone.cash) if cash else 0
 
 
-def _cash_due(line: OrderLine, amount: int, sold: int) -> int:
+def _due(line: OrderLine, amount: int, sold: int) -> int:
     """The buyer's total once `amount` of the line is given back, `sold` of it out of its sale."""
     if amount == line.amount:
-        return line.paid
+        return line.price
     if line.completed_at is None:
-        return _cash_for(line, amount)
-    return min(_cash_for(line, amount - sold) + _cash_for(_as_sold(line), sold), line.paid)
-
-
-def _cash_for(line: OrderLine, amount: int) -> int:
-    return amount - sum(discounts_returned(line, amount)) if amount else 0
+        return paid_for(line, amount)
+    return min(paid_for(line, amount - sold) + paid_for(_as_sold(line), sold), line.price)
 
 
 def _as_sold(line: OrderLine) -> OrderLine:
@@ -224,6 +295,7 @@ def _as_sold(line: OrderLine) -> OrderLine:
     return replace(
         line,
         amount=line.sold,
+        prepaid=line.sold_prepaid,
         seller_discount=line.seller_discount - sellers,
         platform_discount=line.platform_discount - platforms,
         tax_free_amount=line.tax_free_amount - line.tax_free_amount * unsold // line.amount,

@@ -63,7 +63,9 @@ class Chargeback(NamedTuple):
 
     def taken_from(self, sales: Sequence[SaleHistory]) -> int:
         """How much of it the sellers' rows have taken off what the gateway owes."""
-        return -sum(r.split.buyer_paid for sale in sales for r in sale.rows if r.reference == self.refund_id)
+        return -sum(
+            r.split.through_gateway for sale in sales for r in sale.rows if r.reference == self.refund_id
+        )
 
 
 def check_chargeback(id: str, amount: int) -> None:
@@ -79,13 +81,15 @@ def check_chargeback(id: str, amount: int) -> None:
 
 
 def spread_over(sales: Sequence[SaleHistory], cash: int) -> list[ChargedBackLine]:
-    """By what the buyer has paid for each and not got back, as far as that goes."""
-    lefts = [sale.booked.buyer_paid for sale in sales]
+    """By what the buyer has paid for each through the gateway and not got back, as far as that goes."""
+    booked = [sale.booked for sale in sales]
+    prices = [each.buyer_paid - each.return_shipping for each in booked]
+    lefts = [min(each.through_gateway, price) for each, price in zip(booked, prices, strict=True)]
     if not any(lefts):
         return []
-    parts = zip(sales, lefts, allocate(min(cash, sum(lefts)), lefts), strict=True)
+    parts = zip(sales, prices, allocate(min(cash, sum(lefts)), lefts), strict=True)
     return [
-        ChargedBackLine(each.sale.seller_id, each.sale.line_id, part * each.booked.gross // left)
-        for each, left, part in parts
+        ChargedBackLine(each.sale.seller_id, each.sale.line_id, part * each.booked.goods // price)
+        for each, price, part in parts
         if part
     ]

@@ -41,6 +41,14 @@ class RefundNews:
 
 
 @dataclass(frozen=True)
+class PrepaidNews:
+    order_id: str
+    refund_id: str
+    prepaid: int
+    currency: str
+
+
+@dataclass(frozen=True)
 class ChargebackNews:
     order_id: str
     payment_attempt_id: str

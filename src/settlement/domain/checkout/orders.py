@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
+from typing import NamedTuple
 
 from settlement.domain.checkout.payments import MethodType
 from settlement.domain.errors import Invalid, NotFound
@@ -40,6 +41,7 @@ class OrderLine:
     seller_discount: int = 0
     platform_discount: int = 0
     tax_free_amount: int = 0
+    prepaid: int = 0  # paid with the marketplace's own points or gift card
     sku: str | None = None
     quantity: int = 1
     category: str | None = None
@@ -50,10 +52,16 @@ class OrderLine:
     confirmed: bool = field(default=False, compare=False)  # it completes once no refund of it is pending
     completed_at: datetime | None = field(default=None, compare=False)
     sold: int = field(default=0, compare=False)  # the amount of its recorded sale
+    sold_prepaid: int = field(default=0, compare=False)  # and that sale's prepaid part
+
+    @property
+    def price(self) -> int:
+        return self.amount - self.seller_discount - self.platform_discount
 
     @property
     def paid(self) -> int:
-        return self.amount - self.seller_discount - self.platform_discount
+        """Through the gateway."""
+        return self.price - self.prepaid
 
     @property
     def paid_tax_free(self) -> int:
@@ -65,7 +73,9 @@ class OrderLine:
         check_id("seller_id", self.seller_id)
         if self.amount:  # or else it is a gift
             check_amount("amount", self.amount)
-        check_parts(self.amount, self.seller_discount, self.platform_discount, self.tax_free_amount)
+        check_parts(
+            self.amount, self.seller_discount, self.platform_discount, self.tax_free_amount, self.prepaid
+        )
         if not 1 <= self.quantity <= MAX_QUANTITY:
             raise Invalid("quantity", "must be between 1 and {limit:,}", limit=MAX_QUANTITY)
         if self.sku is not None:
@@ -80,10 +90,22 @@ class Share:
 
     line_id: str
     amount: int  # before discounts
-    cash: int  # what the buyer gets
+    cash: int  # what the buyer gets through the gateway
     unsold: int  # of the amount: what never becomes a sale
     sold: int  # of the amount: what is taken out of the seller's sale
     tax_free: int  # of the cash
+    prepaid: int = 0  # what the buyer gets as points
+    return_shipping: int = 0  # kept back for the seller
+
+
+class RefundTerms(NamedTuple):
+    """What a refund may say of a line beyond its amount."""
+
+    prepaid: int | None = None
+    return_shipping: int = 0
+
+    def fit(self, share: Share) -> bool:
+        return self.prepaid in (None, share.prepaid) and self.return_shipping == share.return_shipping
 
 
 class RepaymentKind(StrEnum):
@@ -120,6 +142,14 @@ class Repayment:
     undone_at: datetime | None = None
 
     @property
+    def prepaid(self) -> int:
+        return sum([share.prepaid for share in self.shares])
+
+    @property
+    def return_shipping(self) -> int:
+        return sum([share.return_shipping for share in self.shares])
+
+    @property
     def stands(self) -> bool:
         """The buyer has the money."""
         return self.status in _STANDING
@@ -150,8 +180,12 @@ class Order:
 
     @property
     def total(self) -> int:
-        """What the buyer pays."""
+        """What the buyer pays through the gateway."""
         return sum([line.paid for line in self.lines])
+
+    @property
+    def prepaid(self) -> int:
+        return sum([line.prepaid for line in self.lines])
 
     @property
     def tax_free(self) -> int:

@@ -45,6 +45,7 @@ class VirtualAccount:
 
 MAX_TOKEN_LENGTH = 300
 SANDBOX = "sandbox"
+NO_GATEWAY = "none"  # of a payment of nothing, where no gateway is set up
 UNWANTED_PREFIX = "unwanted:"
 
 

@@ -34,7 +34,10 @@ class EventFamily(NamedTuple):
 
 
 FAMILIES = {
-    "order": EventFamily(EventSource.STEPS, "placed paid cancelled lines.delivered lines.completed"),
+    "order": EventFamily(
+        EventSource.STEPS,
+        "placed paid cancelled lines.delivered lines.completed prepaid.returned prepaid.taken_back",
+    ),
     "stock": EventFamily(EventSource.STEPS, "reserved committed released"),
     "payment": EventFamily(
         EventSource.STEPS,

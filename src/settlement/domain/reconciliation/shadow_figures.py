@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from settlement.domain.settling.contracts import Terms
 from settlement.domain.settling.split import NOTHING, Split, left_after_refunds, split_sale
+from settlement.domain.settling.tenders import tendering
 
 AMOUNTS = ("platform_fee", "tax", "reserve", "seller_amount")
 
@@ -33,6 +34,8 @@ class OurSale(NamedTuple):
     refunded: int
     terms: Terms
     payment_method: str | None = None
+    prepaid: int = 0
+    return_shipping: int = 0
 
 
 class Pair(NamedTuple):
@@ -53,6 +56,8 @@ class Pair(NamedTuple):
             split = split_sale(sale, terms)
             whole = whole.plus(split)
             left = left.plus(left_after_refunds(sale, terms, sale.refunded) if sale.refunded else split)
+            if sale.return_shipping:
+                left = left.plus(tendering(0, sale.return_shipping))
         return [left.less(whole), whole.less(left)] if self.theirs.is_refund else [whole, left]
 
     def distance(self, ours: Split) -> int:

@@ -10,7 +10,6 @@ from settlement.domain.settling.history import SaleHistory
 from settlement.domain.settling.revisions import ItemKey, Recorded, Records, Revision, RevisionKind
 from settlement.domain.settling.sales import (
     UNNAMED_LINE,
-    Origin,
     Refund,
     Sale,
     SaleKey,
@@ -98,7 +97,8 @@ class AmendmentPlan:
         seller = source.sale.seller_id if follows else row.item.seller_id
         item = replace(row.item, seller_id=seller, line_id=source.sale.line_id)
         if isinstance(item, Sale) and isinstance(recorded.item, Sale):
-            item = replace(item, origin=recorded.item.origin)
+            rule = recorded.item.refund_rule or item.refund_rule
+            item = replace(item, origin=recorded.item.origin, refund_rule=rule)
         target = ItemKey.of(item)
         for key in {source, target}:
             if (line := self.lines.setdefault(key, row.line)) != row.line:
@@ -162,9 +162,7 @@ class AmendmentPlan:
 
     def _check_not_charged_here(self, key: ItemKey, item: SaleOrRefund, void: bool) -> None:
         sold, recorded = self.after.get(ItemKey(key.sale)), self.after[key]
-        if not (
-            sold and isinstance(sold.item, Sale) and sold.item.origin in (Origin.CHECKOUT, Origin.SANDBOX)
-        ):
+        if not (sold and isinstance(sold.item, Sale) and sold.item.origin.is_ours):
             return
         if void != recorded.void or not _FREE_IN_CHECKOUT.issuperset(changed_fields(recorded.item, item)):
             raise Conflict(
@@ -233,6 +231,7 @@ class AmendmentPlan:
             return
         standing = [k for k in self._refunds_of(key) if not self.after[k].void]
         history, refunded = SaleHistory(sold.item), 0
+        others: list[Refund] = []
         for each in sorted(standing, key=lambda k: self.lines.get(k, -1)):
             refund, line = self.after[each].item, self.lines.get(each, sale_line)
             assert isinstance(refund, Refund)
@@ -244,7 +243,8 @@ class AmendmentPlan:
                         id=refund.refund_id,
                         sale=key,
                     )
-                history.check_refundable(refund, refunded)
+                history.check_refundable(refund, refunded, others)
+                others.append(refund)
                 refunded += refund.amount
             except Conflict as refusal:
                 if line is not None:  # otherwise it waits already, and the file says nothing of it

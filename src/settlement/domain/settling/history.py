@@ -1,9 +1,12 @@
 """All that is known of one sale, and the rows and entries that follow from it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from functools import reduce
+from itertools import dropwhile
+from operator import itemgetter
 from typing import NamedTuple
 
 from settlement.domain.errors import Conflict
@@ -14,6 +17,15 @@ from settlement.domain.settling.contracts import Terms
 from settlement.domain.settling.sales import Origin, Refund, Sale, SaleKey, SaleOrRefund
 from settlement.domain.settling.settlements import SALE_KINDS, Settlement, SettlementKind, postings_for
 from settlement.domain.settling.split import NOTHING, Split, left_after_refunds, split_sale
+from settlement.domain.settling.tenders import (
+    AnyRefund,
+    RefundFigures,
+    check_stated,
+    in_turn,
+    prepaid_returned,
+    standing_after,
+    tendering,
+)
 
 _OPPOSITE = {
     SettlementKind.SALE: SettlementKind.SALE_REVERSAL,
@@ -98,25 +110,47 @@ class SaleHistory:
         standing = self.standing_refunds
         return sum(refund.amount for refund, _ in self.refunds if refund.refund_id in standing)
 
-    @property
-    def claimed(self) -> int:
-        """What refunds have taken or are about to. One that can never be applied claims nothing."""
-        claimed = self.refunded
+    def claims(self) -> list[Refund]:
+        """The refunds that are applied or about to be. One that can never be applied claims nothing."""
+        claims, claimed = self.applied_refunds(), self.refunded
         for refund in self.unapplied_refunds():
-            if refund.currency == self.sale.currency and refund.amount <= self.sale.amount - claimed:
+            with suppress(Conflict):
+                self.check_refundable(refund, claimed, claims)
+                claims.append(refund)
                 claimed += refund.amount
-        return claimed
+        return claims
+
+    def applied_refunds(self) -> list[Refund]:
+        standing = self.standing_refunds
+        return in_turn(refund for refund, _ in self.refunds if refund.refund_id in standing)
 
     def unapplied_refunds(self) -> list[Refund]:
         """In the order in which they are to be applied."""
         applied = self.standing_refunds
-        new = [r for r, voided_at in self.refunds if not voided_at and r.refund_id not in applied]
-        return sorted(new, key=lambda refund: (refund.completed_at, refund.refund_id))
+        return in_turn(r for r, voided_at in self.refunds if not voided_at and r.refund_id not in applied)
+
+    def prepaid_parts(self, refunds: Iterable[Refund]) -> dict[Refund, int]:
+        """What each returns as prepaid, if just these stand. In turn."""
+        course = self._course(refunds)
+        parts = zip(course, prepaid_returned(self.sale, course), strict=True)
+        return {refund: prepaid for refund, prepaid in parts if isinstance(refund, Refund)}
+
+    def to_rebook(self, parts: Mapping[Refund, int]) -> list[Refund]:
+        """The applied refunds that must be reversed and applied again, for the rows to be as `parts` says."""
+        if not self.sale.prepaid:
+            return []
+        rows = self._refund_rows()
+
+        def is_right(refund: Refund) -> bool:
+            return refund.refund_id in rows and -rows[refund.refund_id].split.prepaid == parts[refund]
+
+        return [refund for refund in dropwhile(is_right, parts) if refund.refund_id in rows]
 
     def references(self, kind: SettlementKind) -> set[str]:
         return {row.reference for row in self.current if row.kind is kind}
 
-    def check_refundable(self, refund: Refund, refunded: int) -> None:
+    def check_refundable(self, refund: Refund, refunded: int, others: Iterable[Refund] = ()) -> None:
+        """`refunded` is what the `others` take."""
         sale, id = self.sale, refund.refund_id
         if self.voided_at:
             raise Conflict("refund {id}: the sale ({sale}) is void", code="sale_void", id=id, sale=sale.key)
@@ -145,6 +179,8 @@ class SaleHistory:
                 left=left,
                 sale=sale.key,
             )
+        if not sale.origin.is_ours:  # its order has checked that, and the money has moved
+            check_stated(sale, refund, others)
 
     def settle(self, terms: Terms, due: date) -> Settlement:
         """Always the first of the current rows, even when it replaces a lost one and later rows exist."""
@@ -155,16 +191,18 @@ class SaleHistory:
         self.rows.insert(step, row)
         return row
 
-    def apply_refund(self, refund: Refund, refunded: int, due: date) -> Settlement:
-        """`refunded` is what earlier refunds have taken."""
-        self.check_refundable(refund, refunded)
+    def apply_refund(self, refund: Refund, refunded: int, due: date, prepaid: int = 0) -> Settlement:
+        """`refunded` is what earlier refunds have taken, and `prepaid` this one's among `prepaid_parts`."""
         change = self._change(refunded, refunded + refund.amount)
+        change = change.plus(tendering(prepaid, refund.return_shipping))
         return self._add(
             SettlementKind.REFUND, refund.refund_id, change, due, self.terms, refund.completed_at
         )
 
     def reverse_refund(self, refund: Refund, due: date, at: datetime) -> Settlement:
         change = self._change(self.refunded, self.refunded - refund.amount)
+        booked = self._refund_rows()[refund.refund_id].split
+        change = change.less(tendering(-booked.prepaid, booked.return_shipping))
         return self._add(SettlementKind.REFUND_REVERSAL, refund.refund_id, change, due, self.terms, at)
 
     def reverse(self) -> Iterator[Settlement]:
@@ -185,7 +223,7 @@ class SaleHistory:
     def expected(self, terms: Terms) -> Split:
         if self.voided_at or (self.rows and not self.current):
             return NOTHING
-        return left_after_refunds(self.sale, terms, self.refunded)
+        return standing_after(self.sale, terms, self.refunded, self._course(self.applied_refunds()))
 
     def entry_for(self, row: Settlement) -> Entry | None:
         """None when the row moves no money in these books."""
@@ -232,6 +270,25 @@ class SaleHistory:
             if row.kind is SettlementKind.SALE:
                 return row
         return self.rows[0]
+
+    def _course(self, refunds: Iterable[Refund]) -> list[AnyRefund]:
+        """In turn. A chargeback that was won held its money meanwhile, so the refunds of that time stay as they were."""
+        course: list[tuple[datetime, str, AnyRefund]] = [(r.completed_at, r.refund_id, r) for r in refunds]
+        if self.sale.prepaid:
+            undone = {
+                (r.reference, r.occurred_at) for r in self.rows if r.kind is SettlementKind.REFUND_REVERSAL
+            }
+            for refund, at in self.refunds:
+                if at and refund.prepaid == 0 and (refund.refund_id, at) in undone:
+                    course.append((refund.completed_at, refund.refund_id, RefundFigures(refund.amount, 0)))
+                    course.append((at, refund.refund_id, RefundFigures(-refund.amount, 0)))
+        return [refund for *_, refund in sorted(course, key=itemgetter(0, 1))]
+
+    def _refund_rows(self) -> dict[str, Settlement]:
+        standing = self.standing_refunds
+        return {
+            r.reference: r for r in self.rows if r.kind is SettlementKind.REFUND and r.reference in standing
+        }
 
     def _turn(self, kind: SettlementKind, reference: str) -> int:
         return sum(row.reference == reference and row.kind is kind for row in self.rows)

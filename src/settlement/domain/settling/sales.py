@@ -1,11 +1,12 @@
 """What settlement is told: a sale is one order line, and a refund gives part of one back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+from settlement.domain.errors import Invalid
 from settlement.domain.events import key_of
 from settlement.domain.fields import (
     check_id,
@@ -22,6 +23,9 @@ FIRST_LINE = "1"
 UNNAMED_LINE = ""
 # Each new refund is checked against all of its sale's earlier ones.
 MAX_REFUNDS_OF_A_SALE = 1000
+
+# Which tender a refund returns, unless it says so itself.
+RefundRule = Literal["pro_rata", "cash_first", "points_first"]
 
 
 class SaleKey(NamedTuple):
@@ -45,6 +49,10 @@ class Origin(StrEnum):
     SANDBOX = "sandbox"  # through ours, with no real money
     PAID_ELSEWHERE = "paid_elsewhere"  # the seller was paid before these books were opened
 
+    @property
+    def is_ours(self) -> bool:
+        return self is Origin.CHECKOUT or self is Origin.SANDBOX
+
 
 @dataclass(frozen=True, kw_only=True)
 class Sale:
@@ -62,12 +70,17 @@ class Sale:
     tax_free_amount: int = 0
     payment_method: str | None = None
     paid_at: datetime | None = None
+    prepaid: int = 0  # paid with the marketplace's own points or gift card, and not through the gateway
     origin: Origin = field(default=Origin.REPORTED, compare=False)
+    # As set when a sale with a prepaid part was recorded.
+    refund_rule: RefundRule | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         _check_shared_fields(self)
         check_id("line_id", self.line_id)
-        check_parts(self.amount, self.seller_discount, self.platform_discount, self.tax_free_amount)
+        check_parts(
+            self.amount, self.seller_discount, self.platform_discount, self.tax_free_amount, self.prepaid
+        )
         if self.category is not None:
             check_text("category", self.category)
         if self.product is not None:
@@ -101,10 +114,16 @@ class Refund:
     amount: int
     currency: str
     completed_at: datetime
+    prepaid: int | None = None  # what the buyer gets as points; None leaves it to the sale's rule
+    return_shipping: int = 0  # kept back from the buyer, for the seller
 
     def __post_init__(self) -> None:
         _check_shared_fields(self)
         check_id("refund_id", self.refund_id)
+        if not 0 <= self.return_shipping <= self.amount:
+            raise Invalid("return_shipping", "must be between zero and the amount")
+        if not 0 <= (self.prepaid or 0) <= self.amount - self.return_shipping:
+            raise Invalid("prepaid", "must be between zero and the amount less return_shipping")
         if self.line_id != UNNAMED_LINE:
             check_id("line_id", self.line_id)
 
@@ -114,6 +133,13 @@ class Refund:
 
 
 SaleOrRefund = Sale | Refund
+
+
+def under_rule(item: SaleOrRefund, rule: RefundRule) -> SaleOrRefund:
+    """A sale keeps the rule that it has, so that a change of the setting changes nothing stored."""
+    if isinstance(item, Sale) and item.prepaid and not item.refund_rule:
+        return replace(item, refund_rule=rule)
+    return item
 
 
 def _check_shared_fields(item: SaleOrRefund) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from settlement.domain.ledger import NO_SELLER, Account, Posting, without_zeros
 from settlement.domain.settling.contracts import Terms
 from settlement.domain.settling.fee_lines import FeeLine
-from settlement.domain.settling.sales import Origin, Sale, SaleKey
+from settlement.domain.settling.sales import Sale, SaleKey
 from settlement.domain.settling.split import Split
 
 
@@ -37,13 +37,6 @@ class Settlement(NamedTuple):
     turn: int = 0  # the sale's earlier rows of this kind and reference, which only an amendment gives
 
 
-def funding_account(origin: Origin) -> Account:
-    """Where the buyer's money sits until the sale is settled."""
-    if origin is Origin.CHECKOUT or origin is Origin.SANDBOX:
-        return Account.BUYER_FUNDS
-    return Account.GATEWAY_RECEIVABLE
-
-
 def fee_postings(line: FeeLine, seller_id: str) -> tuple[Posting, ...]:
     """Statements, invoices and the journal give a line to any fee that is posted so, on a sale or not."""
     name, amount, tax = line
@@ -60,8 +53,14 @@ def postings_for(sale: Sale, split: Split, due_on: date, release_on: date | None
         payable, reserve = payable + reserve, 0
     seller = sale.seller_id
     postings = []
-    if paid := split.buyer_paid:
-        postings.append(Posting(funding_account(sale.origin), paid, NO_SELLER, None))
+    if sale.origin.is_ours:  # the order has put both tenders into buyer funds
+        if paid := split.buyer_paid:
+            postings.append(Posting(Account.BUYER_FUNDS, paid, NO_SELLER, None))
+    else:
+        if paid := split.through_gateway:
+            postings.append(Posting(Account.GATEWAY_RECEIVABLE, paid, NO_SELLER, None))
+        if split.prepaid:
+            postings.append(Posting(Account.PREPAID, split.prepaid, NO_SELLER, None))
     if split.platform_discount:
         postings.append(Posting(Account.DISCOUNT_EXPENSE, split.platform_discount, seller, None))
     commission, tax = split.platform_fee, split.tax

@@ -18,6 +18,8 @@ class Priced(Protocol):
     @property
     def platform_discount(self) -> int: ...
     @property
+    def prepaid(self) -> int: ...
+    @property
     def category(self) -> str | None: ...
     @property
     def payment_method(self) -> str | None: ...
@@ -33,6 +35,8 @@ class Split(NamedTuple):
     tax: int = 0
     reserve: int = 0
     seller_amount: int = 0
+    prepaid: int = 0  # the part of what the buyer paid that did not go through the gateway
+    return_shipping: int = 0  # kept back from refunds, and part of `gross` and of `seller_amount`
     further: tuple[FeeLine, ...] = ()  # the part of `platform_fee` and `tax` that is not commission
 
     @property
@@ -44,8 +48,16 @@ class Split(NamedTuple):
         return with_commission(self.platform_fee, self.tax, self.further)
 
     @property
+    def goods(self) -> int:
+        return self.gross - self.return_shipping
+
+    @property
     def buyer_paid(self) -> int:
         return self.gross - self.seller_discount - self.platform_discount
+
+    @property
+    def through_gateway(self) -> int:
+        return self.buyer_paid - self.prepaid
 
     def plus(self, other: "Split") -> "Split":
         further = added_up(self.further + other.further) if other.further else self.further
@@ -70,7 +82,7 @@ def split_sale(sale: Priced, terms: Terms) -> Split:
 
 
 def left_after_refunds(sale: Priced, terms: Terms, refunded: int) -> Split:
-    """What stands of a sale once `refunded` of it is given back.
+    """What stands of a sale once `refunded` of it is given back, before `tenders` says in what form.
 
     Every later row is the difference between two of these. Rounding therefore never builds up,
     and a full refund returns exactly what is not kept, in any number of steps.
@@ -86,7 +98,16 @@ def left_after_refunds(sale: Priced, terms: Terms, refunded: int) -> Split:
     seller_amount = refunded - seller_discount - platform_fee - tax - reserve
     return whole.less(
         Split(
-            refunded, seller_discount, platform_discount, platform_fee, tax, reserve, seller_amount, further
+            refunded,
+            seller_discount,
+            platform_discount,
+            platform_fee,
+            tax,
+            reserve,
+            seller_amount,
+            0,
+            0,
+            further,
         )
     )
 
@@ -97,7 +118,18 @@ def _whole(sale: Priced, terms: Terms, charges: list[Charge]) -> Split:
     net = gross - sellers - platform_fee - tax
     held, of = terms.reserve_rate.as_integer_ratio()
     reserve = net * held // of if net > 0 else 0
-    return Split(gross, sellers, sale.platform_discount, platform_fee, tax, reserve, net - reserve, further)
+    return Split(
+        gross,
+        sellers,
+        sale.platform_discount,
+        platform_fee,
+        tax,
+        reserve,
+        net - reserve,
+        sale.prepaid,
+        0,
+        further,
+    )
 
 
 def _with_vat(charges: list[Charge], terms: Terms) -> tuple[int, int, tuple[FeeLine, ...]]:
@@ -128,8 +160,13 @@ def fee_returned(sale: Priced, terms: Terms, charge: Charge, refunded: int) -> i
     return divide(amount * refunded, sale.amount, terms.fee_rounding)
 
 
+def paid_for(sale: Priced, amount: int) -> int:
+    """What the buyer paid for so much of it, in either tender."""
+    return amount - sum(discounts_returned(sale, amount)) if amount else 0
+
+
 def paid_through_gateway(sale: Priced) -> int:
-    return sale.amount - sale.seller_discount - sale.platform_discount
+    return sale.amount - sale.seller_discount - sale.platform_discount - sale.prepaid
 
 
 def base_of(sale: Priced, base: FeeBase) -> int:

@@ -239,6 +239,8 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "product": Phrase("Product"),
         "seller_discount": Phrase("Seller's discount"),
         "platform_discount": Phrase("Platform's discount"),
+        "prepaid": Phrase("Points and gift cards"),
+        "return_shipping": Phrase("Return shipping"),
         "tax_free_amount": Phrase("Tax-free amount"),
         "payment_method": Phrase("Payment method"),
         "covers_from": Phrase("First day that it covers"),
@@ -387,6 +389,7 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "mobile_phone": Phrase("Mobile phone"),
         "gift_certificate": Phrase("Gift certificate"),
         "wallet": Phrase("Wallet"),
+        "prepaid": Phrase("Points and gift cards"),
     },
     "sandbox_move": {
         "pay": Phrase("Sandbox: pay as the buyer"),

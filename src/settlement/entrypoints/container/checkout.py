@@ -62,6 +62,7 @@ class CheckoutContainer(containers.DeclarativeContainer):
         expire_after=providers.Factory(timedelta, minutes=config.order_expiry_minutes),
         complete_after=providers.Factory(timedelta, days=config.order_completion_days),
         chargebacks_borne_by=config.chargebacks_borne_by,
+        refund_rule=config.refund_rule,
     )
     payment_policy = providers.Factory(
         PaymentPolicy,

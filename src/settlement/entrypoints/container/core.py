@@ -141,6 +141,7 @@ class CoreContainer(containers.DeclarativeContainer):
         holidays_of,
         notifier.provided.ring,
         keyring,
+        config.refund_rule,
     )
     begin = providers.Factory(PostgresUnitOfWork, store_dependencies)
     # A unit of work that only reads, and sees one moment throughout.

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, Field, StrictBool, StrictInt, model_validator
 
 from settlement.application.checkout.views import OrderState, RepaymentState
-from settlement.domain.checkout.buyer_money import cash_left, spoken_for
+from settlement.domain.checkout.buyer_money import refundable, spoken_for
 from settlement.domain.checkout.chargebacks import Chargeback
 from settlement.domain.checkout.orders import (
     MAX_LINES,
@@ -15,6 +15,7 @@ from settlement.domain.checkout.orders import (
     Bearer,
     OrderLine,
     OrderStatus,
+    RefundTerms,
     RepaymentKind,
     RepaymentStatus,
 )
@@ -65,6 +66,9 @@ class LineBody(Body):
     platform_discount: AmountOrZero | None = None
     product: Text | None = None
     tax_free_amount: AmountOrZero | None = None
+    prepaid: AmountOrZero | None = Field(
+        None, description="The part paid with the marketplace's own points or gift card."
+    )
     payment_method: Text | None = None
     wait_for_delivery: StrictBool | None = Field(None, description="Count to completion from delivery.")
     paid_at: Instant | None = Field(None, description="The sale gets the time of the approval instead.")
@@ -116,11 +120,20 @@ class RefundedLine(Body):
     amount: Amount
 
 
+class LineRefundBody(RefundedLine):
+    prepaid: AmountOrZero | None = Field(
+        None, description="What the buyer gets as points. By default, as the refund rule gives."
+    )
+    return_shipping: AmountOrZero | None = Field(
+        None, description="Kept back from the buyer, for the seller."
+    )
+
+
 class OrderRefundBody(Body):
     """Amounts are before discounts: the buyer gets them less the discounts returned."""
 
     refund_id: PathId
-    lines: Annotated[list[RefundedLine], _LINES]
+    lines: Annotated[list[LineRefundBody], _LINES]
     borne_by: Bearer = Bearer.SELLER
     reason: Text = ""
     refund_account: RefundAccountBody | None = None
@@ -133,6 +146,9 @@ class OrderRefundBody(Body):
 
     def amounts(self) -> dict[str, int]:
         return {line.line_id: line.amount for line in self.lines}
+
+    def terms(self) -> dict[str, RefundTerms]:
+        return {line.line_id: RefundTerms(line.prepaid, line.return_shipping or 0) for line in self.lines}
 
 
 class ChargebackBody(Body):
@@ -152,7 +168,7 @@ class ChargebackOutcome(Body):
 class RepaymentView(BaseModel):
     order_id: str
     status: RepaymentStatus
-    amount: int = Field(description="What the buyer gets.")
+    amount: int = Field(description="What the buyer gets through the gateway.")
     currency: str
     borne_by: Bearer
     lines: Sequence[RefundedLine]
@@ -161,6 +177,8 @@ class RepaymentView(BaseModel):
 
 class RefundView(RepaymentView):
     refund_id: str
+    prepaid: int = Field(description="Give this much back as points, once the refund has succeeded.")
+    return_shipping: int = Field(description="Kept back from the buyer, for the seller.")
     needs_refund_account: bool = Field(description="It is not sent until the buyer's account is given.")
     refund_account: str | None = Field(description="Masked.")
     version: int = Field(description="Name it to overturn the outcome.")
@@ -182,6 +200,7 @@ class LineView(BaseModel):
     seller_discount: int
     platform_discount: int
     tax_free_amount: int
+    prepaid: int
     sku: str | None
     quantity: int
     category: str | None
@@ -198,9 +217,10 @@ class OrderView(BaseModel):
     order_id: str
     status: OrderStatus
     currency: str
-    total: int = Field(description="What the buyer pays.")
+    total: int = Field(description="What the buyer pays through the gateway.")
+    prepaid: int = Field(description="What the buyer pays with points or a gift card.")
     tax_free: int = Field(description="The part of the total that bears no VAT.")
-    refundable: int = Field(description="What the buyer could still get back.")
+    refundable: int = Field(description="What the buyer could still get back through the gateway.")
     placed_at: datetime
     paid_at: datetime | None
     due_at: datetime | None = Field(description="When it expires, or completes by itself.")
@@ -226,6 +246,7 @@ def show_repayment(state: RepaymentState) -> dict[str, object]:
     lines = [RefundedLine.model_construct(line_id=share.line_id, amount=share.amount) for share in it.shares]
     ids = {"order_id": order.order_id, "refund_id": it.id}
     shown = vars(it) | ids | {"amount": it.cash, "currency": order.currency, "lines": lines}
+    shown |= {"prepaid": it.prepaid, "return_shipping": it.return_shipping}
     if sent:
         shown |= {"needs_refund_account": sent.needs_account, "refund_account": sent.masked_account}
         shown["version"] = sent.version
@@ -238,7 +259,8 @@ def show_order(state: OrderState) -> dict[str, object]:
     return vars(order) | {
         "total": order.total,
         "tax_free": order.tax_free,
-        "refundable": cash_left(order),
+        "prepaid": order.prepaid,
+        "refundable": refundable(order),
         "needs_refund_account": any(refund.needs_account for refund in refunds),
         "lines": [
             vars(line) | {"refundable": line.amount - taken[line.line_id].amount if order.paid_at else 0}
@@ -275,7 +297,7 @@ class PaymentBody(Body):
 
     payment_attempt_id: PathId
     order_id: Id
-    method: Method
+    method: Method | None = Field(None, description="Leave it out if the order has nothing to charge.")
 
 
 class NextActionView(BaseModel):

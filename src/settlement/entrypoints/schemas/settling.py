@@ -10,9 +10,8 @@ from settlement.domain.ids import IdKind, LookAlikes
 from settlement.domain.settling.contracts import THE_BEGINNING, Contract, Fee, MethodFee, percent
 from settlement.domain.settling.corrections import ContractCorrection
 from settlement.domain.settling.promotions import Agreement, Promotion
-from settlement.domain.settling.sales import Refund, Sale, SaleKey
+from settlement.domain.settling.sales import Refund, Sale
 from settlement.domain.settling.settlements import Settlement, SettlementKind
-from settlement.domain.settling.split import PARTS
 from settlement.entrypoints.schemas.adjustments import Reviewed
 from settlement.entrypoints.schemas.fields import AmountOrZero, Body, Currency, Id, Instant, LineAmount, Text
 
@@ -35,10 +34,13 @@ class SaleBody(Body):
     tax_free_amount: AmountOrZero | None = None
     payment_method: Text | None = None
     paid_at: Instant | None = None
+    prepaid: AmountOrZero | None = Field(
+        None, description="The part paid with the marketplace's own points or gift card."
+    )
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        if self.seller_discount or self.platform_discount or self.tax_free_amount:
+        if self.seller_discount or self.platform_discount or self.tax_free_amount or self.prepaid:
             self.to_domain()
         return self
 
@@ -56,6 +58,18 @@ class RefundBody(Body):
     completed_at: Instant
     refund_id: Id
     line_id: Id | None = None
+    prepaid: AmountOrZero | None = Field(
+        None, description="What the buyer gets as points. By default, as the refund rule gives."
+    )
+    return_shipping: AmountOrZero | None = Field(
+        None, description="Kept back from the buyer, for the seller."
+    )
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.prepaid or self.return_shipping:
+            self.to_domain()
+        return self
 
     def to_domain(self) -> Refund:
         return Refund(**_given(self))
@@ -89,16 +103,22 @@ class SettlementRow(BaseModel):
     reserve: int
     seller_amount: int
     settlement_date: date
+    prepaid: int = Field(
+        description="Paid with points or a gift card. On a refund it is negative: give that much back."
+    )
+    return_shipping: int = Field(
+        description="Kept back from a refund. It is part of `gross` and of `seller_amount`."
+    )
     fees: list[FeeAmount] = Field(description="The parts of `platform_fee` and `tax`, the commission first.")
 
 
-SETTLEMENT_FIELDS = (*SaleKey._fields, "kind", "refund_id", "currency", *PARTS, "settlement_date")
+SETTLEMENT_FIELDS = tuple(name for name in SettlementRow.model_fields if name != "fees")
 
 
 def settlement_fields(row: Settlement) -> dict[str, object]:
     refund_id = row.reference if row.kind in (SettlementKind.REFUND, SettlementKind.REFUND_REVERSAL) else None
-    values = (*row.key, row.kind, refund_id, row.currency, *row.split.parts, row.settlement_date)
-    return dict(zip(SETTLEMENT_FIELDS, values, strict=True)) | {
+    values = row._asdict() | row.key._asdict() | row.split._asdict() | {"refund_id": refund_id}
+    return {name: values[name] for name in SETTLEMENT_FIELDS} | {
         "fees": [{"name": name, "amount": amount, "tax": tax} for name, amount, tax in row.split.fees]
     }
 
@@ -213,6 +233,8 @@ class TotalsView(BaseModel):
     tax: int
     reserve: int
     seller_amount: int
+    prepaid: int
+    return_shipping: int
 
 
 class Waiting(BaseModel):

@@ -61,7 +61,7 @@ def _sides(lines: str, entries: str, postings: str, of_the_order: str) -> str:
             where source_key >= 'discrepancy/' || d.id and source_key < 'discrepancy/' || d.id || '0' offset 0
         ) e, lateral (select * from {_POSTINGS} offset 0) p
         union all
-        select order_id, currency, '-infinity', false, seller_discount + platform_discount - amount
+        select order_id, currency, '-infinity', false, seller_discount + platform_discount + prepaid - amount
         from sales where origin = 'paid_elsewhere' and voided_at is null and {of_the_order}
     """
 

@@ -48,14 +48,24 @@ _COUNTS_ON = f"""case
     ))
 end"""
 
+# A row's prepaid part stands apart. The row counts once: under `prepaid` only if its sale was paid wholly so.
+_TENDERS = f"""
+    select k.kind, k.gross - k.seller_discount - k.prepaid as total, k.platform_discount, 0 as after, case
+        when nullif({as_booked("prepaid", "bigint")}, 0) + {as_booked("seller_discount", "bigint")}
+            + {as_booked("platform_discount", "bigint")} = sold.amount then 'prepaid'
+    end as method
+    union all
+    select '', k.prepaid, 0, k.gross - k.seller_discount - k.prepaid, 'prepaid' where k.prepaid <> 0
+"""
+
 # Only the rows of a sale that is partly exempt stay apart, since only their shares are rounded.
 _SOLD = f"""(
     select seller_id, currency, payment_method, amends, sold_in, tax_free_amount, amount, before,
         {count_standing("sale")} as sales, {count_standing("refund")} as refunds,
         sum(total) as total, sum(platform_discount) as platform_discount
     from (
-        select k.seller_id, k.currency, k.kind, k.gross - k.seller_discount as total, k.platform_discount,
-            coalesce(lower(btrim({as_booked("payment_method")})), '') collate "C" as payment_method,
+        select k.seller_id, k.currency, tender.kind, tender.total, tender.platform_discount,
+            coalesce(tender.method, lower(btrim({as_booked("payment_method")})), '') collate "C" as payment_method,
             date_trunc('month', business_day::timestamp)::date as sold_in,
             case when business_day < date_trunc('quarter', %(first)s::timestamp) then to_char(business_day, 'YYYY-"Q"Q') end as amends,
             case when partly then row(k.order_id, k.line_id, k.step)::text end as apart,
@@ -63,12 +73,13 @@ _SOLD = f"""(
             case when partly then sold.amount else 1 end as amount,
             case when partly then (
                 select coalesce(sum(gross - seller_discount), 0) from settlements where {SAME_LINE} and step < k.step
-            ) else 0 end as before
+            ) + tender.after else 0 end as before
         from settlements k join sales s using (order_id, seller_id, line_id) {with_earlier_sale("k")},
             lateral (
                 select {as_booked("amount", "bigint")} as amount, {as_booked("origin")} as origin,
                     {as_booked("tax_free_amount", "bigint")} as tax_free_amount
             ) sold,
+            lateral ({_TENDERS}) tender,
             lateral (select sold.tax_free_amount not in (0, sold.amount) as partly) exempt
         where (business_day between %(first)s and %(last)s or k.recorded_at >= %(start)s and business_day < %(first)s)
             and {_COUNTS_ON} between %(first)s and %(last)s and (%(only)s::text is null or k.seller_id = %(only)s)

@@ -17,6 +17,7 @@ from settlement.adapters.postgres.store import PostgresStore
 from settlement.domain.accounting.statements import (
     FEE_LINE,
     LINE_DETAILS,
+    SHIPPING_LINE,
     Ends,
     Standing,
     StatementLine,
@@ -57,14 +58,14 @@ _LINES = f"""
     select *, payable - (gross + seller_discount + fee + vat + reserve + withholding + transfer) as other
     from (
         select {BOOKED_ON} as booked_on, e.business_day as occurred_on, e.occurred_at, e.source_key, t.step,
-            case when f.fee_name is null then e.kind else '{FEE_LINE}' end as kind, f.fee_name,
+            f.kind, f.fee_name,
             case when e.source_key like 'order/%%' then {key_part(2)} end as order_id,
             case when {ABOUT_A_SALE} then {key_part(5)} end as line_id,
             case when {ABOUT_A_SALE} then nullif({key_part(7)}, '')
                 when e.source_key like 'payout/%%' then {key_part(2)} else a.adjustment_id end as reference,
             coalesce(f.fee_name, s.product, a.reason) as description, p.due_on, f.payable, f.fee, f.vat,
             p.reserve * f.own as reserve, p.withholding * f.own as withholding, p.transfer * f.own as transfer,
-            coalesce(t.gross, 0) * f.own as gross, coalesce(-t.seller_discount, 0) * f.own as seller_discount
+            f.gross, coalesce(-t.seller_discount, 0) * f.own as seller_discount
         from (
             select batch_id, entry_no, currency from postings where {_SELLERS_POSTINGS}
             union {_ENTRIES_THAT_LEAVE_NOTHING}
@@ -82,17 +83,22 @@ _LINES = f"""
             from postings
             where batch_id = e.batch_id and entry_no = e.entry_no and (seller_id = %(seller)s or account = 'bank')
         ) p
+        left join lateral (
+            select gross, seller_discount, return_shipping, step from settlements
+            where {OF_ITS_SALE} and {ITS_OWN_ROW} offset 0
+        ) t on true
         cross join lateral (
-            select null as fee_name, 1 as own, p.payable - coalesce(p.further, 0) as payable, p.fee, p.vat
+            select null as fee_name, e.kind::text, 1 as own, coalesce(t.gross - t.return_shipping, 0) as gross,
+                p.payable - coalesce(p.further, 0) - coalesce(t.return_shipping, 0) as payable, p.fee, p.vat
             union all
-            select fee_name, 0, sum(amount), {posted_on("fee_revenue")}, {posted_on("vat_payable")} from postings
+            select null, '{SHIPPING_LINE}', 0, t.return_shipping, t.return_shipping, 0, 0 where t.return_shipping <> 0
+            union all
+            select fee_name, '{FEE_LINE}', 0, 0, sum(amount), {posted_on("fee_revenue")}, {posted_on("vat_payable")}
+            from postings
             where p.further is not null and batch_id = e.batch_id and entry_no = e.entry_no
                 and seller_id = %(seller)s and fee_name <> ''
             group by 1
         ) f
-        left join lateral (
-            select gross, seller_discount, step from settlements where {OF_ITS_SALE} and {ITS_OWN_ROW} offset 0
-        ) t on true
         left join lateral ({_PRODUCT} offset 0) s on true
         left join adjustments a on a.source_key = e.source_key
         where own.currency = %(currency)s and {BOOKED_ON} between %(first)s and %(last)s and {IS_REAL}
@@ -152,7 +158,7 @@ class PostgresStatements(PostgresStore):
         sql = f"""
             select {columns} from ({_LINES}) l
             order by booked_on, occurred_at, kind = 'payout_return', order_id, line_id, step, source_key,
-                fee_name nulls first
+                fee_name nulls first, kind = '{SHIPPING_LINE}'
         """
         details = len(LINE_DETAILS)
         for values in self.tx.stream(sql, seller=seller_id, currency=currency, first=first, last=last):

@@ -9,7 +9,7 @@ from settlement.application.ports.monitor import Gauge
 
 _PREFIX = f"('order/' || {escaped('o.order_id')} || '/')"
 _STANDS = "status in ('SUCCEEDED', 'OPEN', 'LOST')"
-_SHARES = "jsonb_to_recordset(shares) as share(line_id text, amount bigint, cash bigint, sold bigint)"
+_SHARES = "jsonb_to_recordset(shares) as share(line_id text, amount bigint, cash bigint, sold bigint, prepaid bigint, return_shipping bigint)"
 _OWN_KINDS = """(
     'payment', 'payment_reversal', 'buyer_refund', 'buyer_refund_reversal', 'chargeback', 'chargeback_reversal'
 )"""
@@ -33,7 +33,7 @@ SAGA_INVARIANTS = [
         "Each paid order has one approved payment of its total",
         f"""
         select 'order ' || o.order_id from orders o left join payments p on p.attempt_id = o.payment_attempt_id
-        where o.total <> {_sum("amount - seller_discount - platform_discount", "order_lines", "true")}
+        where o.total <> {_sum("amount - seller_discount - platform_discount - prepaid", "order_lines", "true")}
             or (o.paid_at is not null or o.status in ('PAID', 'COMPLETED')) and (p.order_id, p.status, p.amount, p.currency)
                 is distinct from (o.order_id, 'APPROVED', o.total, o.currency)
         """,
@@ -45,7 +45,8 @@ SAGA_INVARIANTS = [
         from order_lines l left join (
             select * from sales where origin in ('checkout', 'sandbox') and voided_at is null
         ) s using (order_id, seller_id, line_id)
-        where l.sold <> coalesce(s.amount, 0) or l.completed_at is not null and (
+        where (l.sold, l.sold_prepaid) <> (coalesce(s.amount, 0), coalesce(s.prepaid, 0))
+            or l.completed_at is not null and (
             select coalesce(sum(amount), 0) from refunds r
             where (r.order_id, r.seller_id, r.line_id) = (l.order_id, l.seller_id, l.line_id) and voided_at is null
         ) <> (
@@ -58,11 +59,21 @@ SAGA_INVARIANTS = [
         "No line is refunded beyond what was paid, and a full refund returns exactly that",
         f"""
         select 'order ' || l.order_id || ', line ' || l.line_id from (
-            select order_id, share.line_id, sum(share.amount) as amount, sum(share.cash) as cash
+            select order_id, share.line_id, sum(share.amount) as amount, sum(share.cash) as cash,
+                coalesce(sum(share.prepaid), 0) as points, coalesce(sum(share.return_shipping), 0) as kept
             from repayments, {_SHARES} where status = 'PENDING' or {_STANDS} group by 1, 2
         ) taken join order_lines l using (order_id, line_id),
-            lateral (select l.amount - seller_discount - platform_discount as paid) p
-        where taken.amount > l.amount or cash > paid or taken.amount = l.amount and cash <> paid
+            lateral (select l.amount - seller_discount - platform_discount as price) p
+        where taken.amount > l.amount or cash > price - prepaid or points > prepaid
+            or taken.amount = l.amount and cash + points + kept <> price
+        """,
+    ),
+    sql_invariant(
+        "The prepaid account holds, for each paid order, the points that were spent and not given back",
+        f"""
+        select 'order ' || order_id from orders o
+        where {_posted("account = 'prepaid'")} <> case when paid_at is null then 0 else
+            {_sum("prepaid", "order_lines", "true")} - {_sum("share.prepaid", f"repayments, {_SHARES}", _STANDS)} end
         """,
     ),
     sql_invariant(
@@ -88,7 +99,7 @@ SAGA_INVARIANTS = [
         select 'order ' || order_id from orders o
         where not exists (
             select from sales s where s.order_id = o.order_id and s.voided_at is null and (
-                select coalesce(sum(gross), 0) from settlements t
+                select coalesce(sum(gross - return_shipping), 0) from settlements t
                 where (t.order_id, t.seller_id, t.line_id) = (s.order_id, s.seller_id, s.line_id)
             ) <> s.amount - (
                 select coalesce(sum(amount), 0) from refunds r where voided_at is null

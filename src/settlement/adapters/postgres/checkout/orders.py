@@ -73,8 +73,8 @@ class PostgresOrders(PostgresStore):
             with lines as (
                 insert into order_lines as l select * from json_populate_recordset(null::order_lines, %(lines)s)
                 on conflict (order_id, line_id) do update
-                set (delivered_at, confirmed, completed_at, sold)
-                    = (excluded.delivered_at, excluded.confirmed, excluded.completed_at, excluded.sold)
+                set (delivered_at, confirmed, completed_at, sold, sold_prepaid)
+                    = (excluded.delivered_at, excluded.confirmed, excluded.completed_at, excluded.sold, excluded.sold_prepaid)
                 where (l.delivered_at, l.confirmed, l.completed_at)
                     is distinct from (excluded.delivered_at, excluded.confirmed, excluded.completed_at)
             ), repaid as (
@@ -97,8 +97,8 @@ class PostgresOrders(PostgresStore):
 
 
 def _row(order: Order) -> dict[str, Any]:
-    figures = {"total": order.total, "held": position(order).held, "owed_back": owed_back(order)}
-    return {name: getattr(order, name) for name in _OWN} | figures
+    figures = {"held": position(order).held, "owed_back": owed_back(order)}
+    return {name: getattr(order, name) for name in (*_OWN, "total", "prepaid")} | figures
 
 
 def _rows(order: Order, children: Sequence[OrderLine | Repayment]) -> list[dict[str, Any]]:
@@ -108,7 +108,7 @@ def _rows(order: Order, children: Sequence[OrderLine | Repayment]) -> list[dict[
 def _order(row: dict[str, Any]) -> Order:
     lines = tuple(record_of(OrderLine, line, **_times(line)) for line in row["lines"])
     repayments = tuple(
-        record_of(Repayment, each, shares=tuple(record_of(Share, s) for s in each["shares"]), **_times(each))
+        record_of(Repayment, each, shares=tuple(Share(**s) for s in each["shares"]), **_times(each))
         for each in row["repayments"] or ()
     )
     return record_of(Order, row, lines=lines, repayments=repayments)

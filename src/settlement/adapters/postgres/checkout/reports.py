@@ -25,8 +25,8 @@ UNDELIVERED_LINES = """(
     select order_id, line_id, o.status, l.amount - seller_discount - platform_discount - back.cash as held,
         currency, paid_at
     from order_lines l join orders o using (order_id), lateral (
-        select coalesce(sum(share.cash), 0)::bigint as cash, sum(share.unsold) as unsold
-        from repayments r, jsonb_to_recordset(shares) as share(line_id text, cash bigint, unsold bigint)
+        select coalesce(sum(share.cash + coalesce(share.prepaid, 0)), 0)::bigint as cash, sum(share.unsold) as unsold
+        from repayments r, jsonb_to_recordset(shares) as share(line_id text, cash bigint, prepaid bigint, unsold bigint)
         where r.order_id = l.order_id and share.line_id = l.line_id and r.status in ('SUCCEEDED', 'OPEN', 'LOST')
     ) back
     where wait_for_delivery and delivered_at is null and not confirmed

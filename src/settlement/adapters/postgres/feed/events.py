@@ -35,7 +35,7 @@ def _object(columns: str, **computed: str) -> str:
 
 _SETTLEMENT = _object(
     "order_id seller_id line_id reference currency gross seller_discount platform_discount platform_fee tax "
-    "reserve seller_amount settlement_date further"
+    "reserve seller_amount prepaid return_shipping settlement_date further"
 )
 _PAYOUT = _object("payout_id run_id seller_id currency gross amount", withheld="income_tax + local_tax")
 _ADJUSTMENT = _object("kind adjustment_id order_id seller_id currency seller_amount")

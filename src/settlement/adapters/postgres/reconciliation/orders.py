@@ -38,12 +38,12 @@ _REPORTED = "origin in ('reported', 'paid_elsewhere') and voided_at is null"
 
 # `dated` says that `at` is when the money moved.
 _OURS = f"""
-    select order_id, currency, amount - seller_discount - platform_discount as amount, true as is_charge,
+    select order_id, currency, amount - seller_discount - platform_discount - prepaid as amount, true as is_charge,
         coalesce(paid_at, completed_at) as at, paid_at is not null as dated, false as checkout, null as gateway,
         'sale' as what, 'seller ' || seller_id || ', line ' || line_id as place
     from sales where {_REPORTED}
     union all
-    select order_id, r.currency, r.gross - r.seller_discount - r.platform_discount, false,
+    select order_id, r.currency, r.gross - r.seller_discount - r.platform_discount - r.prepaid, false,
         occurred_at, true, false, null, 'refund', 'refund ' || refund_id
     from (select * from refunds where voided_at is null) standing
         join settlements r using (order_id, seller_id, line_id)

@@ -28,7 +28,8 @@ _PAIRS = f"""
             min(s.currency) as our_currency, min(happened_at) as happened_at, min(due) as due
         from sales s, lateral (
             select max(array[step, terms_id]) as latest,
-                coalesce(-sum(gross) filter (where kind in ('refund', 'refund_reversal')), 0) as refunded,
+                coalesce(sum(return_shipping - gross) filter (where kind in ('refund', 'refund_reversal')), 0) as refunded,
+                sum(return_shipping)::bigint as return_shipping,
                 min(occurred_at) filter (where kind = compared) as happened_at,
                 min(settlement_date) filter (where kind = compared) as due
             from settlements r, (select case when t.is_refund then 'refund' else 'sale' end as compared) k

@@ -22,6 +22,7 @@ from settlement.application.settling.ports import SaleFigures
 from settlement.domain.settling.fee_lines import added_up
 from settlement.domain.settling.sales import SaleKey
 from settlement.domain.settling.split import PARTS, Split
+from settlement.domain.settling.tenders import RefundFigures
 
 _IN_DAYS = "(completed_at >= %(start)s and completed_at < %(end)s or recorded_at >= %(start)s and recorded_at < %(end)s)"
 _SALES_OF_DAYS = f"""(
@@ -50,7 +51,8 @@ _LEDGER_AGREES = f"""
     k.voided_at is null and booked.has_sale and case when origin = 'paid_elsewhere'
         then booked.latest[1] = 0 and posted.postings = 0
         else posted.strays = 0
-            and posted.funding = booked.gross - booked.seller_discount - booked.platform_discount
+            and posted.funding + posted.prepaid = booked.gross - booked.seller_discount - booked.platform_discount
+            and posted.prepaid = case when origin = 'reported' then booked.prepaid else 0 end
             and posted.discount = booked.platform_discount
             and posted.fee = -booked.platform_fee and posted.vat = -booked.tax
             and posted.reserve + posted.payable = -booked.reserve - booked.seller_amount
@@ -59,11 +61,20 @@ _LEDGER_AGREES = f"""
                 else -booked.reserve end
         end
 """
-_PRICED = "amount", "seller_discount", "platform_discount", "category", "payment_method"
+_PRICED = (
+    "amount",
+    "seller_discount",
+    "platform_discount",
+    "prepaid",
+    "refund_rule",
+    "category",
+    "payment_method",
+)
 _SELECTED = {
     **{f"booked_{part}": f"booked.{part}" for part in PARTS},
     **{name: f"k.{name}" for name in (*SaleKey._fields, *_PRICED)},
-    "refunded": f"(select coalesce(sum(amount), 0)::bigint from refunds where {SAME_LINE} and voided_at is null)",
+    "refunded": "returned.refunded",
+    "refunds": "returned.refunds",
     "terms_id": "booked.latest[2]",
     "ledger_agrees": _LEDGER_AGREES,
     "booked_further": "booked.further",
@@ -74,6 +85,12 @@ _FIGURES = f"""
 select {", ".join(_SELECTED.values())}
 from {{sales}} k,
     lateral (
+        select coalesce(sum(amount), 0)::bigint as refunded,
+            json_agg(json_build_array({", ".join(RefundFigures._fields)}) order by completed_at, refund_id)
+                filter (where k.prepaid > 0 or return_shipping > 0) as refunds
+        from refunds where {SAME_LINE} and voided_at is null
+    ) returned,
+    lateral (
         select {_SUMS}, max(array[step, terms_id]) as latest, bool_or(kind = 'sale') as has_sale,
             json_agg(further) filter (where further is not null) as further
         from settlements where {SAME_LINE}
@@ -81,6 +98,7 @@ from {{sales}} k,
     lateral (
         select count(*) as postings, count(*) filter (where currency <> k.currency) as strays,
             {_posted("account = case when origin = 'reported' then 'gateway_receivable' else 'buyer_funds' end")} as funding,
+            {_posted("account = 'prepaid'")} as prepaid,
             {_on("discount_expense")} as discount, {_on("fee_revenue")} as fee, {_on("vat_payable")} as vat,
             {_on("seller_reserve")} as reserve, {_on("seller_payable")} as payable,
             json_agg(json_build_array(
@@ -106,15 +124,18 @@ def stream_figures(tx: Transaction, clock: Clock, days: Days | None) -> Iterator
         picker([f"booked_{p}" for p in PARTS], columns),
     )
     priced_of = picker((*_PRICED, "refunded"), columns)
-    rest_of = picker(("terms_id", "ledger_agrees", "booked_further", "posted_further"), columns)
+    rest_of = picker(("terms_id", "ledger_agrees", "booked_further", "posted_further", "refunds"), columns)
     for row in rows:
-        id, agrees, of_rows, posted = rest_of(row)
+        id, agrees, of_rows, posted, listed = rest_of(row)
+        refunds = list(map(RefundFigures._make, listed)) if listed else ()
         terms = None if id is None else known.get(id) or load_terms(tx, [id])[id]
         further = added_up(line for lines in of_rows for line in lines_in(lines)) if of_rows else ()
         if of_rows or posted:
             agrees = agrees and further == added_up(lines_in(posted))
         booked = Split._make((*booked_of(row), further))
-        yield SaleFigures._make((SaleKey._make(key_of(row)), *priced_of(row), terms, booked, bool(agrees)))
+        yield SaleFigures._make(
+            (SaleKey._make(key_of(row)), *priced_of(row), refunds, terms, booked, bool(agrees))
+        )
 
 
 _NAME = "'order ' || order_id || ', seller ' || seller_id || ', line ' || line_id"
@@ -138,7 +159,7 @@ SETTLING_INVARIANTS = [
         f"""
         select {_NAME} from settlements group by order_id, seller_id, line_id
         having {count_standing("sale")} <> ((array_agg(kind order by step desc))[1] <> 'sale_reversal')::int
-            or max(step) + 1 <> count(*) or sum(gross) < 0
+            or max(step) + 1 <> count(*) or sum(gross - return_shipping) < 0 or sum(prepaid) < 0
         """,
     ),
     sql_invariant(

@@ -9,6 +9,7 @@ from itertools import groupby
 from settlement.application.checkout.orders.ports import OrderDependencies, OrdersUnitOfWork, U
 from settlement.application.checkout.steps import announce
 from settlement.domain.checkout.buyer_money import position, refunds_of
+from settlement.domain.checkout.events import PrepaidNews
 from settlement.domain.checkout.orders import Order, Repayment, RepaymentKind
 from settlement.domain.checkout.payments import GatewayRefund, Payment, RefundRequest
 from settlement.domain.copying import replace
@@ -55,8 +56,10 @@ class OrderChanges:
         """Put the order, with an entry for however its money has moved."""
         before, after = position(self.orders[order.order_id]), position(order)
         repaid, written_off = after.repaid - before.repaid, after.written_off - before.written_off
+        prepaid = after.prepaid - before.prepaid
         if postings := without_zeros(
-            Posting(Account.BUYER_FUNDS, repaid - written_off),
+            Posting(Account.BUYER_FUNDS, repaid - written_off - prepaid),
+            Posting(Account.PREPAID, prepaid),
             Posting(Account.WRITE_OFFS, written_off),
             Posting(Account.GATEWAY_RECEIVABLE, -repaid),
         ):
@@ -77,6 +80,10 @@ class OrderChanges:
         order = replace(order, repayments=repayments if earlier else (*repayments, repayment))
         if repayment.stands == bool(earlier and earlier.stands):
             return self.put(order)
+        if repayment.prepaid:
+            news = PrepaidNews(order.order_id, repayment.id, repayment.prepaid, order.currency)
+            what = "order.prepaid.returned" if repayment.stands else "order.prepaid.taken_back"
+            self.tell(what, order, news, repayment.id)
         lines = {line.line_id: line for line in order.lines}
         self._records += [(repayment.stands, refund) for refund in refunds_of(order, lines, repayment)]
         kind = _ENTRY_KINDS[repayment.kind] + ("" if repayment.stands else "_reversal")

@@ -6,6 +6,7 @@ from datetime import timedelta
 from itertools import chain
 
 from settlement.application.checkout.orders.catching_up import lock_order, lock_orders
+from settlement.application.checkout.orders.changes import OrderChanges
 from settlement.application.checkout.orders.ports import OrderDependencies, OrdersUnitOfWork, U
 from settlement.application.checkout.orders.transitions import (
     CANCELLATION_REFUND,
@@ -25,6 +26,7 @@ from settlement.domain.checkout.orders import (
     Order,
     OrderLine,
     OrderStatus,
+    RefundTerms,
     RepaymentKind,
     no_such_line,
 )
@@ -147,7 +149,15 @@ def report_delivery(
 ) -> Order:
     """Starts the count to automatic completion, for lines that wait for it. A line's first report stands."""
     changes, order = lock_order(uow, deps, order_id)
-    named = _paid_lines(order, line_ids, Phrase("delivered"))
+    order = _deliver(uow, changes, order, _paid_lines(order, line_ids, Phrase("delivered")), actor)
+    changes.save(actor)
+    return order
+
+
+def _deliver(
+    uow: OrdersUnitOfWork, changes: OrderChanges, order: Order, named: set[str], actor: str
+) -> Order:
+    order_id = order.order_id
     delivered = {
         line.line_id: replace(line, delivered_at=changes.now)
         for line in order.lines
@@ -158,7 +168,6 @@ def report_delivery(
         order = changes.put(rescheduled(changes, replace(order, lines=lines)))
         changes.tell("order.lines.delivered", order, LinesNews(order_id, new), new[0])
         uow.audit.write(actor, "order.delivered", key_of("order", order_id), "", {"line_ids": list(new)})
-    changes.save(actor)
     return order
 
 
@@ -194,9 +203,10 @@ def refund_order(
     reason: str = "",
     account: BankAccount | None = None,
     *,
+    terms: Mapping[str, RefundTerms] | None = None,
     confirm_new_ids: bool = False,
 ) -> Order:
-    """`amounts` are by line, before discounts. `account` is the buyer's, and kept only to return a deposit."""
+    """`amounts` and `terms` are by line. `account` is the buyer's, and kept only to return a deposit."""
     check_id("refund_id", refund_id)
     check_text("reason", reason)
     if refund_id.startswith(_OWN_REFUND_IDS):
@@ -207,8 +217,13 @@ def refund_order(
     sent = ScopedId(IdKind.REFUND, refund_id, (order_id,))
     refund_id = admit_ids(uow, [sent], actor, confirm_new_ids=confirm_new_ids).spelling(sent)
     amounts = {_line_id(order, line_id): amount for line_id, amount in amounts.items()}
+    terms = {_line_id(order, line_id): each for line_id, each in (terms or {}).items()}
     if earlier := order.repayment(RepaymentKind.REFUND, refund_id):
-        if ({s.line_id: s.amount for s in earlier.shares}, earlier.borne_by) != (amounts, borne_by):
+        same_terms = all(terms.get(s.line_id, RefundTerms()).fit(s) for s in earlier.shares)
+        if not same_terms or ({s.line_id: s.amount for s in earlier.shares}, earlier.borne_by) != (
+            amounts,
+            borne_by,
+        ):
             raise Conflict(
                 "refund {refund} of order {order} is already recorded with other figures",
                 code="order_refund_differs",
@@ -233,7 +248,11 @@ def refund_order(
             limit=MAX_REPAYMENTS,
         )
     else:
-        order = start_refund(changes, order, refund_id, amounts, borne_by, reason, account)
+        order = start_refund(changes, order, refund_id, amounts, borne_by, reason, account, terms)
+        # Goods that come back were delivered. So the line will complete, and its seller get the shipping.
+        open_lines = {line.line_id for line in order.lines if not line.confirmed}
+        shipped = {line_id for line_id, each in terms.items() if each.return_shipping} & open_lines
+        order = _deliver(uow, changes, order, shipped, actor)
         details = {"refund_id": refund_id, "lines": dict(amounts), "borne_by": borne_by}
         uow.audit.write(actor, "refund.requested", key_of("order", order_id), reason, details)
     changes.save(actor)

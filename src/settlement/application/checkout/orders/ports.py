@@ -10,7 +10,7 @@ from settlement.domain.checkout.orders import Bearer, Order
 from settlement.domain.checkout.payments import GatewayOperation, GatewayRefund, Payment, RefundRequest
 from settlement.domain.payouts.sellers import BankAccount
 from settlement.domain.settling.history import SaleHistory
-from settlement.domain.settling.sales import Refund, Sale, SaleKey
+from settlement.domain.settling.sales import Refund, RefundRule, Sale, SaleKey
 
 Read = TypeVar("Read", bound=GatewayOperation, covariant=True)
 
@@ -80,6 +80,7 @@ class OrderPolicy:
     expire_after: timedelta
     complete_after: timedelta
     chargebacks_borne_by: Bearer
+    refund_rule: RefundRule = "pro_rata"
 
 
 @dataclass(frozen=True)

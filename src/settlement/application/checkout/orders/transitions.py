@@ -6,6 +6,8 @@ from datetime import datetime
 from settlement.application.checkout.orders.changes import OrderChanges
 from settlement.domain.checkout.buyer_money import (
     cash_left,
+    completed,
+    prepaid_left,
     refund_shares,
     refunds_of,
     sale_of,
@@ -17,6 +19,7 @@ from settlement.domain.checkout.orders import (
     Bearer,
     Order,
     OrderStatus,
+    RefundTerms,
     Repayment,
     RepaymentKind,
     RepaymentStatus,
@@ -41,13 +44,14 @@ def pay(changes: OrderChanges, order: Order, payment: Payment) -> Order:
         origin=Origin.SANDBOX if payment.gateway == SANDBOX else Origin.CHECKOUT,
         due_at=paid_at + changes.policy.complete_after,
     )
-    return changes.put(rescheduled(changes, paid))
+    paid = rescheduled(changes, paid)
+    return changes.book(paid, "prepaid_payment", "", paid_at) if order.prepaid else changes.put(paid)
 
 
 def undo_payment(changes: OrderChanges, order: Order, reason: str) -> Order:
     """The money never came, so nothing was sold. What has been refunded of it is written off."""
     changes.void([sale for line in order.lines if (sale := sale_of(order, line))])
-    lines = tuple(replace(line, completed_at=None, sold=0) for line in order.lines)
+    lines = tuple(replace(line, completed_at=None, sold=0, sold_prepaid=0) for line in order.lines)
     unpaid = replace(order, lines=lines, paid_at=None, payment_attempt_id=None, payment_method=None)
     order = changes.book(unpaid, "payment_reversal", "", changes.now)
     return order if order.status is OrderStatus.CANCELLED else cancel(changes, order, reason)
@@ -55,10 +59,10 @@ def undo_payment(changes: OrderChanges, order: Order, reason: str) -> Order:
 
 def cancel(changes: OrderChanges, order: Order, reason: str, account: BankAccount | None = None) -> Order:
     changes.tell(ORDER_CANCELLED, order, OrderNews(order.order_id, order.total, order.currency, reason))
-    if cash_left(order):
+    if cash_left(order) or prepaid_left(order):
         taken = spoken_for(order)
         left = {line.line_id: n for line in order.lines if (n := line.amount - taken[line.line_id].amount)}
-        order = start_refund(changes, order, CANCELLATION_REFUND, left, Bearer.SELLER, reason, account)
+        order = start_refund(changes, order, CANCELLATION_REFUND, left, Bearer.SELLER, reason, account, {})
     return changes.put(
         replace(
             order, status=OrderStatus.CANCELLED, cancelled_at=changes.now, cancel_reason=reason, due_at=None
@@ -74,8 +78,9 @@ def start_refund(
     borne_by: Bearer,
     reason: str,
     account: BankAccount | None,
+    terms: Mapping[str, RefundTerms],
 ) -> Order:
-    shares = refund_shares(order, amounts, borne_by)
+    shares = refund_shares(order, amounts, borne_by, terms, changes.policy.refund_rule)
     payment = next(p for p in changes.payments[order.order_id] if p.attempt_id == order.payment_attempt_id)
     refund = Repayment(
         kind=RepaymentKind.REFUND,
@@ -126,12 +131,7 @@ def complete_confirmed(changes: OrderChanges, order: Order) -> Order:
     if not waiting or order.status is not OrderStatus.PAID:
         return order
     pending = {s.line_id for r in order.repayments if r.status is RepaymentStatus.PENDING for s in r.shares}
-    taken = spoken_for(order)
-    done = {
-        line.line_id: replace(line, completed_at=changes.now, sold=line.amount - taken[line.line_id].unsold)
-        for line in waiting
-        if line.line_id not in pending
-    }
+    done = completed(order, [line for line in waiting if line.line_id not in pending], changes.now)
     if not done:
         return order
     lines, first = tuple(done.get(line.line_id, line) for line in order.lines), next(iter(done))

@@ -14,6 +14,7 @@ from settlement.domain.checkout.events import APPROVAL_REQUESTED, ORDER_CANCELLE
 from settlement.domain.checkout.orders import Order, OrderStatus, no_such_order
 from settlement.domain.checkout.payment_returns import plan_return
 from settlement.domain.checkout.payments import (
+    NO_GATEWAY,
     Action,
     GatewayRefund,
     Payment,
@@ -22,7 +23,7 @@ from settlement.domain.checkout.payments import (
     mask_account,
 )
 from settlement.domain.copying import replace
-from settlement.domain.errors import Conflict, Phrase
+from settlement.domain.errors import Conflict, Invalid, Phrase
 from settlement.domain.events import Event, key_of
 from settlement.domain.fields import check_id
 from settlement.domain.money import Money
@@ -30,13 +31,14 @@ from settlement.domain.payouts.sellers import BankAccount
 
 
 def request_payment(
-    uow: U, deps: PaymentDependencies[U], attempt_id: str, order_id: str, method: PaymentMethod
+    uow: U, deps: PaymentDependencies[U], attempt_id: str, order_id: str, method: PaymentMethod | None
 ) -> Payment:
-    """A repeat returns the attempt as it now stands. The amount is always the order's."""
+    """A repeat returns the attempt as it now stands. The amount is always the order's, and nothing needs no method."""
     check_id("payment_attempt_id", attempt_id)
-    if deps.gateway is None:
+    if method and deps.gateway is None:
         raise Conflict("no payment gateway is configured", code="no_payment_gateway")
-    digest = sha256(key_of(attempt_id, method.token, method.customer).encode()).hexdigest()
+    token, customer = (method.token, method.customer) if method else ("", "")
+    digest = sha256(key_of(attempt_id, token, customer).encode()).hexdigest()
     order = uow.orders.lock([order_id]).get(order_id)
     if earlier := uow.payments.read([attempt_id]).get(attempt_id):
         if earlier.order_id != order_id:
@@ -58,7 +60,10 @@ def request_payment(
         raise no_such_order(order_id)
     attempts = uow.payments.of_orders([order_id])
     _check_payable(order, attempts)
-    if order.total:
+    if order.total and not method:
+        due = Money(order.total, order.currency)
+        raise Invalid("method", "is needed, since order {order} has {due} to charge", order=order_id, due=due)
+    if order.total and method and deps.gateway:
         deps.gateway.check(Charge(attempt_id, order_id, Money(order.total, order.currency)), method)
     outcomes = Outcomes(uow)
     payment = Payment(
@@ -67,12 +72,12 @@ def request_payment(
         amount=order.total,
         tax_free=order.tax_free,
         currency=order.currency,
-        gateway=deps.gateway.name,
+        gateway=deps.gateway.name if deps.gateway else NO_GATEWAY,
         requested_at=outcomes.now,
         is_last=len(attempts) + 1 >= deps.policy.max_attempts,
         method_digest=digest,
-        token=method.token,
-        customer=method.customer,
+        token=token,
+        customer=customer,
     )
     if not uow.payments.add([payment]):
         raise Conflict(
@@ -81,8 +86,10 @@ def request_payment(
             attempt=attempt_id,
         )
     outcomes.tell("approval.requested", payment)
+    if not method:
+        outcomes.succeed(payment)
     outcomes.save()
-    return payment
+    return outcomes.latest(payment)
 
 
 def _check_payable(order: Order, attempts: Sequence[Payment]) -> None:
@@ -144,6 +151,8 @@ def send_refunds(uow: PaymentsUnitOfWork, requests: Sequence[RefundRequest]) -> 
         outcomes.tell("requested", refund)
         if refund.key in added and request.payment.by_deposit and refund.amount and not refund.account:
             outcomes.await_account(refund)
+        elif refund.key in added and not refund.charged:  # no gateway has a part in it
+            outcomes.succeed(refund)
     outcomes.save()
 
 

@@ -132,7 +132,7 @@ async def refund(
 
     account = body.refund_account.account() if body.refund_account else None
     asked = body.refund_id, body.amounts(), body.borne_by, body.reason, account, confirm_new_ids
-    state = await run_in_threadpool(checkout.refund_order, who, order_id, *asked)
+    state = await run_in_threadpool(checkout.refund_order, who, order_id, *asked, body.terms())
     if seconds := _seconds_to_wait(prefer):
         state = await _wait_for(look, seconds)
         response.status_code = 202 if state.repayment.status is RepaymentStatus.PENDING else 200
@@ -188,7 +188,8 @@ async def pay(
     prefer: Prefer = None,
 ) -> Any:
     """Records the attempt; a worker calls the gateway. However often it is sent, the buyer is charged once."""
-    asked = body.payment_attempt_id, body.order_id, body.method.token, body.method.customer or ""
+    token, customer = (body.method.token, body.method.customer or "") if body.method else (None, "")
+    asked = body.payment_attempt_id, body.order_id, token, customer
     payment = await run_in_threadpool(checkout.request_payment, who, *asked)
     if seconds := _seconds_to_wait(prefer):
         payment = await _wait_for(lambda: checkout.payment_progress(who, body.payment_attempt_id), seconds)

@@ -24,7 +24,7 @@ from settlement.entrypoints.schemas.fields import Id, Text
 router = APIRouter()
 
 Amender = Annotated[Visit, visit_for(SettlingService.recorded)]
-_NOT_TYPED = "kind", "order_id", "line_id", "refund_id", "origin"
+_NOT_TYPED = "kind", "order_id", "line_id", "refund_id", "origin", "refund_rule"
 
 
 @router.get("/order/amend")
@@ -104,7 +104,9 @@ def _as_sent(form: Form, was: SaleOrRefund, zone: ZoneInfo) -> SaleOrRefund:
     currency = form.text("currency").upper()
     changes: dict[str, Any] = {"currency": currency}
     for name, shown in _as_typed(was, zone).items():
-        if isinstance(getattr(was, name), int):
+        if name in ("prepaid", "return_shipping") and not form.optional(name):
+            changes[name] = getattr(type(was), name)  # its default
+        elif name == "prepaid" or isinstance(getattr(was, name), int):
             changes[name] = form.money(name, currency).amount
         elif name != "currency" and form.optional(name) != shown.strip():
             text = form.text(name) if name in ("seller_id", "completed_at") else form.optional(name)
