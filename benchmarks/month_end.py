@@ -4,6 +4,7 @@ from benchmarks.harness import BENCH, Bench, Result, Sales, interleaved, timed
 from settlement.application.accounting.closing import close_month
 from settlement.application.accounting.views import WAIVABLE
 from settlement.application.ports.operations import Days, NightlyTally
+from settlement.application.settling.month_end import book_month_end
 from settlement.application.transactions import transact
 
 # It adds up fees and VAT, knows nothing of their rates, checks nothing and stores nothing.
@@ -40,7 +41,9 @@ def run(bench: Bench) -> list[Result]:
         transact(app.core.begin, mark_reconciled)
         covering, summing = interleaved(lambda: timed(cover), lambda: timed(owed), rounds=3)
         grouping = timed(fees)
-        closing = timed(lambda: close_month(app.core.begin, month, "bench", WAIVABLE, "a benchmark"))
+        closing = timed(
+            lambda: close_month(app.core.begin, book_month_end, month, "bench", WAIVABLE, "a benchmark")
+        )
         invoiced = {i.seller_id: i.figures.total for i in accounting.invoices(BENCH, month)}
         if invoiced != fees() or cover() != owed():
             raise AssertionError("the invoices or the cover differ from the postings")

@@ -24,6 +24,7 @@ def audit(tally, gateway_books, bank_books, records):
             auditor.reported(purchase)
         else:
             auditor.checked_out(purchase, gateway_books.get(purchase.order_id, []))
+    auditor.months_ended()
     auditor.paid_out(bank_books)
     auditor.close()
     return auditor.problems
@@ -42,6 +43,7 @@ class _Auditor:
         self._ledger = Counter()  # what it should hold, by account and seller
         self._earned = Counter()
         self._falls_due = defaultdict(list)
+        self._months = defaultdict(Counter)  # by seller and month
         self._stock = dict(tally.stock)
         self._unexplained = dict(records.rows)
 
@@ -196,6 +198,24 @@ class _Auditor:
             ),
             (due + timedelta(deal.reserve_days), whole.reserve),
         ]
+        month = self._months[seller, rules.month_end(day)]
+        month["net sales"] += parts.gross - parts.return_shipping - parts.seller_discount
+        if deal.tier:
+            fee, tax = rules.rebate_of(item, deal, day, paid_on, refunded)
+            month.update(fee=fee, tax=tax)
+            at_most = sum(rules.rebate_of(item, deal, day, paid_on, 0)) + ROUNDING_GAIN
+            self._falls_due[seller].append((rules.month_end(day), at_most))
+
+    def months_ended(self):
+        """By the audit, every month with a sale has."""
+        for (seller, _), month in self._months.items():
+            deal = self._tally.deals[seller]
+            fee, tax = rules.monthly_fee_of(deal) if month["net sales"] > 0 else (0, 0)
+            if deal.tier and month["net sales"] >= deal.tier[1]:
+                fee, tax = fee - month["fee"], tax - month["tax"]
+            self._ledger["fee_revenue", seller] -= fee
+            self._ledger["vat_payable", seller] -= tax
+            self._earned[seller] -= fee + tax
 
     def paid_out(self, bank_books):
         paid, seen = Counter(), set()
@@ -215,8 +235,11 @@ class _Auditor:
                 self._ledger["withholding_payable", seller] -= tax
                 if paid[seller] > sum(amount for day, amount in self._falls_due[seller] if day <= line.day):
                     self.problems.append(f"{name} paid seller {seller} more than was due by {line.day}")
-        for seller in self._tally.deals:
-            self.expect(f"what seller {seller} was paid", paid[seller], self._earned[seller])
+        for seller, deal in self._tally.deals.items():
+            # The last monthly fee may come after the last payout.
+            owing = min(max(paid[seller] - self._earned[seller], 0), sum(rules.monthly_fee_of(deal)))
+            self._ledger["seller_payable", seller] += owing
+            self.expect(f"what seller {seller} was paid", paid[seller], self._earned[seller] + owing)
 
     def close(self):
         self.problems += [f"{'/'.join(key)} is settled, but was never sold" for key in self._unexplained]

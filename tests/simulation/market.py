@@ -6,7 +6,15 @@ from random import Random
 
 from settlement.domain.money import Rounding
 from settlement.domain.payouts.sellers import BankAccount, Seller
-from settlement.domain.settling.contracts import THE_BEGINNING, Contract, Fee, MethodFee, Terms
+from settlement.domain.settling.contracts import (
+    THE_BEGINNING,
+    Contract,
+    Fee,
+    MethodFee,
+    MonthlyFee,
+    Terms,
+    Tier,
+)
 from settlement.domain.settling.promotions import Promotion
 from settlement.domain.settling.schedule import Schedule
 from tests.simulation.tally import Deal, Item, Tally
@@ -35,11 +43,11 @@ def new_tally(random, today, orders):
         )
         for number, seller in enumerate(SELLERS)
     }
-    deals = {seller: with_further_terms(deal, today) for seller, deal in deals.items()}
+    deals = {seller: with_further_terms(deal, today, seller) for seller, deal in deals.items()}
     return Tally(deals, {"plenty": 3 * orders, "scarce": orders // 6})
 
 
-def with_further_terms(deal, today):
+def with_further_terms(deal, today, seller):
     random = Random(repr(deal))  # its own, so that a seed's shoppers and faults do not depend on these
     first = today + timedelta(random.randint(0, 3))
     return deal._replace(
@@ -48,6 +56,8 @@ def with_further_terms(deal, today):
         payment_fee_kept=random.random() < 0.5,
         promotion=random.choice((None, (50, first, first + timedelta(random.randint(0, 5))))),
         transfer_fee=random.choice((None, 8, 8)),
+        tier=random.choice((None, None, (20, random.choice((50_000, 500_000))))),
+        monthly_fee=random.choice((0, 0, 3_333)) * (seller != LATE_SIGNER),
     )
 
 
@@ -114,6 +124,8 @@ def contracts_of(seller_id, deal):
                 fee_fixed=deal.fixed_fee,
                 fee_max=deal.fee_cap,
                 fees=(payment,) if deal.payment_fee else (),
+                tiers=(Tier(deal.tier[1], Fraction(deal.tier[0], 1000)),) if deal.tier else (),
+                monthly_fees=(MonthlyFee("store", deal.monthly_fee, 1),) if deal.monthly_fee else (),
                 fee_base="discounted" if deal.on_discounted else "gross",
                 fee_rounding=Rounding(deal.rounding),
                 vat=deal.vat,

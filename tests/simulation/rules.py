@@ -84,6 +84,22 @@ def parts_of(item, deal, day, paid_on, refunded, points=0, shipping=0):
     return Parts(item.amount + shipping, *discounts, fee, tax, reserve, seller + shipping, *tenders, payment)
 
 
+def rebate_of(item, deal, day, paid_on, refunded):
+    """Of the fee and of its VAT, if the month reaches the tier."""
+    rate = deal.tier[0]
+    lowered = deal._replace(fee=min(deal.fee, rate), later_fee=min(deal.later_fee, rate))
+    charged, at_tier = (parts_of(item, each, day, paid_on, refunded) for each in (deal, lowered))
+    return max(charged.fee - at_tier.fee, 0), max(charged.tax - at_tier.tax, 0)
+
+
+def monthly_fee_of(deal):
+    return _with_vat(deal.monthly_fee, deal.vat)
+
+
+def month_end(day):
+    return (day.replace(day=28) + 4 * DAY).replace(day=1) - DAY
+
+
 def withheld(gross):
     income_tax = gross * 3 // 100 // 10 * 10
     return income_tax + income_tax // 10 // 10 * 10

@@ -26,6 +26,8 @@ class Deal(NamedTuple):
     transfer_fee: int | None = None  # in its place, for a bank transfer or a deposit
     payment_fee_kept: bool = False
     promotion: tuple[int, date, date] | None = None  # a rate, for what is paid from one day to another
+    tier: tuple[int, int] | None = None  # a rate, for a month from so much of net sales
+    monthly_fee: int = 0  # waived in a month with no net sales
 
 
 class Item(NamedTuple):

@@ -3,7 +3,7 @@
 from functools import partial
 
 from settlement.adapters.clock import holidays_of
-from settlement.adapters.files.contracts import read_contracts
+from settlement.adapters.files.contracts import read_contracts, read_table
 from settlement.adapters.files.orders import SpooledRows, digest_of, read_amendments, read_orders
 from settlement.adapters.memory import unit_of_work as memory
 from settlement.adapters.memory.database import MemoryDatabase
@@ -32,7 +32,15 @@ CODEC = event_codec()
 
 def settling_service(begin):
     return SettlingService(
-        begin, begin, read_orders, read_amendments, digest_of, SpooledRows, read_contracts, ApprovalRule()
+        begin,
+        begin,
+        read_orders,
+        read_amendments,
+        digest_of,
+        SpooledRows,
+        read_contracts,
+        ApprovalRule(),
+        read_table,
     )
 
 

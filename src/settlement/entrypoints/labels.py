@@ -38,6 +38,8 @@ KINDS = {
     "return_shipping": Phrase("Return shipping"),
     "correction": Phrase("Correction"),
     "reserve_release": Phrase("Reserve released"),
+    "rebate": Phrase("Volume rebate"),
+    "monthly_fee": Phrase("Monthly fee"),
     "adjustment": Phrase("Adjustment"),
     "seller_repayment": Phrase("Repayment by the seller"),
     "manual_correction": Phrase("Manual correction"),
@@ -74,6 +76,7 @@ KINDS = {
 FEES = {
     "commission": Phrase("Commission"),
     "payment": Phrase("Payment fee"),
+    "rebate": Phrase("Volume rebate"),
     "adjustments": Homonym("account", "Adjustments"),
 }
 
@@ -109,6 +112,7 @@ HEADINGS = {
     "paid": Phrase("Paid out"),
     "summary": Phrase("Balance summary"),
     "activity": Phrase("Activity"),
+    "month_end": Phrase("Rebates and monthly fees"),
     "no_activity": Phrase("Nothing was booked in this period."),
     "total": Phrase("Total"),
     "sales": Homonym("statement", "Sales"),
@@ -154,6 +158,8 @@ LABELS = {
     "fee_min": Phrase("Lowest fee"),
     "fee_max": Phrase("Highest fee"),
     "fee_by_rate": Phrase("Fee before its limits"),
+    "net_sales": Phrase("Net sales"),
+    "tier": Phrase("Volume tier"),
     "cycle": Phrase("Cycle"),
     "lag": Phrase("Lag"),
     "calendar": Phrase("Calendar"),
@@ -261,6 +267,14 @@ RULES = {
     "within_sale": Phrase("cut to what is left of the sale"),
     "nothing_to_charge": Phrase("nothing was paid, so nothing is charged"),
     "kept": Phrase("a refund does not return this fee"),
+    "net_sales": Phrase("the sales of {month}, less their refunds and the seller's discounts"),
+    "tier": Phrase("{rate} for a whole month with net sales of {threshold} or more"),
+    "rebate": Phrase(
+        "{charged} of commission, less {at_tier} at the tier's rate; sales that earn it: {count}"
+    ),
+    "monthly_fee": Phrase("the contract's fee for the month"),
+    "waived": Phrase("waived below net sales of {below}"),
+    "no_longer_due": Phrase("the month's sales and terms no longer give it"),
     "vat_none": Phrase("none"),
     "vat_on_top": Phrase("{rate} on top of the fee, {rounding}"),
     "vat_included": Phrase("{rate}, included in the fee, {rounding}"),

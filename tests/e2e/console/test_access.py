@@ -105,7 +105,7 @@ TABLE = [
         GET /console/sellers /console/seller /console/statement
         GET /console/payout-runs /console/payout-runs/{} /console/payouts/{}
         GET /console/proposals /console/proposals/{}
-        GET /console/adjustments /console/adjustments/loads/{} /console/adjustment /console/corrections/{}
+        GET /console/adjustments /console/adjustments/loads/{} /console/adjustment /console/corrections/{} /console/contracts
         GET /console/discrepancies /console/discrepancies/{} /console/dead-letters /console/dead-letters/{}
         GET /console/discrepancies/suggestions /console/bank-accounts /console/look-alikes
         GET /console/imports /console/imports/{}
@@ -128,6 +128,8 @@ TABLE = [
         people("finance", "admin"),
         """
         GET /console/uploads /console/uploads/{} /console/adjustments/new
+        GET /console/contracts/new /console/contracts/try
+        POST /console/contracts/new /console/contracts/try
         GET /console/order/amend /console/order/amend/item
         POST /console/order/amend/item /console/uploads/amendment/file
         POST /console/order/deliver /console/order/sandbox /console/payments/refund-account

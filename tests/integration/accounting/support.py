@@ -10,6 +10,7 @@ from settlement.application.accounting.views import WAIVABLE
 from settlement.application.operations.nightly import NightlyReconciliation
 from settlement.application.payouts.sellers import save_sellers
 from settlement.application.ports.operations import Days
+from settlement.application.settling.month_end import book_month_end
 from settlement.application.settling.nightly import reconcile_sales
 from settlement.domain.accounting.statements import statement_rows
 from settlement.domain.payouts.sellers import BankAccount, Seller
@@ -52,7 +53,7 @@ class Books(World):
 
     def close(self, month=MARCH, waive=WAIVABLE):
         """Unless told otherwise, with whatever evidence is missing waived."""
-        return close_month(self.begin, month, "clerk", waive, "a test")
+        return close_month(self.begin, book_month_end, month, "clerk", waive, "a test")
 
     def blocking(self, month=MARCH, waive=WAIVABLE):
         return {check.name: check.detail for check in self.close(month, waive).blocking_checks}

@@ -26,7 +26,7 @@ def broken(books):
 def service(books, outsiders):
     books.clock.set(at(3, 31))
     yield AccountingService(
-        books.begin, books.begin, CoverReader(books.begin, books.begin, None), None, {}, None
+        books.begin, books.begin, CoverReader(books.begin, books.begin, None), None, {}, None, None
     )
     assert broken(books) == []
 

@@ -215,7 +215,7 @@ def test_one_sellers_debt_does_not_cover_another_and_the_daily_job_sounds_the_al
     payout = send(books)
     outsiders.statement(history(DEPOSIT, (12, payout, -890_000), opening=0))
     books.settle(a_refund(100_000), a_sale(200_000, "o-2", seller="s-2"))
-    service = AccountingService(books.begin, books.begin, reader(books), None, {}, None)
+    service = AccountingService(books.begin, books.begin, reader(books), None, {}, None, None)
     job, _ = accounting_registrations(service, books.begin, books.clock, books.alarms).jobs
 
     assert job.run_if_due()

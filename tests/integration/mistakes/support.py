@@ -61,7 +61,7 @@ def void(item):
 
 
 class Office:
-    def __init__(self, app, folder):
+    def __init__(self, app, folder, terms=CONTRACTS):
         self.clock = ManualClock(at(3, 20), SEOUL)
         app.core.clock.override(providers.Object(self.clock))
         self.app, self._folder, self._serials = app, folder, count(1)
@@ -69,7 +69,7 @@ class Office:
         self.payouts, self.accounting = app.payouts.service(), app.accounting.service()
         self.operations = app.operations.service()
         folder.mkdir(exist_ok=True)
-        (contracts := folder / "contracts.toml").write_text(CONTRACTS)
+        (contracts := folder / "contracts.toml").write_text(terms)
         self.settling.load_contracts(KIM, contracts)
         account = BankAccount("004", "1234567890", "Holder")
         sellers = [

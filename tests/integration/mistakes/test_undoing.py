@@ -8,8 +8,16 @@ import pytest
 
 from settlement.entrypoints.container import open_container
 from tests.integration.mistakes.stories import STORIES
-from tests.integration.mistakes.support import Office, at
+from tests.integration.mistakes.support import CONTRACTS, KIM, Office, at
 from tests.support.databases import scratch_database, url_of
+
+BY_THE_MONTH = CONTRACTS.replace(
+    "\nvat =",
+    """
+tiers = [{ from = "50000", fee_rate = "7%" }, { from = "400000", fee_rate = "6.1%" }]
+monthly_fees = [{ name = "store", amount = "3333", waived_below = "100000" }]
+vat =""",
+)
 
 
 @pytest.fixture
@@ -19,7 +27,7 @@ def new_office(postgres, migrated_template, environment, tmp_path):
         with scratch_database(postgres, migrated_template) as database:
             environment.setenv("SETTLEMENT_DATABASE_URL", url_of(postgres, database))
             with open_container() as app:
-                yield Office(app, tmp_path / name)
+                yield Office(app, tmp_path / name, BY_THE_MONTH)
 
     return new_office
 
@@ -56,6 +64,8 @@ def test_undoing_a_mistake_gives_what_the_right_input_gives(new_office, seed, be
         for story in stories:
             story.right(office)
         office.deliver()
+        office.clock.set(at(4, 2))
+        assert office.settling.book_month_end(KIM)
         expected = outcome(office)
 
     with new_office("hurried") as office:
@@ -63,12 +73,14 @@ def test_undoing_a_mistake_gives_what_the_right_input_gives(new_office, seed, be
             story.mistake(office)
         office.deliver()
         office.clock.set(at(4, 2))
+        office.settling.book_month_end(KIM)
         for step in between:
             step(office)
         assert outcome(office) != expected
         for story in stories:
             story.undoing(office)
         office.deliver()
+        office.settling.book_month_end(KIM)
 
         assert outcome(office) == expected
         office.check()

@@ -9,7 +9,7 @@ from settlement.domain.errors import Forbidden
 
 MARCH = date(2026, 3, 1)
 # With nothing behind it, so a call that got past its check would fail otherwise.
-SERVICE = AccountingService(None, None, None, None, {}, None)
+SERVICE = AccountingService(None, None, None, None, {}, None, None)
 
 
 def test_refunds_in_steps_return_the_exempt_share_exactly():

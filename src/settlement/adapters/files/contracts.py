@@ -1,7 +1,7 @@
 """The keys of a contract and of a promotion, and what each may hold. Keys left out take the domain's defaults."""
 
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
 from difflib import get_close_matches
@@ -29,11 +29,14 @@ from settlement.domain.settling.contracts import (
     Fee,
     FeeBase,
     MethodFee,
+    MonthlyFee,
     OnRefund,
     Terms,
+    Tier,
     Vat,
     category_named,
     parse_rate,
+    percent,
 )
 from settlement.domain.settling.methods import METHOD_BY_SPELLING, UNKNOWN_METHOD, method_named
 from settlement.domain.settling.promotions import Agreement, Promotion
@@ -94,6 +97,18 @@ class FeeShape(PriceShape):
     by_method: dict[str, PriceShape] = {}
 
 
+class TierShape(ContractFileShape):
+    threshold: Annotated[MajorUnits, Field(alias="from")]
+    fee_rate: Rate
+
+
+class MonthlyFeeShape(ContractFileShape):
+    name: str
+    amount: MajorUnits
+    waived_below: MajorUnits | None = None
+    vat: Annotated[Vat | None, AnyCase] = None
+
+
 class ScheduleShape(ContractFileShape):
     cycle: Annotated[Literal["daily", "weekly", "monthly"] | None, AnyCase] = None
     weekday: Annotated[Weekday | None, AnyCase] = None
@@ -117,6 +132,8 @@ class ContractShape(ContractFileShape):
     fee_base: Annotated[FeeBase | None, AnyCase] = None
     fee_on_refund: Annotated[OnRefund | None, AnyCase] = None
     fees: list[FeeShape] = []
+    tiers: list[TierShape] = []
+    monthly_fees: list[MonthlyFeeShape] = []
     cap_fees_at_sale: bool = False
     all_categories: list[str] | None = None
     fee_rounding: RoundingName | None = None
@@ -143,6 +160,11 @@ class PromotionShape(ContractFileShape):
 
 MAX_CONTRACTS_BYTES = 32 * 1024**2
 _NOT_TERMS = ("name", "currency", "sellers", "effective_from", "all_categories")
+_LISTED_SHAPES: dict[object, type[BaseModel]] = {
+    "fees": FeeShape,
+    "tiers": TierShape,
+    "monthly_fees": MonthlyFeeShape,
+}
 
 
 def read_contracts(path: Path) -> list[Agreement]:
@@ -153,15 +175,13 @@ def read_contracts(path: Path) -> list[Agreement]:
         for number, table in enumerate(tables, 1):
             name = table.get("name")
             name = shown(name) if isinstance(name, str) and name else number
-            found: Iterable[Agreement]
+            place = (
+                Phrase("contract {name}", name=name)
+                if kind == "contract"
+                else Phrase("promotion {name}", name=name)
+            )
             try:
-                if kind == "contract":
-                    place = Phrase("contract {name}", name=name)
-                    found = _contracts(ContractShape.model_validate(table))
-                else:
-                    place = Phrase("promotion {name}", name=name)
-                    found = [_promotion(PromotionShape.model_validate(table))]
-                for each in found:
+                for each in _agreements(kind, table):
                     if (rival := slots.setdefault(each.slot, each)) is not each:
                         raise _same_slot(rival)
             except ValidationError as error:
@@ -174,6 +194,20 @@ def read_contracts(path: Path) -> list[Agreement]:
     if problems:
         raise BadFile(path.name, problems)
     return list(slots.values())
+
+
+def read_table(kind: str, table: Mapping[str, object]) -> list[Agreement]:
+    """One contract or promotion, as a file would have it. Raises `Invalid` for the first key that is wrong."""
+    try:
+        return _agreements(kind, table)
+    except ValidationError as error:
+        raise _explain(error.errors()[0], kind) from None
+
+
+def _agreements(kind: str, table: Mapping[str, object]) -> list[Agreement]:
+    if kind == "contract":
+        return list(_contracts(ContractShape.model_validate(table)))
+    return [_promotion(PromotionShape.model_validate(table))]
 
 
 def _tables(path: Path) -> dict[str, list[dict[str, Any]]]:
@@ -227,9 +261,16 @@ def _contracts(shape: ContractShape) -> list[Contract]:
         if key in given:
             given[key] = _minor_units(key, given[key], shape.currency)
     given["fees"] = tuple(_fee(fee, shape.currency) for fee in shape.fees)
+    given["tiers"] = tuple(sorted(_tier(n, tier, shape.currency) for n, tier in enumerate(shape.tiers, 1)))
+    given["monthly_fees"] = tuple(_monthly_fee(fee, shape.currency) for fee in shape.monthly_fees)
     given["categories"] = _categories(shape)
     given["schedule"] = _schedule(shape.schedule)
     terms = Terms(**given)
+    rates = terms.fee_rate, *(listed.fee_rate for listed in terms.categories)
+    if terms.tiers and terms.tiers[0].fee_rate >= max(rates):
+        raise Invalid(
+            "tiers", "{rate} lowers none of the contract's rates", rate=percent(terms.tiers[0].fee_rate)
+        )
     start = shape.effective_from or THE_BEGINNING
     listed: tuple[str, ...] = ()
     if shape.all_categories == []:
@@ -276,6 +317,18 @@ def _fee(shape: FeeShape, currency: str) -> Fee:
             by_method=tuple(by_method[method] for method in sorted(by_method)),
             **price,
         )
+
+
+def _tier(number: int, shape: TierShape, currency: str) -> Tier:
+    with _within(f"tiers.{number}"):
+        return Tier(_minor_units("from", shape.threshold, currency), shape.fee_rate)
+
+
+def _monthly_fee(shape: MonthlyFeeShape, currency: str) -> MonthlyFee:
+    name, below = plain_text(shape.name), shape.waived_below
+    with _within(f"monthly_fees.{name[:40]}"):
+        waived_below = None if below is None else _minor_units("waived_below", below, currency)
+        return MonthlyFee(name, _minor_units("amount", shape.amount, currency), waived_below, shape.vat)
 
 
 def _price(shape: PriceShape, currency: str, inherited: dict[str, Any]) -> dict[str, Any]:
@@ -368,11 +421,11 @@ def _same_slot(rival: Agreement) -> Invalid:
 
 
 def _explain(detail: ErrorDetails, kind: str) -> Invalid:
-    in_a_fee = detail["loc"][0] == "fees"
+    listed = _LISTED_SHAPES.get(detail["loc"][0])
     key = ".".join(
         part if isinstance(part, str) else str(part + 1)
         for part in detail["loc"]
-        if isinstance(part, str) or in_a_fee
+        if isinstance(part, str) or listed
     )
     if detail["type"] == "missing":
         return Invalid(key, "is required")
@@ -383,11 +436,9 @@ def _explain(detail: ErrorDetails, kind: str) -> Invalid:
         )
     homes = dict.fromkeys(ContractShape.model_fields, "[[contract]]")
     homes |= dict.fromkeys(ScheduleShape.model_fields, "[contract.schedule]")
-    if in_a_fee:
-        homes = dict.fromkeys(FeeShape.model_fields, "[[contract.fees]]")
-    elif kind == "promotion":
-        keys = (field.alias or name for name, field in PromotionShape.model_fields.items())
-        homes = dict.fromkeys(keys, "[[promotion]]")
+    if listed or kind == "promotion":
+        keys = (field.alias or name for name, field in (listed or PromotionShape).model_fields.items())
+        homes = dict.fromkeys(keys, f"[[contract.{detail['loc'][0]}]]" if listed else "[[promotion]]")
     if near := get_close_matches(str(detail["loc"][-1]).lower(), homes, n=1):
         return Invalid(key, "is an unknown key; {table} takes {key}", table=homes[near[0]], key=near[0])
     return Invalid(key, "is an unknown key")

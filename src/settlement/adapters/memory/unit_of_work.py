@@ -18,6 +18,7 @@ from settlement.adapters.memory.database import MemoryDatabase, MemoryStore, Mem
 from settlement.adapters.memory.imports import MemoryImports
 from settlement.adapters.memory.ledger import MemoryAuditLog, MemoryKnownIds, MemoryLedger
 from settlement.adapters.memory.messaging import MemoryDeadLetters, MemoryOutbox, MemoryProcessedEvents
+from settlement.adapters.memory.month_end import MemoryMonthEnd
 from settlement.adapters.memory.operations import MemoryJobRuns, MemoryNightlyRuns
 from settlement.adapters.memory.payouts import (
     MemoryHolds,
@@ -110,6 +111,7 @@ class MemoryUnitOfWork:
     amendments = memory_store(NoAmendments)
     orders_files = memory_store(MemoryOrdersFiles)
     contracts = memory_store(MemoryContracts)
+    month_end = memory_store(MemoryMonthEnd)
 
     def __init__(self, dependencies: MemoryDependencies) -> None:
         self.dependencies = dependencies

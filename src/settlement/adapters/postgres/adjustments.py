@@ -192,6 +192,11 @@ ADJUSTMENT_INVARIANTS = [
             select reference, seller_id, currency, 1 as sales, platform_fee, tax, reserve, seller_amount
             from settlements where kind = 'correction' and reference like 'contracts-%%'
             union all
+            select 'contracts-' || c.id, seller_id, currency, 0, amount, tax, 0, -amount - tax
+            from contract_corrections c
+                join audit_records a on a.subject = 'correction/' || c.id and action = 'correction.booked'
+                join ledger_entries using (batch_id) join month_end_fees using (source_key)
+            union all
             select 'contracts-' || id, seller_id, currency, -sales, -platform_fee, -tax, -reserve, -seller_amount
             from correction_differences join contract_corrections on id = correction_id
             where booked and status = 'approved'

@@ -181,6 +181,15 @@ contract_corrections = _table(
     text="reason proposed_by status decided_by",
     timestamptz="proposed_at decided_at",
 )
+contract_loads = _table(
+    "contract_loads",
+    key="id",
+    bigint="id terms_id",
+    text="seller_id currency name",
+    date="effective_from",
+    boolean="by_the_month",
+    timestamptz="loaded_at",
+)
 contracts = _table(
     "contracts",
     key="seller_id currency effective_from",
@@ -346,6 +355,18 @@ ledger_entries = _table(
 )
 left_out_sellers = _table(
     "left_out_sellers", key="position", integer="position", text="seller_id currency reason", bigint="due"
+)
+month_end_fees = _table(
+    "month_end_fees",
+    key="source_key",
+    text="source_key seller_id currency name vat_rate vat_rounding",
+    date="month",
+    integer="turn",
+    bigint="amount tax net_sales",
+    jsonb="due",
+)
+month_end_progress = _table(
+    "month_end_progress", key="only_row", boolean="only_row", date="month", bigint="mark"
 )
 opening_balances = _table(
     "opening_balances",

@@ -62,6 +62,7 @@ from settlement.adapters.postgres.reconciliation.shadow import PostgresShadowFig
 from settlement.adapters.postgres.settling.amendments import PostgresAmendments, PostgresOrdersFiles
 from settlement.adapters.postgres.settling.contracts import PostgresCalendars, PostgresContracts
 from settlement.adapters.postgres.settling.corrections import PostgresCorrections
+from settlement.adapters.postgres.settling.month_end import PostgresMonthEnd
 from settlement.adapters.postgres.settling.sales import PostgresRefunds, PostgresSales, PostgresSuspense
 from settlement.adapters.postgres.settling.settlements import (
     PostgresReserves,
@@ -179,6 +180,7 @@ class PostgresUnitOfWork:
     amendments = store(PostgresAmendments)
     orders_files = store(PostgresOrdersFiles)
     contracts = store(PostgresContracts)
+    month_end = store(PostgresMonthEnd)
     settlement_reports = store(PostgresSettlementReports)
 
     def __init__(self, dependencies: StoreDependencies, snapshot: bool = False) -> None:

@@ -7,7 +7,12 @@ from itertools import count
 
 from settlement.application.accounting.buyer_funds import book_buyer_funds, first_open_day
 from settlement.application.accounting.cover import outside_records
-from settlement.application.accounting.ports import AccountingUnitOfWork, BeginAccounting, Letter
+from settlement.application.accounting.ports import (
+    AccountingUnitOfWork,
+    BeginAccounting,
+    Letter,
+    MonthEndBooker,
+)
 from settlement.application.accounting.reports import parties_on
 from settlement.application.accounting.views import WAIVABLE, CloseRecord, Closing, Waiver
 from settlement.application.clock_check import check_clock
@@ -32,6 +37,14 @@ from settlement.domain.ledger import Account, Entry, Posting
 
 MAX_LETTERS_NAMED = 5
 MAX_PROPOSALS_NAMED = 50
+
+
+def book_and_invoice(
+    uow: AccountingUnitOfWork, book_fees: MonthEndBooker, month: date, actor: str
+) -> list[Invoice]:
+    uow.invoices.lock()
+    book_fees(uow, actor)
+    return issue_invoices(uow, month, actor)
 
 
 def issue_invoices(uow: AccountingUnitOfWork, month: date, actor: str) -> list[Invoice]:
@@ -117,13 +130,25 @@ def preview_close(
 
 
 def close_month(
-    begin: BeginAccounting, month: date, actor: str, waive: Sequence[str] = (), reason: str = ""
+    begin: BeginAccounting,
+    book_fees: MonthEndBooker,
+    month: date,
+    actor: str,
+    waive: Sequence[str] = (),
+    reason: str = "",
 ) -> Closing:
     """Check, invoice and freeze, all or nothing. Closing a closed month changes nothing."""
-    return transact(begin, _close, month, actor, waive, reason)
+    return transact(begin, _close, book_fees, month, actor, waive, reason)
 
 
-def _close(uow: AccountingUnitOfWork, month: date, actor: str, waive: Sequence[str], reason: str) -> Closing:
+def _close(
+    uow: AccountingUnitOfWork,
+    book_fees: MonthEndBooker,
+    month: date,
+    actor: str,
+    waive: Sequence[str],
+    reason: str,
+) -> Closing:
     check_clock(uow)
     uow.invoices.lock()
     preview = preview_close(uow, month, waive, reason)
@@ -131,10 +156,12 @@ def _close(uow: AccountingUnitOfWork, month: date, actor: str, waive: Sequence[s
         return preview
     # The period lock stops all booking, so the slow work comes first. It is done again under
     # the lock only if an entry has reached these months meanwhile.
+    book_fees(uow, actor)
     book_buyer_funds(uow)
     entries = uow.periods.count_entries(month)
     issued = _invoice_open_months(uow, month, actor)
     uow.periods.lock()
+    book_fees(uow, actor)
     book_buyer_funds(uow)
     if uow.periods.count_entries(month) != entries:
         issued += _invoice_open_months(uow, month, actor)

@@ -15,11 +15,14 @@ from settlement.domain.accounting.explanations import (
     date_steps,
     step,
 )
+from settlement.domain.accounting.month_end_steps import month_end_steps, rebate_steps
 from settlement.domain.errors import NotFound
 from settlement.domain.events import key_of
 from settlement.domain.money import Money
 from settlement.domain.settling.contracts import THE_BEGINNING, Fee, Terms
+from settlement.domain.settling.fee_lines import REBATE
 from settlement.domain.settling.history import SaleHistory
+from settlement.domain.settling.month_end import SellerMonth
 from settlement.domain.settling.sales import Origin, Sale
 from settlement.domain.settling.settlements import SALE_KINDS, Settlement, SettlementKind
 from settlement.domain.settling.split import NOTHING, fees_on
@@ -51,6 +54,11 @@ def _sections(records: ExplanationStore, history: SaleHistory) -> Iterator[Secti
         steps, dates = amount_steps(sale, row, before), list(_dates(records, history, row))
         yield Section(row.kind.value, *place, row.reference or None, sale.currency, steps, dates)
         before = before.plus(row.split)
+    if history.current and history.terms.tiers:
+        of = SellerMonth.of(sale, records.clock.day_of)
+        booked = records.month_end_fees(of)
+        if booked and (steps := list(rebate_steps(history, booked[-1]))):
+            yield Section(REBATE, *place, f"{of.month:%Y-%m}", sale.currency, steps)
 
 
 def _contract(records: ExplanationStore, sale: Sale, terms: Terms) -> Iterator[CalculationStep]:
@@ -70,6 +78,8 @@ def _contract(records: ExplanationStore, sale: Sale, terms: Terms) -> Iterator[C
         yield step("promotion", terms.promotion.name, "promoted", rate=terms.promotion.fee_rate, usual=rate)
     for fee in fees_on(sale, terms):
         yield from about_fee(fee.name, bool(terms.fees), _fee_terms(sale, terms, fee))
+    for tier in terms.tiers:
+        yield step("tier", None, "tier", rate=tier.fee_rate, threshold=Money(tier.threshold, sale.currency))
     if terms.cap_fees_at_sale:
         yield step("note", None, "fees_capped")
     if terms.reserve_rate:
@@ -122,8 +132,19 @@ def explain_payout(records: ExplanationStore, payout_id: str, items: bool = True
     claimed, listed = records.claimed_by(payout_id), records.items_of(payout_id, MAX_ITEMS)
     steps, dates = list(_payout_steps(payout, claimed)), [step("run_day", payout.day, "due_by")]
     section = Section("payout", payout.seller_id, None, payout.run_id, payout.currency, steps, dates)
+    monthly = [
+        Section(
+            row.kind,
+            payout.seller_id,
+            None,
+            f"{row.of.month:%Y-%m}",
+            payout.currency,
+            list(month_end_steps(row)),
+        )
+        for row in records.month_end_fees_in(payout_id)
+    ]
     left_out = sum(group.items for group in claimed) - len(listed)
-    return Explanation("payout", payout_id, [section], entries, events, listed, left_out)
+    return Explanation("payout", payout_id, [section, *monthly], entries, events, listed, left_out)
 
 
 def _payout_steps(payout: PayoutFigures, claimed: Sequence[Claimed]) -> Iterator[CalculationStep]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from settlement.application.accounting import views
 from settlement.application.accounting.buyer_funds import AwaitingCharges
@@ -22,6 +22,7 @@ from settlement.domain.reconciliation.coverage import Span
 from settlement.domain.reconciliation.transfers import OpenLine
 from settlement.domain.settling.contracts import Contract
 from settlement.domain.settling.history import SaleHistory
+from settlement.domain.settling.month_end import MonthEndFee, SellerMonth
 
 Payer = tuple[str, str]  # a seller and a currency
 
@@ -115,6 +116,9 @@ class StatementStore(Protocol):
     def ends(self, seller_id: str, first: date, last: date) -> list[Ends]:
         """For each currency in which the seller has ever had a line."""
 
+    def month_end_fees(self, seller_id: str, currency: str, first: date, last: date) -> list[MonthEndFee]:
+        """Those behind the lines of these days."""
+
     def subtotals(self, seller_id: str, currency: str, first: date, last: date) -> list[Subtotal]: ...
 
     def lines(self, seller_id: str, currency: str, first: date, last: date) -> Iterable[StatementLine]: ...
@@ -186,6 +190,11 @@ class ExplanationStore(Protocol):
     def order_events(self, order_id: str) -> Sequence[views.Happening]:
         """By time. From the business tables, since published events are pruned."""
 
+    def month_end_fees(self, of: SellerMonth) -> Sequence[MonthEndFee]:
+        """In the order of their booking."""
+
+    def month_end_fees_in(self, payout_id: str) -> Sequence[MonthEndFee]: ...
+
     def payout(self, payout_id: str) -> PayoutFigures | None: ...
 
     def claimed_by(self, payout_id: str) -> Sequence[Claimed]:
@@ -246,6 +255,11 @@ class OverviewStore(Protocol):
 class Reconciler(Protocol):
     def recheck(self, who: Principal, /) -> object:
         """Compare what has been settled since its report came."""
+
+
+class MonthEndBooker(Protocol):
+    def __call__(self, uow: Any, actor: str, /) -> object:
+        """Bring rebates and monthly fees up to date, in the caller's transaction."""
 
 
 class Verifications(Protocol):

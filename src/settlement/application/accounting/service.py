@@ -11,7 +11,7 @@ from settlement.application.accounting.bank_reconciliation import reconcile_bank
 from settlement.application.accounting.buyer_funds import book_buyer_funds, book_news
 from settlement.application.accounting.cover import CoverReader, present_health
 from settlement.application.accounting.explanations import explain_order, explain_payout
-from settlement.application.accounting.ports import AccountingUnitOfWork, Reconciler
+from settlement.application.accounting.ports import AccountingUnitOfWork, MonthEndBooker, Reconciler
 from settlement.application.accounting.reports import sales_in, statements_of, with_totals
 from settlement.application.ids import resolve_id, resolve_ids
 from settlement.application.service import Service, requires
@@ -37,6 +37,7 @@ class AccountingService(Service[AccountingUnitOfWork]):
     _reconciler: Reconciler
     _account_codes: Mapping[str, str]  # the accounting package's own, for each of our accounts
     _company_name: str | None
+    _book_fees: MonthEndBooker
 
     @requires(Permission.READ, or_own_seller=True)
     @contextmanager
@@ -122,7 +123,7 @@ class AccountingService(Service[AccountingUnitOfWork]):
 
     @requires(Permission.ACCOUNT)
     def issue_invoices(self, who: Principal, month: date) -> list[Invoice]:
-        return transact(self._begin, closing.issue_invoices, month, who.name)
+        return transact(self._begin, closing.book_and_invoice, self._book_fees, month, who.name)
 
     @requires(Permission.READ)
     def marketplace(self, who: Principal) -> History:
@@ -182,7 +183,7 @@ class AccountingService(Service[AccountingUnitOfWork]):
     def close_month(self, who: Principal, month: date, waive: Sequence[str], reason: str) -> views.Closing:
         """A sale that came after its report is compared first, with no wait for the scheduler."""
         self._reconciler.recheck(who)
-        return closing.close_month(self._begin, month, who.name, waive, reason)
+        return closing.close_month(self._begin, self._book_fees, month, who.name, waive, reason)
 
     @requires(Permission.READ)
     def closes(self, who: Principal) -> list[views.CloseRecord]:

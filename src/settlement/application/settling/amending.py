@@ -10,6 +10,7 @@ from itertools import islice
 from settlement.application.errors import BadFile, FileProblem
 from settlement.application.ids import admit_ids, remember_ids, resolve_ids
 from settlement.application.ports.proposals import Kind
+from settlement.application.settling.month_end import rebooking_months
 from settlement.application.settling.ports import SettlingUnitOfWork
 from settlement.application.settling.recording import ids_of_item, resolve_items
 from settlement.application.settling.revising import book_revisions, lock_orders
@@ -91,7 +92,8 @@ class Amending:
         revisions = plan.revisions()
         _admit_moved(uow, amendment, plan, decision.actor)
         waited = {wait[:2] for wait in uow.waiting.under({revision.key.sale for revision in revisions})}
-        waits = book_revisions(uow, revisions, self._payouts, decision.actor, decision.reason)
+        with rebooking_months(uow, decision.actor):
+            waits = book_revisions(uow, revisions, self._payouts, decision.actor, decision.reason)
         uow.orders_files.carry(plan.moves)
         unsettled: dict[int, Refusal] = {}
         for key, refund_id, why in waits:

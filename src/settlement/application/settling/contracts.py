@@ -10,7 +10,8 @@ from settlement.application.settling.ports import SettlingUnitOfWork
 from settlement.domain.errors import Conflict, Invalid, Refusal
 from settlement.domain.fields import check_reason
 from settlement.domain.ids import IdKind, ScopedId
-from settlement.domain.settling.contracts import EVERY_SELLER
+from settlement.domain.settling.contracts import EVERY_SELLER, Contract
+from settlement.domain.settling.month_end import LoadedContract
 from settlement.domain.settling.promotions import Agreement, Promotion, TermsBook
 from settlement.domain.settling.sales import Sale
 
@@ -27,6 +28,8 @@ def load_contracts(
     changed = _changed(contracts, stored)
     _check_leaves_settled(uow, changed, stored)
     uow.contracts.put(changed)
+    now = uow.clock.now()
+    uow.month_end.add_loads([LoadedContract(each, now) for each in changed if isinstance(each, Contract)])
     by_name = defaultdict(list)
     for each in changed:
         if isinstance(each, Promotion):

@@ -8,6 +8,11 @@ from settlement.application import second_person
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.proposals import Kind
 from settlement.application.settling.contracts import admit_contracts, resolve_contracts
+from settlement.application.settling.month_end import (
+    book_month_end,
+    book_unless_correcting,
+    month_end_changes,
+)
 from settlement.application.settling.ports import BeginSettling, SettlingUnitOfWork
 from settlement.application.settling.settle import Booking
 from settlement.application.settling.suspense import retry_waiting
@@ -20,8 +25,15 @@ from settlement.domain.fields import check_reason
 from settlement.domain.ledger import Account, Balance
 from settlement.domain.proposals import Decision, Description, Effect
 from settlement.domain.settling.contracts import Terms
-from settlement.domain.settling.corrections import ContractCorrection, Correcting, CorrectionDifference
+from settlement.domain.settling.corrections import (
+    ContractCorrection,
+    Correcting,
+    CorrectionDifference,
+    FeeDifference,
+)
+from settlement.domain.settling.fee_lines import FeeLine
 from settlement.domain.settling.history import SaleHistory
+from settlement.domain.settling.month_end import SellerMonth, as_corrections, postings_of
 from settlement.domain.settling.promotions import Agreement, Occasion, Promotion, TermsBook
 from settlement.domain.settling.sales import Origin, Sale
 from settlement.domain.settling.settlements import postings_for
@@ -35,6 +47,20 @@ class DifferencesBySeller:
     def add(self, sale: Sale, change: Split) -> None:
         sales, total = self._changes.get(seller := (sale.seller_id, sale.currency), (0, NOTHING))
         self._changes[seller] = sales + 1, total.plus(change)
+
+    def add_month_end(self, of: SellerMonth, line: FeeLine) -> None:
+        sales, total = self._changes.get(seller := (of.seller_id, of.currency), (0, NOTHING))
+        _, amount, tax = line
+        change = Split(platform_fee=amount, tax=tax, seller_amount=-amount - tax, further=(line,))
+        self._changes[seller] = sales, total.plus(change)
+
+    def by_fee(self, before_loading: bool = False) -> list[FeeDifference]:
+        return [
+            FeeDifference(seller_id, currency, *line, before_loading)
+            for (seller_id, currency), (_, total) in sorted(self._changes.items())
+            for line in total.fees
+            if line.amount or line.tax
+        ]
 
     def listed(self) -> list[CorrectionDifference]:
         return [
@@ -114,8 +140,16 @@ def preview_correction(
                     for posting in postings_for(sale, change, history.due_on, history.release_on):
                         posted[posting.account, posting.seller_id, sale.currency] += posting.amount
         advance(len(keys))
+    only_shown = DifferencesBySeller()
+    for of, line, before_loading in month_end_changes(
+        uow, changed, replaced, lambda history: scope.right_terms(history) or history.terms
+    ):
+        (only_shown if before_loading else totals).add_month_end(of, line)
+        for posting in () if before_loading else postings_of(line, of):
+            posted[posting.account, posting.seller_id, of.currency] += posting.amount
+    fees = sorted(totals.by_fee() + only_shown.by_fee(before_loading=True), key=lambda each: each[:2])
     effect = Effect.of(Balance(*place, amount) for place, amount in posted.items())
-    return PreviewedCorrection(changed, replaced, with_paid_elsewhere, totals.listed(), left, effect)
+    return PreviewedCorrection(changed, replaced, with_paid_elsewhere, totals.listed(), left, effect, fees)
 
 
 def propose_correction(uow: SettlingUnitOfWork, preview: PreviewedCorrection, actor: str, reason: str) -> int:
@@ -177,6 +211,7 @@ def _effect(uow: SettlingUnitOfWork, change: Correcting) -> Effect:
 def _replace_contracts(uow: SettlingUnitOfWork, change: Correcting, decision: Decision) -> None:
     """Every sale is then either settled already, or will be on the right terms."""
     correction = _locked(uow, change.id)
+    book_unless_correcting(uow, decision.actor)  # so that what it books for months later is its own doing
     uow.contracts.lock()
     _refuse_while_under_way(uow)
     if holding_slots_of(correction.contracts, uow.contracts.all()) != correction.replaced:
@@ -187,6 +222,7 @@ def _replace_contracts(uow: SettlingUnitOfWork, change: Correcting, decision: De
         )
     TermsBook([*uow.contracts.all(), *correction.contracts]).check_promotions(correction.contracts)
     uow.contracts.put(correction.contracts)
+    uow.month_end.add_loads(as_corrections(correction.contracts, uow.month_end.loads(), uow.clock.now()))
     _decide(uow, correction, ApprovalStatus.APPROVED, decision.actor)
     details = {**decision.on_record, "contracts": correction.contracts, "replaced": correction.replaced}
     uow.audit.write(
@@ -220,6 +256,10 @@ def correct_next_batch(uow: SettlingUnitOfWork, id: int) -> ContractCorrection:
     uow.corrections.put(correction)
     if not correction.under_way:
         uow.corrections.drop_queue(id)
+        totals = DifferencesBySeller()
+        for row in book_month_end(uow, correction.review.decided_by or "", afresh=True):
+            totals.add_month_end(row.of, row.line)
+        uow.corrections.add_differences(id, totals.listed(), booked=True)
         uow.audit.write(correction.review.decided_by or "", "correction.booked", f"correction/{id}")
     return correction
 

@@ -1,6 +1,6 @@
 """What settling needs: its stores, file readers, and workers."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import date, datetime
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, Protocol
 from settlement.application.ports.files import OrderRow, ReadOptions
 from settlement.application.ports.operations import Days
 from settlement.application.ports.unit_of_work import UnitOfWork
+from settlement.application.settling.month_end_ports import MonthEndStore
 from settlement.application.settling.revision_ports import AmendmentStore, OrdersFileStore
 from settlement.application.settling.views import Advance, RowFilter, SellerTotals, Wait
 from settlement.domain.calendar import BusinessCalendar
@@ -220,6 +221,8 @@ class SettlingUnitOfWork(UnitOfWork, Protocol):
     @property
     def contracts(self) -> ContractStore: ...
     @property
+    def month_end(self) -> MonthEndStore: ...
+    @property
     def calendars(self) -> CalendarStore: ...
     @property
     def corrections(self) -> CorrectionStore: ...
@@ -242,6 +245,11 @@ class FileDigest(Protocol):
 
 class ContractsReader(Protocol):
     def __call__(self, path: Path) -> list[Agreement]: ...
+
+
+class TermsReader(Protocol):
+    def __call__(self, kind: str, table: Mapping[str, object]) -> list[Agreement]:
+        """One contract or promotion, with the keys of a contracts file and by its rules."""
 
 
 class Spool(Protocol):

@@ -13,7 +13,7 @@ from settlement.application.ids import resolve_id, stored_look_alikes
 from settlement.application.ports.files import ReadOptions
 from settlement.application.ports.operations import Days, NightlyTally
 from settlement.application.service import Service, requires
-from settlement.application.settling import correcting, importing, suspense
+from settlement.application.settling import correcting, editing, importing, month_end, suspense
 from settlement.application.settling.amending import amendment_of
 from settlement.application.settling.contracts import load_contracts, override_calendar
 from settlement.application.settling.nightly import reconcile_sales
@@ -24,6 +24,7 @@ from settlement.application.settling.ports import (
     OrdersReader,
     SettlingUnitOfWork,
     Spooler,
+    TermsReader,
     Workers,
 )
 from settlement.application.settling.recording import record, record_each
@@ -34,10 +35,12 @@ from settlement.application.settling.views import (
     OrdersFile,
     OutcomesByLine,
     PreviewedCorrection,
+    PreviewedTerms,
     Progress,
     RowFilter,
     SellerBalance,
     SellerTotals,
+    TermsDraft,
     Wait,
     no_progress,
     seller_balances,
@@ -66,6 +69,7 @@ class SettlingService(Service[SettlingUnitOfWork]):
     _spool: Spooler
     _read_contracts: ContractsReader
     _approval_rule: ApprovalRule
+    _read_terms: TermsReader
 
     @requires(Permission.RECORD)
     def record(
@@ -188,6 +192,15 @@ class SettlingService(Service[SettlingUnitOfWork]):
         return reconcile_sales(self._begin, run_id, days)
 
     @requires(Permission.OPERATE)
+    def book_month_end(self, who: Principal) -> int:
+        """Rebates and monthly fees of the months that have ended. Counts the entries that it adds."""
+        return transact(self._begin, month_end.book_unless_correcting, who.name)
+
+    @requires(Permission.OPERATE)
+    def reconcile_month_end(self, who: Principal, run_id: int, days: Days) -> NightlyTally:
+        return transact(self._begin, month_end.reconcile_month_end, run_id, days)
+
+    @requires(Permission.OPERATE)
     def override_calendar(self, who: Principal, country: str, day: date, is_open: bool, reason: str) -> None:
         transact(self._begin, override_calendar, country.upper(), day, is_open, who.name, reason)
 
@@ -209,6 +222,23 @@ class SettlingService(Service[SettlingUnitOfWork]):
         contracts = self._read_contracts(source) if isinstance(source, Path) else source
         changed = transact(self._begin, load_contracts, contracts, who.name, confirm_new_ids=confirm_new_ids)
         return LoadedContracts(len(contracts), changed, suspense.retry_waiting(self._begin, who.name))
+
+    @requires(Permission.ACCOUNT)
+    def preview_terms(self, who: Principal, draft: TermsDraft) -> PreviewedTerms:
+        agreements = self._read_terms(draft.kind, draft.table)
+        with self._snapshot() as uow:
+            return editing.preview_terms(uow, agreements, draft)
+
+    @requires(Permission.ACCOUNT)
+    def change_terms(
+        self, who: Principal, draft: TermsDraft, seen: str, reason: str
+    ) -> LoadedContracts | int:
+        """Load them or, where they reach what is settled, propose a correction and return its id."""
+        change = self.preview_terms(who, draft)
+        done = transact(self._begin, editing.change_terms, change, draft, seen, who.name, reason)
+        if change.is_correction:
+            return done
+        return LoadedContracts(done, done, suspense.retry_waiting(self._begin, who.name))
 
     @requires(Permission.ACCOUNT)
     def preview_correction(

@@ -1,8 +1,9 @@
 """What the service is asked, and what it answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from datetime import date
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from settlement.application.ports.ledger import Ledger
 from settlement.domain.errors import Conflict, Invalid, Refusal
 from settlement.domain.ledger import Account
 from settlement.domain.proposals import Effect
-from settlement.domain.settling.corrections import CorrectionDifference
+from settlement.domain.settling.corrections import CorrectionDifference, FeeDifference
 from settlement.domain.settling.promotions import Agreement
 from settlement.domain.settling.sales import SaleKey
 from settlement.domain.settling.settlements import Settlement
@@ -77,6 +78,32 @@ class PreviewedCorrection(NamedTuple):
     differences: list[CorrectionDifference]
     left_as_paid_elsewhere: int
     effect: Effect
+    fees: list[FeeDifference]
+
+
+class TermsDraft(NamedTuple):
+    """One contract or promotion, as somebody has typed it."""
+
+    kind: str
+    table: Mapping[str, object]  # with the keys of a contracts file
+    based_on: str = ""  # the version of what they began from
+    with_paid_elsewhere: bool = False
+    confirm_new_ids: bool = False
+
+
+class PreviewedTerms(NamedTuple):
+    preview: PreviewedCorrection
+    untouched: tuple[Agreement, ...]  # what they began from, and do not replace
+
+    @property
+    def is_correction(self) -> bool:
+        return bool(self.preview.differences or self.preview.left_as_paid_elsewhere)
+
+    @property
+    def fingerprint(self) -> str:
+        """Without the amounts, which move with every sale. A correction's approver sees those."""
+        seen = self.preview.contracts, self.preview.replaced, self.is_correction
+        return sha256(repr(seen).encode()).hexdigest()[:16]
 
 
 class RowFilter(NamedTuple):

@@ -7,6 +7,7 @@ from hashlib import sha256
 
 from settlement.application.errors import Unavailable
 from settlement.application.settling.amending import warn_of_payouts
+from settlement.application.settling.month_end import rebooking_months
 from settlement.application.settling.ports import SettlingUnitOfWork
 from settlement.application.settling.revising import book_revisions, lock_orders
 from settlement.application.settling.revision_ports import UnsentPayouts
@@ -62,8 +63,11 @@ class OrdersWithdrawer:
         )
 
     def withdraw(self, uow: SettlingUnitOfWork, imported: Import, decision: Decision) -> None:
-        for keys, records in self._resting_on(uow, imported, Counter()):
-            book_revisions(uow, withdrawals(records, keys), self._payouts, decision.actor, decision.reason)
+        with rebooking_months(uow, decision.actor):
+            for keys, records in self._resting_on(uow, imported, Counter()):
+                book_revisions(
+                    uow, withdrawals(records, keys), self._payouts, decision.actor, decision.reason
+                )
 
     def _resting_on(
         self, uow: SettlingUnitOfWork, imported: Import, counts: Counter[str]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from settlement.domain.payouts.sellers import compact
 from settlement.domain.settling.fee_lines import ADJUSTING_KINDS, ADJUSTMENTS, FeeLine, with_commission
+from settlement.domain.settling.month_end import MonthEndFee
 
 FEE_LINE = "fee"  # the kind of a further fee's line, whose description is its name
 SHIPPING_LINE = "return_shipping"  # follows the refund that kept it back
@@ -93,6 +94,7 @@ class SellerStatement:
     closing: Standing
     subtotals: Callable[[], list[Subtotal]]
     lines: Callable[[], Iterable[StatementLine]]
+    month_end_fees: Callable[[], list[MonthEndFee]]
 
     def columns_in_use(self) -> list[str]:
         used = [subtotal.columns_in_use for subtotal in self.subtotals()]

@@ -15,6 +15,7 @@ from settlement.domain.errors import Phrase
 from settlement.domain.money import Money, Rounding
 from settlement.domain.reconciliation.shadow_figures import AMOUNTS, OurSale, Pair
 from settlement.domain.settling.contracts import CategoryFee, Terms, percent
+from settlement.domain.settling.month_end import at_rate
 from settlement.domain.settling.schedule import WEEKDAYS, Schedule
 
 SAMPLE_SIZE = 300
@@ -129,6 +130,7 @@ def terms_changes(pair: Pair) -> Iterator[TermsChange]:
         _change(cause, name, value) for name, value, cause in _CHOICES if getattr(terms, name) != value
     ]
     singles += _without_one_term(terms)
+    singles += _at_tiers(terms)
     yield from (change for change in singles if change.fits(pair))
     for first, second in combinations(singles, 2):
         cause = Phrase("{first}, and {second}", first=first.cause, second=second.cause)
@@ -136,6 +138,15 @@ def terms_changes(pair: Pair) -> Iterator[TermsChange]:
         if first.changes[0][0] != second.changes[0][0] and both.fits(pair):
             yield both
     yield from (change for change in _other_figures(pair, terms) if change.fits(pair))
+
+
+def _at_tiers(terms: Terms) -> Iterator[TermsChange]:
+    for tier in terms.tiers:
+        cause = Phrase("a volume tier's rate on the sale itself; here it comes as a rebate at month end")
+        lowered = at_rate(terms, tier.fee_rate).promotion
+        yield TermsChange(
+            cause, f'none: see the tier of "{percent(tier.fee_rate)}"', (("promotion", lowered),)
+        )
 
 
 def _without_one_term(terms: Terms) -> Iterator[TermsChange]:

@@ -8,13 +8,14 @@ from datetime import date
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Literal
 from unicodedata import normalize
 
 from settlement.domain.errors import Invalid, Refusal, either
 from settlement.domain.fields import check_id
 from settlement.domain.money import MAX_AMOUNT, Rounding, decimals_of
-from settlement.domain.settling.fee_lines import ADJUSTMENTS, COMMISSION
+from settlement.domain.settling.fee_lines import ADJUSTMENTS, COMMISSION, REBATE
 from settlement.domain.settling.methods import METHODS, UNKNOWN_METHOD, method_named
 from settlement.domain.settling.schedule import Schedule
 
@@ -41,8 +42,7 @@ def category_named(written: str | None) -> str:
 def _check_price(prefix: str, rate: Fraction, fixed: int, floor: int = 0, cap: int | None = None) -> None:
     check_rate(f"{prefix}rate", rate)
     for name, amount in ("fixed", fixed), ("min", floor), ("max", cap or 0):
-        if not 0 <= amount <= MAX_AMOUNT:
-            raise Invalid(prefix + name, "must be between 0 and {limit:,} minor units", limit=MAX_AMOUNT)
+        _check_amount(prefix + name, amount)
     if cap is not None and cap < floor:
         raise Invalid(f"{prefix}max", "is below {other}", other=f"{prefix}min")
 
@@ -120,6 +120,39 @@ class Fee:
         }
 
 
+def _check_amount(name: str, amount: int) -> None:
+    if not 0 <= amount <= MAX_AMOUNT:
+        raise Invalid(name, "must be between 0 and {limit:,} minor units", limit=MAX_AMOUNT)
+
+
+@dataclass(frozen=True, order=True)
+class Tier:
+    """The commission's rate for a whole month whose net sales reach the threshold."""
+
+    threshold: int
+    fee_rate: Fraction
+
+    def __post_init__(self) -> None:
+        _check_amount("from", self.threshold)
+        check_rate("fee_rate", self.fee_rate)
+
+
+@dataclass(frozen=True)
+class MonthlyFee:
+    name: str
+    amount: int
+    waived_below: int | None = None  # net sales in the month
+    vat: Vat | None = None  # None follows the contract
+
+    def __post_init__(self) -> None:
+        check_id("name", self.name)
+        _check_amount("amount", self.amount)
+        _check_amount("waived_below", self.waived_below or 0)
+
+    def waived_at(self, net_sales: int) -> bool:
+        return self.waived_below is not None and net_sales < self.waived_below
+
+
 @dataclass(frozen=True)
 class PromotedRate:
     name: str
@@ -147,16 +180,25 @@ class Terms:
     fees: tuple[Fee, ...] = ()  # those after the commission
     cap_fees_at_sale: bool = False
     promotion: PromotedRate | None = None  # only ever on a sale's terms, never on a contract's
+    tiers: tuple[Tier, ...] = ()  # by threshold
+    monthly_fees: tuple[MonthlyFee, ...] = ()
 
     def __post_init__(self) -> None:
         _check_price("fee_", self.fee_rate, self.fee_fixed, self.fee_min, self.fee_max)
-        if len(self.fees) > MAX_FEES:
-            raise Invalid("fees", "a contract can have at most {limit}", limit=MAX_FEES)
-        taken = {COMMISSION, ADJUSTMENTS}
-        for fee in self.fees:
-            if fee.name.casefold() in taken:
-                raise Invalid("fees", "the name {name!r} is taken", name=fee.name)
-            taken.add(fee.name.casefold())
+        for key in "fees", "tiers", "monthly_fees":
+            if len(getattr(self, key)) > MAX_FEES:
+                raise Invalid(key, "a contract can have at most {limit}", limit=MAX_FEES)
+        taken = {COMMISSION, ADJUSTMENTS, REBATE}
+        for key in "fees", "monthly_fees":
+            for fee in getattr(self, key):
+                if fee.name.casefold() in taken:
+                    raise Invalid(key, "the name {name!r} is taken", name=fee.name)
+                taken.add(fee.name.casefold())
+        for lower, higher in pairwise(self.tiers):
+            if higher.threshold <= lower.threshold or higher.fee_rate >= lower.fee_rate:
+                raise Invalid(
+                    "tiers", "each must begin at higher sales than the one before, and have a lower rate"
+                )
         check_rate("vat_rate", self.vat_rate)
         check_rate("reserve_rate", self.reserve_rate)
         if not 0 <= self.reserve_days <= MAX_RESERVE_DAYS:
@@ -176,6 +218,10 @@ class Terms:
 
     def vat_of(self, fee_name: str) -> Vat:
         return next((fee.vat for fee in self.fees if fee.name == fee_name), None) or self.vat
+
+    @property
+    def by_the_month(self) -> bool:
+        return bool(self.tiers or self.monthly_fees)
 
     @cached_property
     def goes_by_method(self) -> bool:

@@ -19,6 +19,17 @@ class CorrectionDifference(NamedTuple):
     seller_amount: int
 
 
+class FeeDifference(NamedTuple):
+    """What other terms change of one fee, rebate or monthly fee for one seller, as the platform's revenue."""
+
+    seller_id: str
+    currency: str
+    fee: str
+    amount: int
+    tax: int
+    before_loading: bool = False  # a monthly fee for such months is shown, and never booked
+
+
 SUMMED = tuple(name for name in CorrectionDifference._fields if name not in ("seller_id", "currency"))
 
 

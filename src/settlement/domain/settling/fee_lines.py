@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 COMMISSION = "commission"
+REBATE = "rebate"  # what a volume tier gives back of the commission
 ADJUSTMENTS = "adjustments"  # an invoice's line for what was charged outside any contract
 ADJUSTING_KINDS = ("adjustment", "manual_correction")  # the ledger entries that make that line
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from fractions import Fraction
+from hashlib import sha256
 from typing import Literal, NamedTuple
 
 from settlement.domain.errors import Conflict, Invalid
@@ -85,6 +86,51 @@ class Promotion:
 
 
 Agreement = Contract | Promotion
+
+
+class Written(NamedTuple):
+    """A promotion, or a contract with all the sellers who have it, as a person writes it."""
+
+    agreement: Agreement
+    sellers: tuple[str, ...]  # none stands for all
+    parts: tuple[Agreement, ...]
+
+    @property
+    def version(self) -> str:
+        return sha256(repr((self.agreement, self.sellers)).encode()).hexdigest()[:16]
+
+
+def as_written(agreements: Iterable[Agreement]) -> list[Written]:
+    alike: dict[tuple[Agreement, bool], list[Agreement]] = defaultdict(list)
+    for each in agreements:
+        if isinstance(each, Contract):
+            alike[replace(each, seller_id=EVERY_SELLER), bool(each.seller_id)].append(each)
+        else:
+            alike[each, False].append(each)
+    return [
+        Written(
+            shared,
+            shared.sellers
+            if isinstance(shared, Promotion)
+            else tuple(sorted(part.slot[0] for part in parts if named)),
+            tuple(parts),
+        )
+        for (shared, named), parts in alike.items()
+    ]
+
+
+def written_as(version: str, agreements: Iterable[Agreement]) -> Written:
+    for written in as_written(agreements):
+        if written.version == version:
+            return written
+    raise stale_terms()
+
+
+def stale_terms() -> Conflict:
+    return Conflict(
+        "these terms, or the sales that they reach, have changed since you saw them; look at them again",
+        code="terms_stale",
+    )
 
 
 class Governing(NamedTuple):

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 
 from settlement.application.accounting.views import BookedEntry, Explanation, Section
+from settlement.domain.accounting.month_end_steps import month_end_steps
 from settlement.domain.money import Money
+from settlement.domain.settling.month_end import MonthEndFee
 from settlement.entrypoints.cli.output import printable
 from settlement.entrypoints.wording import Wording
 
@@ -36,6 +38,17 @@ def print_explanation(explanation: Explanation, wording: Wording) -> None:
         for e in explanation.events
     ]
     _print_block(wording.label("events"), events)
+
+
+def print_month_end_fees(rows: Sequence[MonthEndFee], wording: Wording) -> None:
+    for row in rows:
+        steps = [
+            (wording.label(step.name, step.fee_name), wording.shown(step.value), wording.working(step))
+            for step in month_end_steps(row)
+        ]
+        _print_block(
+            f"{wording.fee_name(row.charge.name)} · {wording.month_name(row.of.month)}", steps, right=(1,)
+        )
 
 
 def _title(section: Section, wording: Wording) -> str:

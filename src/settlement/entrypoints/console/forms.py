@@ -188,12 +188,12 @@ async def unsent_form(visit: Visit) -> str | None:
     return urlencode({name: value for name, value in typed.items() if not NEVER_KEPT.fullmatch(name)})
 
 
-def form_for(method: Method, files: int = 0) -> Any:
+def form_for(method: Method, files: int = 0, fields: int = MAX_FIELDS) -> Any:
     """A genuine form, from a person whom the service's method would let in. Every action takes one."""
 
     async def read(visit: Annotated[Visit, visit_for(method)], access: Access) -> AsyncIterator[Form]:
         """The body is read only now, so nothing is spooled for a stranger or for the wrong role."""
-        async with visit.request.form(max_files=files, max_fields=MAX_FIELDS) as data:
+        async with visit.request.form(max_files=files, max_fields=fields) as data:
             form = Form(visit, data, access, method)
             form.check_genuine()
             yield form

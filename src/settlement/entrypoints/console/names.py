@@ -2,8 +2,10 @@
 
 from settlement.application.ports.translations import Homonym
 from settlement.domain.errors import Phrase
+from settlement.entrypoints.console.terms_names import TERMS_NAMES
 
 NAMES: dict[str, dict[str, Phrase]] = {
+    **TERMS_NAMES,
     "role": {
         "viewer": Phrase("viewer"),
         "operator": Phrase("operator"),
@@ -313,6 +315,7 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "invoices.issued": Phrase("Invoices issued"),
         "key.created": Phrase("Key created"),
         "key.revoked": Phrase("Key revoked"),
+        "month_end_fees.booked": Phrase("Rebates and monthly fees booked"),
         "opening.loaded": Phrase("Opening balances loaded"),
         "opening.restated": Phrase("Opening balance restated"),
         "order.cancelled": Phrase("Order cancelled"),

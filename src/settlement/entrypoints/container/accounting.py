@@ -10,6 +10,7 @@ from settlement.application.ports.clock import Clock
 from settlement.application.ports.monitor import Alarms, Gauge
 from settlement.application.ports.unit_of_work import Begin
 from settlement.application.scheduling import Daily, Every
+from settlement.application.settling.month_end import book_month_end
 from settlement.domain.access import SCHEDULER
 from settlement.domain.accounting.health import cover_check
 from settlement.domain.checks import Verdict
@@ -68,6 +69,7 @@ class AccountingContainer(containers.DeclarativeContainer):
         reconciliation.service,
         config.account_codes,
         config.company_name,
+        book_month_end,
     )
     registrations = providers.Factory(
         accounting_registrations, service, core.begin.provider, core.clock, core.alarms

@@ -3,16 +3,18 @@ from functools import partial
 
 from dependency_injector import containers, providers
 
-from settlement.adapters.files.contracts import read_contracts
+from settlement.adapters.files.contracts import read_contracts, read_table
 from settlement.adapters.files.orders import SpooledRows, digest_of, read_amendments, read_orders
 from settlement.adapters.postgres.settling.amendments import AMENDMENT_INVARIANTS
 from settlement.adapters.postgres.settling.checks import SETTLING_INVARIANTS
+from settlement.adapters.postgres.settling.month_end import MONTH_END_INVARIANTS
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.invariants import Invariant
 from settlement.application.scheduling import Every
 from settlement.application.settling.amending import Amending
 from settlement.application.settling.consumers import INTAKE, SETTLING
 from settlement.application.settling.correcting import CORRECTION
+from settlement.application.settling.month_end import miscalculated_months
 from settlement.application.settling.nightly import miscalculated_sales
 from settlement.application.settling.service import SettlingService
 from settlement.domain.access import SCHEDULER
@@ -29,13 +31,18 @@ def settling_registrations(service: SettlingService, clock: Clock) -> Registrati
             Every(
                 "corrections", timedelta(seconds=10), partial(service.carry_on_correcting, SCHEDULER), clock
             ),
+            Every("month-end-fees", timedelta(minutes=15), partial(service.book_month_end, SCHEDULER), clock),
         ],
         kinds=[CORRECTION, Amending(DraftedPayouts()).kind()],
-        checks=[partial(service.reconcile, SCHEDULER)],
+        checks=[partial(service.reconcile, SCHEDULER), partial(service.reconcile_month_end, SCHEDULER)],
         invariants=[
             *SETTLING_INVARIANTS,
             *AMENDMENT_INVARIANTS,
             Invariant("Each sale's rows and ledger entries equal what its terms give", miscalculated_sales),
+            *MONTH_END_INVARIANTS,
+            Invariant(
+                "Each month's rebates and monthly fees equal what its terms give", miscalculated_months
+            ),
         ],
     )
 
@@ -54,5 +61,6 @@ class SettlingContainer(containers.DeclarativeContainer):
         SpooledRows,
         read_contracts,
         core.approval_rule,
+        read_table,
     )
     registrations = providers.Factory(settling_registrations, service, core.clock)

@@ -13,6 +13,7 @@ from settlement.application.ports.files import TableWriter
 from settlement.domain.accounting.cover import Cover
 from settlement.domain.accounting.explanations import CalculationStep
 from settlement.domain.accounting.invoices import INVOICE_COLUMNS, INVOICE_MONEY, Invoice, invoice_row
+from settlement.domain.accounting.month_end_steps import month_end_steps
 from settlement.domain.accounting.statements import (
     FEE_LINE,
     STATEMENT_COLUMNS,
@@ -173,6 +174,10 @@ def write_statement_page(out: IO[bytes], statements: Sequence[SellerStatement], 
         label=wording.label,
         fee_name=cache(wording.fee_name),
         fees_of=fees_of,
+        month_end_steps=month_end_steps,
+        month_name=wording.month_name,
+        working=wording.working,
+        shown=wording.shown,
         summary_of=summary_of,
         total_of=total_of,
     )

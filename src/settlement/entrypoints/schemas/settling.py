@@ -173,6 +173,8 @@ def contract_fields(contract: Contract) -> dict[str, object]:
             }
             for fee in terms.fees
         ],
+        "tiers": [{"from": tier.threshold, "fee_rate": percent(tier.fee_rate)} for tier in terms.tiers],
+        "monthly_fees": [asdict(fee) | {"vat": fee.vat or terms.vat} for fee in terms.monthly_fees],
         "all_categories": list(contract.all_categories) or None,
     }
 
@@ -283,7 +285,19 @@ class SellersDifference(BaseModel):
     seller_amount: int
 
 
+class FeeDifferenceRow(BaseModel):
+    seller_id: str
+    currency: str
+    fee: str = Field(description="`commission`, `rebate`, or the name of a further or a monthly fee.")
+    amount: int = Field(description="How much more the platform would have kept, without VAT.")
+    tax: int
+    before_loading: bool = Field(
+        description="For months before the contract was loaded, and so never booked."
+    )
+
+
 class CorrectionPreview(BaseModel):
+    fees: list[FeeDifferenceRow]
     differences: list[SellersDifference]
     left_as_paid_elsewhere: int
 

@@ -8,6 +8,7 @@ from settlement.adapters.postgres.database import Transaction
 from settlement.adapters.postgres.ledger.entries import key_part, keys_under
 from settlement.adapters.postgres.records import columns_of, record_of
 from settlement.adapters.postgres.settling.contracts import PostgresCalendars, PostgresContracts
+from settlement.adapters.postgres.settling.month_end import select_fees
 from settlement.adapters.postgres.settling.sales import PostgresSales
 from settlement.adapters.postgres.store import Batch
 from settlement.adapters.postgres.tables import payouts, sales
@@ -19,6 +20,7 @@ from settlement.domain.events import key_of
 from settlement.domain.ledger import Posting
 from settlement.domain.settling.contracts import Contract, ContractBook
 from settlement.domain.settling.history import SaleHistory
+from settlement.domain.settling.month_end import MonthEndFee, SellerMonth
 from settlement.domain.settling.sales import SaleKey
 
 _CLAIMS = "payout_postings c join ledger_entries e using (batch_id, entry_no)"
@@ -141,6 +143,17 @@ class PostgresExplanations:
 
     def payout_events(self, payout_id: str) -> list[Happening]:
         return self._events(_PAYOUT_EVENTS, id=payout_id)
+
+    def month_end_fees(self, of: SellerMonth) -> list[MonthEndFee]:
+        theirs = "(month, seller_id, currency) = (%(month)s, %(seller_id)s, %(currency)s)"
+        return select_fees(self._tx, theirs, **of._asdict())
+
+    def month_end_fees_in(self, payout_id: str) -> list[MonthEndFee]:
+        claimed = f"""
+            seller_id = (select seller_id from payouts where payout_id = %(id)s)
+            and source_key in (select source_key from {_CLAIMS} where payout_id = %(id)s)
+        """
+        return select_fees(self._tx, claimed, id=payout_id)
 
     def payout(self, payout_id: str) -> PayoutFigures | None:
         query = select(*columns_of(PayoutFigures, payouts)).where(payouts.c.payout_id == payout_id)

@@ -27,7 +27,8 @@ _COLUMNS = (*_DETAILS, *fields_of(Figures))
 # the VAT treatment, so it also moves what stood before it from the earlier terms to its own.
 _CHARGES = f"""
     select p.seller_id, p.currency, part.name, part.terms_id,
-        case when a.vat <> 'none' then a.vat_rate end as vat_rate, sum(part.fee) as fee, sum(part.vat) as vat
+        case when a.vat <> 'none' then a.vat_rate else m.vat_rate end as vat_rate, m.vat_rounding,
+        sum(part.fee) as fee, sum(part.vat) as vat
     from ledger_entries e
     cross join lateral (
         select seller_id, currency, fee_name, row_number() over () = 1 as is_first,
@@ -37,6 +38,7 @@ _CHARGES = f"""
         group by 1, 2, 3
     ) p
     left join adjustments a on a.source_key = e.source_key
+    left join month_end_fees m on m.source_key = e.source_key
     left join lateral (
         select terms_id, step, {ITS_OWN_ROW} as own from settlements
         where {OF_ITS_SALE} and ({ITS_OWN_ROW} or batch_id <= e.batch_id) order by own desc, step desc limit 1
@@ -59,7 +61,7 @@ _CHARGES = f"""
             lateral (values (t.terms_id, 1), (before.terms_id, -1)) side(terms_id, sign)
     ) part
     where e.period = %(month)s and e.kind <> %(resplit)s and {IS_REAL}
-    group by 1, 2, 3, 4, 5
+    group by 1, 2, 3, 4, 5, 6
 """
 
 
@@ -73,8 +75,8 @@ class PostgresInvoices(PostgresStore):
         charges: dict[Payer, list[Charged]] = defaultdict(list)
         for row in rows:
             treatment, agreed = None, terms.get(row.terms_id)
-            if row.vat_rate:  # an adjustment's
-                treatment = InvoiceVat(Fraction(row.vat_rate), Rounding.DOWN)
+            if row.vat_rate:  # an adjustment's, a rebate's or a monthly fee's
+                treatment = InvoiceVat(Fraction(row.vat_rate), Rounding(row.vat_rounding or Rounding.DOWN))
             elif agreed and agreed.vat_of(row.name) != "none":
                 treatment = InvoiceVat(agreed.vat_rate, agreed.vat_rounding)
             charges[row.seller_id, row.currency].append(

@@ -13,6 +13,7 @@ from settlement.adapters.postgres.accounting.real_money import (
 from settlement.adapters.postgres.ledger.entries import ABOUT_A_SALE, ROWS_ENTRY_KEY, key_part
 from settlement.adapters.postgres.records import record_of
 from settlement.adapters.postgres.settling.bulk import SAME_LINE
+from settlement.adapters.postgres.settling.month_end import select_fees
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.domain.accounting.statements import (
     FEE_LINE,
@@ -24,6 +25,7 @@ from settlement.domain.accounting.statements import (
     StatementMovement,
     Subtotal,
 )
+from settlement.domain.settling.month_end import MonthEndFee
 
 _FIRST_PERIOD = "date_trunc('month', %(first)s::timestamp)::date"
 _IN_ITS_PERIODS = f"period between {_FIRST_PERIOD} and %(last)s"
@@ -62,7 +64,7 @@ _LINES = f"""
             case when e.source_key like 'order/%%' then {key_part(2)} end as order_id,
             case when {ABOUT_A_SALE} then {key_part(5)} end as line_id,
             case when {ABOUT_A_SALE} then nullif({key_part(7)}, '')
-                when e.source_key like 'payout/%%' then {key_part(2)} else a.adjustment_id end as reference,
+                when e.source_key like 'payout/%%' or e.source_key like 'month_end/%%' then {key_part(2)} else a.adjustment_id end as reference,
             coalesce(f.fee_name, s.product, a.reason) as description, p.due_on, f.payable, f.fee, f.vat,
             p.reserve * f.own as reserve, p.withholding * f.own as withholding, p.transfer * f.own as transfer,
             f.gross, coalesce(-t.seller_discount, 0) * f.own as seller_discount
@@ -142,6 +144,12 @@ class PostgresStatements(PostgresStore):
             )
             for row in rows
         ]
+
+    def month_end_fees(self, seller_id: str, currency: str, first: date, last: date) -> list[MonthEndFee]:
+        theirs = f"""seller_id = %(seller)s and currency = %(currency)s and (
+            select {BOOKED_ON} from ledger_entries e where e.source_key = month_end_fees.source_key
+        ) between %(first)s and %(last)s"""
+        return select_fees(self.tx, theirs, seller=seller_id, currency=currency, first=first, last=last)
 
     def subtotals(self, seller_id: str, currency: str, first: date, last: date) -> list[Subtotal]:
         sums = ", ".join(f"sum({name}) as {name}" for name in StatementMovement._fields)

@@ -280,7 +280,10 @@ def preview_contracts_file(
 ) -> Any:
     """What would change if these contracts (TOML) had applied to the settled sales. Records nothing."""
     preview = settling.preview_correction(who, file, with_paid_elsewhere)
-    return preview._asdict() | {"differences": [difference._asdict() for difference in preview.differences]}
+    return preview._asdict() | {
+        "differences": [difference._asdict() for difference in preview.differences],
+        "fees": [fee._asdict() for fee in preview.fees],
+    }
 
 
 @corrections.post("/file", status_code=201, openapi_extra=FILE_BODY, response_model=CorrectionInFull)

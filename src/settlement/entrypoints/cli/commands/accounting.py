@@ -18,7 +18,7 @@ from settlement.domain.accounting.statements import SellerStatement
 from settlement.domain.checks import Verdict
 from settlement.domain.errors import Invalid
 from settlement.entrypoints.cli import options
-from settlement.entrypoints.cli.explanations import print_explanation
+from settlement.entrypoints.cli.explanations import print_explanation, print_month_end_fees
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows, printable
 from settlement.entrypoints.cli.session import Accounting, Tables, Translator, Who, injected
 from settlement.entrypoints.cli.whole_files import whole_file
@@ -99,6 +99,7 @@ def _print_statements(statements: Sequence[SellerStatement], wording: Wording) -
         columns = [words[name] for name in (*_ALWAYS_SHOWN, *parts, "amount", "balance", *reserve)]
         table = reports.statement_table([each], "table", wording)
         print_rows(columns, table.rows, Format.TABLE, table.money)
+        print_month_end_fees(each.month_end_fees(), wording)
         print()
 
 

@@ -13,7 +13,7 @@ from settlement.application.errors import MAX_PROBLEMS_SHOWN, Unavailable
 from settlement.application.settling.views import OrdersFile, OutcomesByLine, RowFilter, SellerBalance, Stuck
 from settlement.domain.approval import ApprovalStatus
 from settlement.domain.errors import Invalid
-from settlement.domain.settling.corrections import SUMMED, CorrectionDifference
+from settlement.domain.settling.corrections import SUMMED, CorrectionDifference, FeeDifference
 from settlement.domain.settling.promotions import Agreement, Promotion
 from settlement.domain.settling.sales import SaleKey
 from settlement.domain.settling.settlements import Settlement
@@ -255,6 +255,9 @@ def correct(
     with_paid_elsewhere: Annotated[
         bool, typer.Option("--with-paid-elsewhere", help="Book the difference on sales paid elsewhere too.")
     ] = False,
+    by_fee: Annotated[
+        bool, typer.Option("--by-fee", help="A row for each fee, rebate and monthly fee.")
+    ] = False,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Show by seller what would change if the contracts in a file had applied to sales already settled."""
@@ -265,7 +268,12 @@ def correct(
     else:
         id, preview = None, settling.preview_correction(who, file, with_paid_elsewhere, progress)
     _note_changes(preview.contracts, preview.replaced)
-    _print_differences(preview.differences, format, "would change")
+    if by_fee:
+        print_rows(FeeDifference._fields, (fee._asdict() for fee in preview.fees), format, {"amount", "tax"})
+    else:
+        _print_differences(preview.differences, format, "would change")
+    if any(fee.before_loading for fee in preview.fees):
+        note("Monthly fees from before the contract's loading are never booked. Only --by-fee shows them.")
     if left := preview.left_as_paid_elsewhere:
         note(f"{left:,} sales that were paid elsewhere stay as they are; see --with-paid-elsewhere.")
     if id is None:

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 
 from settlement.application.settling.service import SettlingService
+from settlement.domain.settling.promotions import as_written
 from settlement.entrypoints.api.dependencies import Proposals, Settling
 from settlement.entrypoints.api.paging import SerialInPath
 from settlement.entrypoints.console.links import url
@@ -37,6 +38,8 @@ def correction(
         "correction",
         correction=correction_fields(found),
         review=found.review,
+        before=as_written(found.replaced),
+        after=as_written(found.contracts),
         differences=differences,
         viewed=shown,
     )
