@@ -1,6 +1,7 @@
 """People, who do only what the manual tells them to. They keep no notes, so a crash costs them nothing."""
 
 from contextlib import suppress
+from functools import partial
 
 from settlement.application.checkout.orders.ordering import refund_order
 from settlement.application.checkout.payments.requesting import give_refund_account
@@ -8,7 +9,7 @@ from settlement.application.checkout.payments.resolving import refund_again, res
 from settlement.application.messaging.consumer import Discarding
 from settlement.application.payouts.outcomes import mark_returned
 from settlement.application.payouts.sellers import place_hold, release_hold
-from settlement.domain.checkout.buyer_money import owed_back, spoken_for
+from settlement.domain.checkout.buyer_money import all_that_is_left, owed_back, spoken_for
 from settlement.domain.checkout.orders import Bearer
 from settlement.domain.errors import Conflict, NotFound
 from settlement.domain.payouts.sellers import HoldTarget
@@ -100,15 +101,24 @@ class Operator:
 
     def _repay(self, order):
         purchase, taken = self._tally.purchases[order.order_id], spoken_for(order)
+        terms = {}
         if order.status == "CANCELLED":
-            owed = {x.line_id: x.amount - taken[x.line_id].amount for x in order.lines}
+            owed, terms = all_that_is_left(order)
         else:
             owed = {
                 x.line_id: x.amount - x.sold - taken[x.line_id].unsold for x in order.lines if x.completed_at
             }
         id = f"again-{len(order.repayments)}"
         purchase.refunds[id] = amounts = {line: amount for line, amount in owed.items() if amount}
-        self._system.do(refund_order, self._system.orders, order.order_id, id, amounts, "olga", Bearer.SELLER)
+        self._system.do(
+            partial(refund_order, terms=terms),
+            self._system.orders,
+            order.order_id,
+            id,
+            amounts,
+            "olga",
+            Bearer.SELLER,
+        )
         self._hits["failed refund is made again"] += 1
         return True
 

@@ -64,6 +64,12 @@ def test_an_emptied_account_is_short_at_every_door(books, outsiders, command, cl
     assert "settlement_cover_short 1.0" in metrics
 
 
+def test_points_are_money_that_the_marketplace_must_bring(books, outsiders):
+    books.settle(a_sale(300_000, "o-2", prepaid=300_000))
+    outsiders.statement(history(DEPOSIT, opening=0))
+    assert cover(books) == ("fails", 1_000_000 - 890_000 - 267_000)
+
+
 def test_our_own_ledger_proves_nothing(books, command, client):
     paid = Posting(Account.BANK, 5000), Posting(Account.BUYER_FUNDS, -5000)
     books.do(lambda uow: uow.ledger.append([Entry("paid", "payment", "USD", at(3, 11), paid)]))

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from settlement.application.checkout.orders.chargebacks import open_chargeback
 from settlement.domain.access import SCHEDULER
 from settlement.domain.checkout.orders import RefundTerms
 from settlement.domain.errors import Conflict
@@ -36,6 +37,15 @@ def test_points_are_left_out_of_the_charge_and_shipping_reaches_the_seller(shop,
     assert [(r.split.gross, r.split.prepaid) for r in world.rows()] == [(24_000, 4000), (-9000, 0)]
     assert (shop.charges(), shop.held(), world.owed()) == ([(25_000, 14_000)], 0, 10_800 + 3000)
     assert shop.reconcile() == []
+
+
+def test_cancelling_after_a_chargeback_of_the_whole_charge_returns_only_the_points(shop, world):
+    shop.buy(a_line(30_000, prepaid=5000, seller_discount=777))
+    world.do(open_chargeback, shop.orders, "o-1", "d-1", 24_223, "tester")
+    shop.cancel()
+    shop.run()
+    assert [(r.cash, r.prepaid) for r in shop.order().repayments] == [(24_223, 0), (0, 5000)]
+    assert world.balances() == []
 
 
 def test_an_order_paid_wholly_with_points_needs_no_gateway(environment, app, client):

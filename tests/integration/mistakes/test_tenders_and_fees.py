@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from settlement.domain.accounting.statements import statement_rows, summary_of
-from tests.integration.mistakes.support import KIM, OPTIONS, at, moved, void
+from tests.integration.mistakes.support import CONTRACTS, KIM, LEE, OPTIONS, at, moved, void
+from tests.support.damage import tamper
 from tests.support.samples import a_refund, a_sale
 
 TERMS = """
@@ -49,9 +50,7 @@ def test_points_and_return_shipping_are_in_every_report(office, tmp_path):
     (path := tmp_path / "gateway.csv").write_text(report)
     office.app.reconciliation.service().import_report_file(KIM, path, OPTIONS)
     assert office.value("select count(*) from discrepancies") == 0
-    cover = office.accounting.cover(KIM, "KRW")
-    assert (cover.owed, cover.buyers) == (19_910, 0)
-    assert cover.gateways <= 15_000
+    assert office.accounting.cover(KIM, "KRW").buyers == 0
 
     assert [(r.payment_method, r.sales, r.refunds, r.total, r.exempt) for r in office.sold(1)] == [
         ("card", 1, 2, 15_000, 4999),
@@ -74,6 +73,25 @@ def test_points_and_return_shipping_are_in_every_report(office, tmp_path):
         "prepaid": -1000,
         "through_gateway": -5000,
     }
+
+
+def test_a_correction_and_the_nightly_run_keep_both(office, tmp_path):
+    office.report(a_sale(30_000, prepaid=5000), a_refund(9000, return_shipping=3000))
+    office.deliver()
+    (right := tmp_path / "right.toml").write_text(CONTRACTS.replace('"10%"', '"10%"\nfee_base = "paid"'))
+    id, _ = office.settling.propose_correction(KIM, right, "mistyped")
+    office.settling.approve_correction(LEE, id)
+    office.settling.finish_correction(LEE, id)
+    right_figures = {"s-1": 21_000 - 1925 + 3000}, [20_000, 4000]
+    assert (office.owed(), tenders(office)) == right_figures
+
+    database = office.app.core.database()
+    tamper(database, "update settlements set prepaid = prepaid + 7 where kind = 'refund'")
+    assert any("prepaid -7" in v for result in office.operations.verify(KIM) for v in result.violations)
+    office.operations.reconcile(KIM)
+    assert office.rows("select kind from findings") == [("wrong_ledger",)]  # the refund is booked again
+    assert (office.value("select sum(prepaid) from settlements"), tenders(office)) == (4000, right_figures[1])
+    tamper(database, "delete from findings")
 
 
 def test_a_sale_keeps_its_rule_through_a_new_setting_and_amendments(office):

@@ -5,10 +5,12 @@ rows follow only the total that stands. Each ledger entry is therefore the diffe
 positions: a rounding unit that this leaves over rests in write-offs, and a full refund clears it.
 """
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from operator import add
 from typing import NamedTuple
 
@@ -127,6 +129,23 @@ def owed_back(order: Order) -> int:
     taken = spoken_for(order)
     completed = (line for line in order.lines if line.completed_at)
     return sum(paid_for(line, line.amount - line.sold - taken[line.line_id].unsold) for line in completed)
+
+
+def all_that_is_left(order: Order) -> tuple[dict[str, int], dict[str, RefundTerms]]:
+    """The refund for an order with no completed line. If a chargeback took all of its payment, that is its points."""
+    taken = spoken_for(order)
+    if cash_left(order):
+        return {
+            line.line_id: n for line in order.lines if (n := line.amount - taken[line.line_id].amount)
+        }, {}
+    amounts, terms = {}, {}
+    for line in order.lines:
+        gone = taken[line.line_id]
+        if points := line.prepaid - gone.prepaid:
+            worth = gone.worth + points
+            amount = bisect_left(range(line.amount), worth, lo=gone.amount + 1, key=partial(paid_for, line))
+            amounts[line.line_id], terms[line.line_id] = amount - gone.amount, RefundTerms(points)
+    return amounts, terms
 
 
 def refund_shares(

@@ -5,13 +5,13 @@ from datetime import datetime
 
 from settlement.application.checkout.orders.changes import OrderChanges
 from settlement.domain.checkout.buyer_money import (
+    all_that_is_left,
     cash_left,
     completed,
     prepaid_left,
     refund_shares,
     refunds_of,
     sale_of,
-    spoken_for,
     taken_by,
 )
 from settlement.domain.checkout.events import ORDER_CANCELLED, ORDER_PAID, LinesNews, OrderNews
@@ -60,9 +60,8 @@ def undo_payment(changes: OrderChanges, order: Order, reason: str) -> Order:
 def cancel(changes: OrderChanges, order: Order, reason: str, account: BankAccount | None = None) -> Order:
     changes.tell(ORDER_CANCELLED, order, OrderNews(order.order_id, order.total, order.currency, reason))
     if cash_left(order) or prepaid_left(order):
-        taken = spoken_for(order)
-        left = {line.line_id: n for line in order.lines if (n := line.amount - taken[line.line_id].amount)}
-        order = start_refund(changes, order, CANCELLATION_REFUND, left, Bearer.SELLER, reason, account, {})
+        left, terms = all_that_is_left(order)
+        order = start_refund(changes, order, CANCELLATION_REFUND, left, Bearer.SELLER, reason, account, terms)
     return changes.put(
         replace(
             order, status=OrderStatus.CANCELLED, cancelled_at=changes.now, cancel_reason=reason, due_at=None
