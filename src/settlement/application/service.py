@@ -1,11 +1,12 @@
 """What every context's service is made of. A service is the only way into its context."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast
 
 from settlement.application.ports.unit_of_work import UnitOfWork
+from settlement.application.rehearsal import NeverCommitted
 from settlement.domain.access import Permission, Principal
 
 U = TypeVar("U", bound=UnitOfWork, covariant=True)
@@ -21,6 +22,10 @@ class Service(Generic[U]):
 
     _begin: Callable[[], U]
     _snapshot: Callable[[], U]  # only reads, and sees one moment throughout
+
+    def rehearsing(self) -> Self:
+        """The same, with each transaction rolled back. Only for methods that call nobody outside."""
+        return replace(self, _begin=lambda: cast(U, NeverCommitted(self._begin())))
 
 
 @dataclass(frozen=True)

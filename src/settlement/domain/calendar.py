@@ -3,8 +3,15 @@
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
+from typing import NamedTuple
 
 from settlement.domain.errors import Conflict
+
+
+class UnusualDay(NamedTuple):
+    day: date
+    is_open: bool
+    by_hand: bool
 
 
 @dataclass(frozen=True)
@@ -15,6 +22,15 @@ class BusinessCalendar:
 
     def is_open(self, day: date) -> bool:
         return self.overrides.get(day, day not in self.days_off)
+
+    def unusual_days(self, first: date, last: date) -> list[UnusualDay]:
+        """Holidays from Monday to Friday, and every day that was set by hand."""
+        days = (first + timedelta(n) for n in range((last - first).days + 1))
+        return [
+            UnusualDay(day, self.is_open(day), day in self.overrides)
+            for day in days
+            if day in self.overrides or (day.weekday() < 5 and not self.is_open(day))
+        ]
 
     def on_or_after(self, day: date) -> date:
         while not self.is_open(day):

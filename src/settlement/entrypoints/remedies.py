@@ -162,7 +162,7 @@ CONSOLE = {
         "name that column with the column setting direction=HEADING, or pass the column setting direction= if all of it came in"
     ),
     "no_figures": Phrase("name them with the column setting OURS=THEIRS"),
-    "no_vendor_to_check": Phrase("set SETTLEMENT_GATEWAY to toss or stripe"),
+    "no_vendor_to_check": Phrase("ask whoever runs the server to connect a gateway"),
     "not_settled": Phrase("run a reconciliation, and see the backlog"),
     "not_text": Phrase("name its encoding, such as latin-1 or cp949"),
     "nothing_to_compare": Phrase("upload the same orders first"),
@@ -173,8 +173,8 @@ CONSOLE = {
     "several_sheets": Phrase("name one under “Sheet”"),
     "unknown_column": Phrase("ours comes first in OURS=THEIRS"),
     "unknown_direction": Phrase("if the amounts have signs, pass the column setting direction="),
-    "unknown_line_kind": Phrase("list it in a mapping file, which the command takes"),
-    "unknown_zone": Phrase("add it to [zones] in a mapping file, which the command takes"),
+    "unknown_line_kind": Phrase("change the word in the file to one of those"),
+    "unknown_zone": Phrase("export the report again, with its times in UTC"),
     "whose_discount": Phrase("rename it to seller_discount or platform_discount"),
 }
 

@@ -62,8 +62,13 @@ class Visitor:
     def sign_in(self, name, password, **query):
         return self.open("sign-in", **query).submit("/sign-in", name=name, password=password)
 
-    def upload(self, kind, text, name="a.csv", **typed):
-        return self.open(f"uploads/{kind}").submit("/file", file=(name, text.encode()), **typed)
+    def preview(self, kind, text, name="a.csv", **typed):
+        content = text.encode() if isinstance(text, str) else text
+        return self.open(f"uploads/{kind}").submit("/file", file=(name, content), **typed)
+
+    def upload(self, kind, *file, **typed):
+        page = self.preview(kind, *file, **typed)
+        return page if page.form(f"{kind}/confirm") is None else page.submit(f"{kind}/confirm")
 
     @property
     def signed_in(self):

@@ -110,7 +110,8 @@ TABLE = [
         GET /console/discrepancies/suggestions /console/bank-accounts /console/look-alikes
         GET /console/imports /console/imports/{}
         GET /console/reconciliations /console/reconciliations/{} /console/gateway-check
-        GET /console/month-end /console/month-end/report
+        GET /console/month-end /console/month-end/report /console/month-end/invoices
+        GET /console/holidays /console/opening-balances
         GET /console/month-end/bank /console/bank-lines /console/bank-bookings
         GET /console/account /console/second-factor
         POST /console/sign-out /console/account/password /console/account/recovery-codes /console/second-factor
@@ -121,7 +122,7 @@ TABLE = [
         """
         POST /console/dead-letters/{}/retry /console/dead-letters/{}/discard /console/backlog/discard
         POST /console/payments/resolve /console/payments/refund-again
-        POST /console/reconciliations /console/verifications /console/gateway-check
+        POST /console/reconciliations /console/verifications /console/gateway-check /console/holidays
         """,
     ),
     (
@@ -130,6 +131,9 @@ TABLE = [
         GET /console/uploads /console/uploads/{} /console/adjustments/new
         GET /console/contracts/new /console/contracts/try
         POST /console/contracts/new /console/contracts/try
+        GET /console/uploads/{}/template
+        POST /console/uploads/{}/confirm /console/uploads/comparison/file /console/opening-balances/restate
+        POST /console/month-end/reconcile /console/month-end/verify
         GET /console/order/amend /console/order/amend/item
         POST /console/order/amend/item /console/uploads/amendment/file
         POST /console/order/deliver /console/order/sandbox /console/payments/refund-account

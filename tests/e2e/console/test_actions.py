@@ -40,7 +40,6 @@ CONTRACT = '[[contract]]\nname = "tea"\ncurrency = "KRW"\nsellers = ["hanok-tea"
         ("payments", "/resolve", BECAUSE | {"outcome": "moved"}, "payment.resolved"),
         ("access", "/revoke", {}, "key.revoked"),
         ("access", "/disable", {}, "person.disabled"),
-        ("uploads/orders", "/file", {"file": ("a.csv", ORDERS.encode())}, "orders_file.recorded"),
     ],
 )
 def test_a_double_click_acts_once_and_both_clicks_are_told_so(app, visitor, path, form, typed, action):
@@ -190,7 +189,7 @@ def test_a_bad_file_is_refused_whole_by_line_and_column(app, visitor):
     assert page.form("/file").fields["currency"] == "KRW"
     assert value(app, "select count(*) from sales where order_id like 'f-%%'") == 0
     assert page.submit("/file").notice == "File: Choose a file"
-    page.submit("/file", file=("../../주문.csv", ORDERS.encode()))
+    page.submit("/file", file=("../../주문.csv", ORDERS.encode())).submit("/confirm")
     assert (
         value(app, "select subject from audit_records where action = 'orders_file.recorded'")
         == "file/주문.csv"
@@ -237,18 +236,27 @@ def test_an_adjustments_amount_is_taken_only_where_it_is_plain(visitor):
 def test_a_month_closes_only_when_nothing_stands_in_the_way(app, visitor):
     admin = visitor("admin")
     app.core.clock().advance(timedelta(days=14))
-    refused = admin.open("month-end").submit("/close")
-    assert (refused.status, refused.said("//h1")) == (409, "Mar 2026 Open")
-    assert "Open discrepancies: 2" in refused.text
+    blocked = admin.open("month-end")
+    assert (blocked.form("/close"), blocked.said("//h1")) == (None, "Mar 2026 Open")
+    assert "Open discrepancies: 2 Resolve or match them Who can: finance or admin" in blocked.text
+    assert "Everything is settled Holds" in admin.open("month-end", check=True).text
     admin.open("dead-letters/1").submit("/retry")
     for id in 1, 2:
         admin.open(f"discrepancies/{id}").submit("/resolve", **BECAUSE)
-    admin.open("reconciliations").submit("/reconciliations")
-    admin.open("reconciliations").submit("/verifications")
-    checked = admin.open("month-end?check=true")
+    checked = visitor("finance-1").open("month-end").submit("/reconcile").submit("/verify")
+    assert checked.submit("/close").status == 409
+    invoices = admin.open("month-end/invoices", month="2026-03")
+    assert value(app, "select count(*) from invoices") == 0
     assert "No gateway report in KRW covers" in checked.text
     waivers = {"waive_gateway_evidence": "on", "waive_bank_evidence": "on"}
     assert checked.submit("/close", **waivers).notice.startswith("Reason: Say why")
     closed = checked.submit("/close", **waivers, reason="<b>The shop was shut</b>")
     assert closed.notice.startswith("The month is closed. Invoices issued: 5.")
+    issued = value(
+        app, "select array_agg((taxable_fee + untaxed_fee + vat)::int order by seller_id) from invoices"
+    )
+    assert invoices.said("//td[4]").split()[::2] == [f"{total:,}" for total in issued]
+    assert checked.submit("/close", reason="From an old page").notice.startswith(
+        "The month was closed already"
+    )
     assert "Bank statements : <b>The shop was shut</b>" in admin.open("month-end").text

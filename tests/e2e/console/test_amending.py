@@ -6,8 +6,8 @@ from tests.support.samples import a_refund, a_sale
 KEY = {"id": "slip", "seller": "s-9", "line": "1"}
 
 
-def approve(visitor, preview, **more):
-    proposed = preview.submit(preview.response.url.path.rpartition("/")[2], reason="a slip", **more)
+def approve(visitor, preview):
+    proposed = preview.submit(preview.response.url.path.rpartition("/")[2], reason="a slip")
     path = proposed.response.url.path.removeprefix("/console/")
     assert visitor("finance-2").open(path).submit("/approve").status == 200
 
@@ -42,5 +42,5 @@ def test_finance_amends_voids_and_reinstates_from_the_orders_page_and_by_file(ap
     text = "order_id,seller_id,kind,refund_id,amount,currency,completed_at\nslip,s-9,refund,r-1,700,KRW,2026-03-18\n"
     preview = finance.upload("amendment", text)
     assert "Reinstate refund r-1" in preview.text
-    approve(visitor, preview, file=("a.csv", text.encode()))
+    approve(visitor, preview)
     assert value(app, net) == 9300

@@ -1,96 +1,242 @@
-"""`settlement serve --demo` in a real browser."""
+"""Two people take a new marketplace through a month in a real browser: one on a phone, one by keyboard."""
 
-import re
+from datetime import datetime, timedelta
+from threading import Event, Thread
 
+import pyotp
 import pytest
+from dependency_injector import providers
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.patience import eventually
+from settlement.adapters.memory.operations import ManualClock
+from settlement.domain.access import SCHEDULER, Role
+from settlement.domain.errors import Phrase
+from settlement.entrypoints.api.server import listen, serve_until
+from settlement.entrypoints.site import create_site
+from tests.e2e.console.support import sell, value
+from tests.support.databases import scratch_database, url_of
+from tests.support.samples import SEOUL
 from tests.support.services import need_program
 
-PHONE = {"width": 375, "height": 700}
+PHONE = {"width": 390, "height": 800}
+PASSWORD = "a long enough password"
+MAX_ROUNDS = 8  # a date takes several tabs
+STOPS_AWAY = """it => {
+    const stops = [...document.querySelectorAll("a, button, input, select, textarea, summary, [tabindex]")]
+    const shown = stops.filter(each => each.checkVisibility())
+    return shown.indexOf(it) - shown.indexOf(document.activeElement)
+}"""
+ORDERS = "주문번호,판매자ID,금액,통화,구매확정일시\no-1,tea,100000,KRW,2026-03-03"
+REPORT = """order_id,kind,amount,fee,currency,occurred_at,payout_id
+o-1,charge,100000,2000,KRW,2026-03-03,PG260305
+,payout,98000,0,KRW,2026-03-05,PG260305"""
+STATEMENT = (
+    "거래일시,입금액,출금액,잔액,적요\n2026-03-05,98000,,98000,PG260305\n2026-03-31,,89000,9000,{payout}"
+)
 
 
 @pytest.fixture
-def database_url(empty_database_url):
-    """The user's own, which has no schema: the demo would fail if it went near it."""
-    return empty_database_url
+def database_url(postgres, migrated_template):
+    with scratch_database(postgres, migrated_template) as name:
+        yield url_of(postgres, name)
 
 
 @pytest.fixture
+def second_factor():
+    return ""  # as if it were not set
+
+
+@pytest.fixture(scope="module")
 def browser():
     program = need_program("chromium")
     with sync_playwright() as playwright:
+        expect.set_options(timeout=30_000)
         yield playwright.chromium.launch(executable_path=program)
 
 
-def test_two_people_pay_sellers_and_put_the_money_right(browser, start, environment, tmp_path_factory):
-    scratch = tmp_path_factory.mktemp("t")
-    environment.setenv("TMPDIR", str(scratch))
-    server = start("serve", "--demo", "--port", 0)
+@pytest.fixture
+def console(app):
+    app.core.clock.override(providers.Object(ManualClock(datetime(2026, 3, 31, 16, tzinfo=SEOUL), SEOUL)))
+    stop, listener = Event(), listen("127.0.0.1", 0)
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}/console"
+    server = Thread(target=serve_until, args=(stop, create_site(app), listener, 30))
+    server.start()
+    yield url
+    stop.set()
+    server.join()
 
-    def announced():
-        assert server.popen.poll() is None, server.err.read_text()
-        return "viewer" in server.out.read_text()
 
-    eventually(announced)
-    first, *accounts = server.out.read_text().splitlines()
-    url, passwords, complaints = re.search(r"http\S+", first)[0], dict(map(str.split, accounts)), []
-    expect.set_options(timeout=30_000)
+class Person:
+    """Names things in English, and finds them by their words in the page's language."""
 
-    def signed_in(name, **context):
-        page = browser.new_context(**context).new_page()
-        page.on("console", lambda message: complaints.append(message.text))
-        page.goto(url)
-        page.locator("[name=name]").fill(name)
-        page.locator("[name=password]").fill(passwords[name])
-        page.keyboard.press("Enter")
-        page.wait_for_url(f"{url}/")
-        return page
+    def __init__(self, app, context, language):
+        self.app, self.page, self.language, self.complaints = app, context.new_page(), language, []
+        self.page.on("console", lambda message: self.complaints.append(message.text))
 
-    drafter = signed_in("finance-1")
-    drafter.get_by_role("link", name="Payout runs").click()
-    drafter.get_by_label("Due by").fill("2097-01-01")
-    drafter.get_by_role("button", name="Draft a run").dblclick()
-    expect(drafter.get_by_role("status")).to_contain_text("Payouts drafted")
-    drafter.get_by_role("link", name="Payout runs").click()
-    drafter.get_by_role("link", name=re.compile(r"^R[0-9A-Z]{9}$")).first.click()
-    expect(drafter.get_by_text("a second person must approve it")).to_be_visible()
-    expect(drafter.get_by_role("button", name="Approve")).to_have_count(0)
-    run = drafter.url.rpartition("/")[2]
+    def say(self, text, **values):
+        return self.app.core.translations().say(Phrase(text, **values), self.language)
 
-    approver = signed_in("finance-2")
-    approver.goto(drafter.url)
-    approver.get_by_role("button", name="Approve").click()
-    expect(approver.get_by_role("heading", level=1)).to_contain_text("Approved")
+    def find(self, selector, text, **values):
+        return (
+            self.page.locator(f"{selector} >> visible=true").filter(has_text=self.say(text, **values)).first
+        )
 
-    approver.goto(url)
-    approver.get_by_role("link", name="Open discrepancies").click()
-    approver.get_by_role("link", name="The amounts differ").click()
-    approver.get_by_label("Reason").fill("The gateway's own coupon")
-    approver.get_by_label("Debit").select_option(label="Write-offs")
-    approver.get_by_label("Credit").select_option(label="Due from gateways")
-    approver.get_by_role("button", name="Resolve").click()
-    expect(approver.get_by_role("heading", level=1)).to_contain_text("Resolved")
+    def field(self, name):
+        return self.page.locator(f"[name={name}] >> visible=true").first
 
-    on_call = signed_in("operator", locale="ko-KR", viewport=PHONE)
-    assert on_call.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
-    on_call.get_by_role("link", name="재처리하거나 폐기하세요").click()
-    on_call.get_by_role("link", name="#1").click()
-    on_call.get_by_role("button", name="재처리").dblclick()
-    expect(on_call.get_by_role("status")).to_have_text("1번 메시지를 재처리했습니다.")
+    def go(self, text, selector="main a, main button", **values):
+        with self.page.expect_navigation():
+            self.press(self.find(selector, text, **values))
+        self.arrive()
 
-    drafter.get_by_role("link", name="Audit log").click()
-    for who, what, subject in [
-        ("finance-1", "Run drafted", f"payout_run/{run}"),
-        ("finance-2", "Run approved", f"payout_run/{run}"),
-        ("finance-2", "The gateway's own coupon", "discrepancy/1"),
-        ("operator", "Dead letter retried", "dead_letter/1"),
-    ]:
-        rows = drafter.get_by_role("row").filter(has_text=who).filter(has_text=what).filter(has_text=subject)
-        expect(rows).to_have_count(1)
+    def unfold(self, text):
+        self.press(self.find("summary", text))
 
-    assert complaints == []
-    assert list(scratch.glob("settlement-demo-*"))
-    assert server.terminate() == 0
-    assert not list(scratch.glob("settlement-demo-*"))
+    def fill(self, **fields):
+        for name, text in fields.items():
+            self.type(self.field(name), text)
+
+    def code(self):
+        self.app.core.clock().advance(timedelta(seconds=30))
+        return self.totp.at(self.app.core.clock().now())
+
+    def enrol(self, url, name):
+        self.page.goto(url)
+        self.fill(name=name, password=PASSWORD)
+        self.go("Sign in")
+        self.totp = pyotp.TOTP(self.page.locator(".secret").inner_text().replace(" ", ""))
+        self.fill(code=self.code())
+        self.go("Continue")
+        self.go("Continue")
+
+    def preview(self, text, **fields):
+        with self.page.expect_file_chooser() as chooser:
+            self.press(self.field("file"))
+        chooser.value.set_files({"name": "a.csv", "mimeType": "text/csv", "buffer": text.encode()})
+        self.fill(**fields)
+        self.go("Preview")
+
+    def sees(self, selector, text, **values):
+        expect(self.page.locator(selector).first).to_contain_text(self.say(text, **values))
+
+
+class OnAPhone(Person):
+    def press(self, target):
+        target.click()
+
+    def type(self, target, text):
+        target.select_option(text) if target.evaluate("it => !!it.options") else target.fill(text)
+
+    def menu(self, text):
+        self.unfold("Menu")
+        self.go(text, "nav a")
+
+    def arrive(self):
+        assert self.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], self.page.url
+
+
+class ByKeyboard(Person):
+    def reach(self, target):
+        for _ in range(MAX_ROUNDS):
+            if not (away := target.evaluate(STOPS_AWAY)):
+                return
+            for _ in range(abs(away)):
+                self.page.keyboard.press("Tab" if away > 0 else "Shift+Tab")
+        pytest.fail(f"Tab does not reach {target}")
+
+    def press(self, target):
+        self.reach(target)
+        self.page.keyboard.press("Enter")
+
+    def type(self, target, text):
+        self.reach(target)
+        self.page.keyboard.insert_text(text)
+
+    def menu(self, text):
+        self.go(text, "nav a")
+
+    def arrive(self):
+        if self.page.locator(".skip").count():
+            self.press(self.page.locator(".skip"))
+
+
+@pytest.mark.parametrize("language", ["en", "ko"])
+def test_from_an_empty_database_to_a_closed_month(app, console, browser, language):
+    app.access.service().add_person(SCHEDULER, "ann", Role.ADMIN, lambda: PASSWORD)
+    with (
+        browser.new_context(locale=language, viewport=PHONE) as phone,
+        browser.new_context(locale=language) as desk,
+    ):
+        ann, bo = OnAPhone(app, phone, language), ByKeyboard(app, desk, language)
+        set_up(ann, bo, console)
+        trade_and_pay(ann, bo, app)
+        app.core.clock().advance(timedelta(hours=9))
+        close(ann, bo, app)
+        assert ann.complaints + bo.complaints == []
+    assert value(app, "select array[taxable_fee, vat]::int[] from invoices") == [10_000, 1000]
+    assert value(app, "select array_agg(status) from payouts") == ["paid"]
+    assert value(app, "select count(*) from audit_records where action = 'period.evidence_waived'") == 0
+
+
+def set_up(ann, bo, console):
+    ann.enrol(console, "ann")
+    ann.sees("main summary", "First steps: {done} of {all} done", done=0, all=8)
+    ann.go("Add a second person, who approves payouts")
+    ann.unfold("Add a person")
+    ann.fill(name="bo", role="finance", password=PASSWORD, password_again=PASSWORD, code=ann.code())
+    ann.go("Add a person", "main button")
+    bo.enrol(console, "bo")
+    bo.go("Set the fees in a contract")
+    bo.preview('[[contract]]\nname = "standard"\ncurrency = "KRW"\nfee_rate = "10%"')
+    bo.go("Confirm")
+    ann.menu("Sellers")
+    ann.go("New seller")
+    ann.fill(
+        seller_id="tea", name="찻집", bank_code="004", account_number="110987654321", account_holder="김하나"
+    )
+    ann.go("Save")
+
+
+def trade_and_pay(ann, bo, app):
+    ann.menu("Home")
+    ann.sees("main summary", "First steps: {done} of {all} done", done=3, all=8)
+    ann.go("Upload orders, or have the shop send them")
+    ann.preview(ORDERS)
+    ann.sees("main dl", "89,000")
+    ann.go("Confirm")
+    sell(app)
+    ann.menu("Payout runs")
+    ann.go("Draft a run")
+    ann.sees("main", "You drafted this run, so a second person must approve it.")
+    bo.menu("Payout runs")
+    bo.go(value(app, "select run_id from payouts"))
+    bo.go("89,000", "main button")
+    bo.fill(code=bo.code())
+    bo.go("Confirm")
+    ann.page.reload()
+    ann.fill(rail="bank-xlsx")
+    ann.go("Send the run")
+    with ann.page.expect_download() as download:
+        ann.press(ann.find("button", "Download the bank's file"))
+    assert download.value.suggested_filename.endswith(".xlsx")
+
+
+def close(ann, bo, app):
+    ann.menu("Month end")
+    ann.sees("main", "The month can be closed once no check fails.")
+    ann.go("Upload the gateway's report")
+    ann.preview(REPORT, covers_to="2026-03-31")
+    ann.go("Confirm")
+    bo.menu("Month end")
+    bo.go("Upload the bank's statement")
+    bo.preview(STATEMENT.format(payout=value(app, "select payout_id from payouts")))
+    bo.go("Confirm")
+    ann.menu("Month end")
+    ann.go("Preview of fee invoices")
+    ann.sees("main table", "10,000")
+    bo.menu("Month end")
+    bo.go("Reconcile now")
+    bo.go("Verify all the books")
+    bo.unfold("Close this month…")
+    bo.go("Close the month", "main button")
+    bo.sees("[role=status]", "The month is closed. Invoices issued: {count}.", count=1)

@@ -23,7 +23,11 @@ def test_every_page_opens_and_home_claims_nothing_that_was_not_checked(app, visi
     ann = visitor("ann")
     home = ann.open()
     assert home.said("//h1") == "6 of 9 checks not proved"
-    assert {Page(ann, ann.client.get(link)).status for link in home.tree.xpath("//nav[1]/a/@href")} == {200}
+    assert "First steps: 0 of 8 done" in home.text
+    assert {
+        Page(ann, ann.client.get(link)).status
+        for link in home.tree.xpath("//nav[1]/a/@href | //nav[1]/details/a/@href")
+    } == {200}
     assert ann.open("payout-runs").submit("/payout-runs").notice == "Nothing new can be paid by that day."
 
 
@@ -40,6 +44,10 @@ def test_sales_that_nothing_was_compared_with_are_not_proved_whatever_the_sandbo
     home = visitor("ann").open()
 
     assert home.said("//h1") == "4 of 9 checks not proved"
+    assert (
+        home.said("//li[span='Done']/div")
+        == "Set the fees in a contract Upload orders, or have the shop send them"
+    )
     assert "Gateway reports Not proved Not yet No gateway report has been imported: upload one" in home.text
     assert "Bank statements Not proved Not yet There is no statement" in home.text
     korean = visitor("ann", headers={"Accept-Language": "ko"}).open()

@@ -1,7 +1,5 @@
 """Confirming a look-alike id in the console."""
 
-from tests.e2e.console.support import Page
-
 HEADER = "order_id,seller_id,amount,currency,completed_at\n"
 
 
@@ -9,8 +7,8 @@ def test_an_upload_with_a_look_alike_is_taken_only_with_the_box_ticked_and_is_th
     finance = visitor("finance-1")
 
     def upload(order_id, **ticked):
-        file = "orders.csv", f"{HEADER}{order_id},김하나 상점,10000,KRW,2026-03-18".encode("cp949")
-        return Page(finance, finance.open("uploads/orders").filled("/file", file, **ticked)())
+        file = f"{HEADER}{order_id},김하나 상점,10000,KRW,2026-03-18".encode("cp949")
+        return finance.upload("orders", file, **ticked)
 
     assert "New: 1" in upload("000732").notice
     assert "732 is new, but looks like order 000732" in upload("732").notice

@@ -40,7 +40,7 @@ SELLERS = Layout(
     ],
     refuse_misspellings=True,
 )
-_ACCOUNT_COLUMNS = ("bank_code", "account_number", "account_holder")
+ACCOUNT_COLUMNS = ("bank_code", "account_number", "account_holder")
 _KEPT_IF_ABSENT = ("withholding", "minimum_payout", *TAX_FIELDS)
 _FRACTION = re.compile(r"\.\d|,(?!00?\b)\d\d?\b")
 _BARE = re.compile(r"[\d\s.,']+")
@@ -55,7 +55,7 @@ _TAX_TYPES = {tax_type.value: tax_type for tax_type in TaxType} | {
 def read_sellers(path: Path, options: ReadOptions) -> Iterator[SellerFileRow]:
     """Yield each seller once. `BadFile` may follow any row, so record nothing before the end."""
     table = Table(path, SELLERS, options)
-    if missing := [name for name in _ACCOUNT_COLUMNS if not table.has(name)]:
+    if missing := [name for name in ACCOUNT_COLUMNS if not table.has(name)]:
         reasons = {name: Phrase("is missing", code="column_missing", column=name) for name in missing}
         raise BadFile(path.name, [FileProblem(None, name, reason) for name, reason in reasons.items()])
     unstated = frozenset(name for name in _KEPT_IF_ABSENT if not table.has(name))
@@ -80,7 +80,7 @@ def read_sellers(path: Path, options: ReadOptions) -> Iterator[SellerFileRow]:
 
 def _seller(values: dict[str, Any], options: ReadOptions) -> Seller:
     refuse_ids_saved_as_numbers(values, "seller_id")
-    bank_code, number, holder = (values.pop(name, "") for name in _ACCOUNT_COLUMNS)
+    bank_code, number, holder = (values.pop(name, "") for name in ACCOUNT_COLUMNS)
     if number:
         values["account"] = BankAccount.as_typed(bank_code, number, holder)
     if text := values.get("tax_type"):

@@ -643,6 +643,14 @@ stock_movements = _table(
     bigint="on_hand reserved counted",
     timestamptz="moved_at",
 )
+held_files = _table(
+    "held_files",
+    key="digest part",
+    bytea="digest content",
+    integer="part",
+    text="held_by",
+    timestamptz="expires_at",
+)
 submissions = _table(
     "submissions",
     key="digest",

@@ -32,6 +32,7 @@ from settlement.adapters.postgres.checkout.sale_chargebacks import PostgresSaleC
 from settlement.adapters.postgres.database import Database, Transaction
 from settlement.adapters.postgres.feed.events import PostgresEventFeed
 from settlement.adapters.postgres.feed.webhooks import PostgresEndpoints, PostgresWebhookDeliveries
+from settlement.adapters.postgres.held_files import PostgresHeldFiles
 from settlement.adapters.postgres.imports import PostgresImports
 from settlement.adapters.postgres.key_rotation import PostgresEncryption
 from settlement.adapters.postgres.keyring import Keyring
@@ -138,6 +139,7 @@ class PostgresUnitOfWork:
     known_browsers = store(PostgresKnownBrowsers)
     sign_in_attempts = store(PostgresSignInAttempts)
     submissions = store(PostgresSubmissions)
+    held_files = store(PostgresHeldFiles)
     overview = store(PostgresOverview)
     audit_trail = store(PostgresAuditTrail)
 

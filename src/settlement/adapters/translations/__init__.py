@@ -14,6 +14,17 @@ CATALOGUE = Path(__file__).with_name("ko.po")
 _LONGEST_RECOGNISED = 1000
 _BLANK = re.compile(r"\{(\w+)[^}]*\}")
 _JOINED = "{first}: {rest}", "{first}; {rest}"
+# Places in files and orders, as they are stored. They have too few words to be known without their shape.
+_PLACES = {
+    r"order (?P<order>\S+), seller (?P<seller>\S+), line (?P<line>\S+)": Homonym(
+        "place", "order {order}, seller {seller}, line {line}"
+    ),
+    r"seller (?P<seller>[^,]+), line (?P<line>\S+)": Homonym("place", "seller {seller}, line {line}"),
+    r"(?P<file>[^:]+), line (?P<line>\d+)": Homonym("place", "{file}, line {line}"),
+    r"(?P<gateway>\w+) (?P<first>[\d-]{10}) to (?P<last>[\d-]{10})": Homonym(
+        "place", "{gateway} {first} to {last}"
+    ),
+}
 
 
 class GettextTranslations:
@@ -55,6 +66,9 @@ def _recognised(text: str, depth: int = 3) -> str:
     """Text that was stored as English, read by the templates that leave the least of it in English."""
     if not depth or " " not in text or len(text) > _LONGEST_RECOGNISED:  # one word is an id or a name
         return text
+    for shape, place in _PLACES.items():
+        if found := re.fullmatch(shape, text):
+            return _translated(place).format_map(found.groupdict())
     readings = [text]
     for pattern, korean in _sentences():
         if found := pattern.fullmatch(text):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from settlement.application.ports.unit_of_work import UnitOfWork
@@ -149,6 +150,18 @@ class Submissions(Protocol):
         """Empty if this person sent no such form."""
 
 
+class HeldFiles(Protocol):
+    """Uploads between their preview and their confirmation, which may reach another process."""
+
+    def add(self, actor: str, file: Path, expires_at: datetime) -> str:
+        """Returns a secret that is not stored, and without which nothing of it can be read. Forgets expired ones."""
+
+    def copy(self, secret: str, actor: str, folder: Path) -> Path | None:
+        """Under its own name. None if it is gone, has expired or is somebody else's."""
+
+    def remove(self, secret: str) -> None: ...
+
+
 class AccessUnitOfWork(UnitOfWork, Protocol):
     @property
     def keys(self) -> KeyStore: ...
@@ -164,3 +177,5 @@ class AccessUnitOfWork(UnitOfWork, Protocol):
     def sign_in_attempts(self) -> SignInAttempts: ...
     @property
     def submissions(self) -> Submissions: ...
+    @property
+    def held_files(self) -> HeldFiles: ...

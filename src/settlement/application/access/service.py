@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from settlement.application.access import factors, people, sessions
 from settlement.application.access.keys import create_key, digest_of, revoke_key
@@ -18,6 +19,7 @@ from settlement.application.access.views import Challenge, NewSession, Profile, 
 from settlement.application.service import Service, requirement_of, requires
 from settlement.application.transactions import transact
 from settlement.domain.access import Permission, Principal, Role
+from settlement.domain.errors import NotFound
 from settlement.domain.second_factor import FactorRule
 
 
@@ -130,6 +132,28 @@ class AccessService(Service[AccessUnitOfWork]):
     def form_outcome(self, who: Principal, digest: bytes) -> FormOutcome:
         with self._begin() as uow:
             return uow.submissions.outcome_of(digest, who.name)
+
+    @requires(Permission.ACCOUNT)
+    def hold_file(self, who: Principal, file: Path) -> str:
+        return transact(
+            self._begin,
+            lambda uow: uow.held_files.add(who.name, file, uow.clock.now() + sessions.SESSION_LIFETIME),
+        )
+
+    @requires(Permission.ACCOUNT)
+    def held_file(self, who: Principal, secret: str, folder: Path) -> Path:
+        """A copy of it in that folder."""
+        with self._snapshot() as uow:
+            if copy := uow.held_files.copy(secret, who.name, folder):
+                return copy
+        raise NotFound(
+            "that preview has been used or has expired, so nothing was done now; choose the file again",
+            code="held_file_gone",
+        )
+
+    @requires(Permission.ACCOUNT)
+    def drop_file(self, who: Principal, secret: str) -> None:
+        transact(self._begin, lambda uow: uow.held_files.remove(secret))
 
     @requires(Permission.ADMINISTER, with_code=True)
     def create_key(self, who: Principal, holder: Principal) -> str:

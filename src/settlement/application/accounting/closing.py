@@ -104,9 +104,12 @@ def _resplit(invoice: Invoice, at: datetime) -> Entry:
 
 
 def preview_close(
-    uow: AccountingUnitOfWork, month: date, waive: Sequence[str] = (), reason: str = ""
+    uow: AccountingUnitOfWork, month: date, waive: Sequence[str] = (), reason: str = "", quick: bool = False
 ) -> Closing:
-    """Only a check that is not proved is waived. One that fails stands, even if it is named."""
+    """Only a check that is not proved is waived. One that fails stands, even if it is named.
+
+    With `quick`, the check that reads every sale is put off while another one fails.
+    """
     reasons = _reasons(waive, reason)
     if record := close_of(uow, month):
         return Closing([], record.waived, record)
@@ -116,17 +119,19 @@ def preview_close(
     checks = [
         fails_if("month_over", _not_over(uow, last)),
         fails_if("reconciled", _unreconciled(uow, last)),
-        fails_if("all_settled", _unsettled(uow, last)),
         _verified(uow, last),
         fails_if("no_dead_letters", _dead_letters(uow, last)),
         fails_if("no_discrepancies", _discrepancies(uow, last)),
         not_proved_if("gateway_evidence", missing_reports(records, days) or unwitnessed),
         not_proved_if("bank_evidence", missing_statements(records, days) or unwitnessed),
     ]
+    put_off = ["all_settled"] if quick and any(check.verdict is Verdict.FAILS for check in checks) else []
+    if not put_off:
+        checks.insert(2, fails_if("all_settled", _unsettled(uow, last)))
     unproved = [check for check in checks if check.verdict is Verdict.NOT_PROVED]
     waived = [Waiver(c.name, c.detail, reasons[c.name]) for c in unproved if c.name in reasons]
     waiting = uow.proposals.page(0, MAX_PROPOSALS_NAMED, status=ApprovalStatus.PROPOSED, touching=last)
-    return Closing(checks, waived, proposals=waiting)
+    return Closing(checks, waived, proposals=waiting, put_off=put_off)
 
 
 def close_month(

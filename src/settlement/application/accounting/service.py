@@ -22,7 +22,7 @@ from settlement.domain.accounting.cover import Cover
 from settlement.domain.accounting.filings import Filing, FilingKind
 from settlement.domain.accounting.health import OperatingState
 from settlement.domain.accounting.invoices import Invoice
-from settlement.domain.accounting.months import ONE_DAY, chosen_days
+from settlement.domain.accounting.months import ONE_DAY, chosen_days, last_day_of
 from settlement.domain.accounting.statements import SellerStatement
 from settlement.domain.errors import NotFound
 from settlement.domain.ids import IdKind, ScopedId
@@ -174,10 +174,24 @@ class AccountingService(Service[AccountingUnitOfWork]):
 
     @requires(Permission.READ)
     def preview_close(
-        self, who: Principal, month: date, waive: Sequence[str] = (), reason: str = ""
+        self, who: Principal, month: date, waive: Sequence[str] = (), reason: str = "", quick: bool = False
     ) -> views.Closing:
         with self._snapshot() as uow:
-            return closing.preview_close(uow, month, waive, reason)
+            return closing.preview_close(uow, month, waive, reason, quick)
+
+    @requires(Permission.READ)
+    def preview_invoices(self, who: Principal, month: date) -> list[Invoice]:
+        """What issuing would add now, by seller and currency."""
+        with self._begin() as uow:  # never committed
+            uow.invoices.lock()
+            self._book_fees(uow, who.name)
+            return closing.due_invoices(uow, month, who.name)
+
+    @requires(Permission.READ)
+    def first_open_day(self, who: Principal) -> date | None:
+        """None if no month is closed."""
+        with self._snapshot() as uow:
+            return (month := uow.periods.closed_through()) and last_day_of(month) + ONE_DAY
 
     @requires(Permission.ACCOUNT)
     def close_month(self, who: Principal, month: date, waive: Sequence[str], reason: str) -> views.Closing:
@@ -234,7 +248,8 @@ class AccountingService(Service[AccountingUnitOfWork]):
         with self._snapshot() as uow:
             shown = uow.clock.today() - timedelta(days - 1), uow.clock.today()
             figures, health = uow.overview.days(*shown), present_health(uow, covers)
-            return views.Overview(uow.clock.now(), shown, figures, health, covers, uow.overview.tasks())
+            tasks, steps = uow.overview.tasks(), uow.overview.first_steps()
+            return views.Overview(uow.clock.now(), shown, figures, health, covers, tasks, steps)
 
     @requires(Permission.READ)
     def operating_state(self, who: Principal) -> OperatingState:

@@ -156,6 +156,7 @@ class Closing(NamedTuple):
     proposals: Sequence[
         Proposal
     ] = ()  # that wait, and concern this month or an earlier one; they block nothing
+    put_off: Sequence[str] = ()  # slow checks that were not run, since another fails
 
     @property
     def closed(self) -> bool:
@@ -180,6 +181,19 @@ class Tasks(NamedTuple):
     proposals: int
 
 
+class FirstSteps(NamedTuple):
+    """What a new marketplace has so far."""
+
+    second_person: bool  # two who may approve
+    contracts: bool
+    sellers: bool  # with an account
+    sales: bool
+    payouts: bool  # sent
+    gateway_report: bool
+    bank_statement: bool
+    closed: bool
+
+
 class DayFigures(NamedTuple):
     day: date
     currency: str
@@ -195,6 +209,7 @@ class Overview(NamedTuple):
     health: Health
     covers: list[Cover]
     tasks: Tasks
+    first_steps: FirstSteps
 
 
 class WaitingRow(NamedTuple):

@@ -52,6 +52,13 @@ class OperationsService(Service[OperationsUnitOfWork]):
         nightly = self._nightly()
         return nightly.run(Days(day, day), who.name) if day else nightly.catch_up(who.name)
 
+    @requires(Permission.ACCOUNT)
+    def reconcile_since(self, who: Principal, first: date | None) -> NightlyRun:
+        """Every day up to now, for whoever closes months. With no `first`, from the beginning."""
+        with self._snapshot() as uow:
+            days = Days(first, uow.clock.today())
+        return self._nightly().run(days, who.name)
+
     @requires(Permission.READ)
     def nightly_runs(self, who: Principal, limit: int) -> list[RecordedRun]:
         with self._snapshot() as uow:

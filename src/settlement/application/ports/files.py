@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 from typing import IO, Literal, NamedTuple, Protocol, TextIO
 from zoneinfo import ZoneInfo
 
+from settlement.application.ports.translations import Language
 from settlement.domain.settling.sales import SaleOrRefund
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -36,6 +38,29 @@ class ReadOptions:
     date_order: DateOrder | None = None
     decimal_mark: DecimalMark | None = None
     sheet: str | None = None
+
+
+class FileColumn(NamedTuple):
+    name: str
+    heading: str  # one that the reader knows
+    holds: str  # such as `amount` or `date`
+    required: bool
+
+
+class Glance(NamedTuple):
+    """The top of a table, with account numbers masked."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    unread: Sequence[str]  # headings
+    likelier_kind: str | None  # of file, if another reads more of its columns
+
+
+class FileGuide(Protocol):
+    def columns(self, kind: str, language: Language) -> list[FileColumn]:
+        """Empty for a kind of file that is no table."""
+
+    def glance(self, kind: str, path: Path, options: ReadOptions) -> Glance: ...
 
 
 class OrderRow(NamedTuple):

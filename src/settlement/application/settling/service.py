@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -48,6 +48,7 @@ from settlement.application.settling.views import (
 from settlement.application.transactions import BATCH_SIZE, every_row, transact
 from settlement.domain.access import Permission, Principal
 from settlement.domain.approval import ApprovalRule, ApprovalStatus
+from settlement.domain.calendar import UnusualDay
 from settlement.domain.fields import check_reason
 from settlement.domain.ids import IdKind, LookAlikes
 from settlement.domain.settling.amendments import Amendment
@@ -203,6 +204,13 @@ class SettlingService(Service[SettlingUnitOfWork]):
     @requires(Permission.OPERATE)
     def override_calendar(self, who: Principal, country: str, day: date, is_open: bool, reason: str) -> None:
         transact(self._begin, override_calendar, country.upper(), day, is_open, who.name, reason)
+
+    @requires(Permission.READ)
+    def holidays(self, who: Principal, country: str) -> list[UnusualDay]:
+        """Of the last month and the next year."""
+        with self._snapshot() as uow:
+            today = uow.clock.today()
+            return uow.calendars.of(country).unusual_days(today - timedelta(31), today + timedelta(366))
 
     @requires(Permission.READ)
     def contracts(self, who: Principal) -> list[Contract]:

@@ -16,7 +16,7 @@ from settlement.application.feed.service import FeedService
 from settlement.application.operations.service import OperationsService
 from settlement.application.payouts.service import PayoutService
 from settlement.application.ports.clock import Clock
-from settlement.application.ports.files import TableWriter
+from settlement.application.ports.files import FileGuide, TableWriter
 from settlement.application.ports.translations import Translations
 from settlement.application.proposals.service import ProposalService
 from settlement.application.reconciliation.service import ReconciliationService
@@ -90,6 +90,7 @@ Operations = Annotated[OperationsService, provided(Provide[Container.operations.
 Feed = Annotated[FeedService, provided(Provide[Container.feed.service])]
 BusinessClock = Annotated[Clock, provided(Provide[Container.core.clock])]
 Translator = Annotated[Translations, provided(Provide[Container.core.translations])]
+Guide = Annotated[FileGuide, provided(Provide[Container.core.file_guide])]
 Tables = Annotated[TableWriter, provided(Provide[Container.core.table_writer])]
 
 ConfirmNewIds = Annotated[

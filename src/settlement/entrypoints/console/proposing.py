@@ -13,7 +13,11 @@ from settlement.entrypoints.console.links import page_of
 from settlement.entrypoints.console.paging import PAGE_SIZE
 
 ProposersForm = Annotated[Form, form_for(ProposalService.propose)]
-_NOT_THE_CHANGE = "token", "once", "action", "seen", "reason"
+
+
+def carried_over(form: Form) -> dict[str, str]:
+    """What a preview's own form sends again."""
+    return {name: value for name, value in form.typed.items() if name not in ("token", "once", "action")}
 
 
 def preview_or_propose(
@@ -32,9 +36,10 @@ def preview_or_propose(
             preview=shown,
             page_size=PAGE_SIZE,
             action=here.path + (f"?{here.query}" if here.query else ""),
-            kept={name: value for name, value in form.typed.items() if name not in _NOT_THE_CHANGE},
+            kept={
+                name: value for name, value in carried_over(form).items() if name not in ("seen", "reason")
+            },
             reason=form.typed.get("reason", ""),
-            has_file=form.upload is not None,
         )
 
     def propose() -> Done:

@@ -12,7 +12,7 @@ from pydantic import SecretStr
 from settlement.adapters.alarms import WebhookAlarms
 from settlement.adapters.clock import SystemClock, holidays_of
 from settlement.adapters.events.codec import SETTLING_EVENTS, JsonCodec
-from settlement.adapters.files import writing
+from settlement.adapters.files import guide, writing
 from settlement.adapters.kafka.cluster import KafkaCluster
 from settlement.adapters.metrics import PrometheusMonitor
 from settlement.adapters.postgres.database import Database
@@ -23,7 +23,7 @@ from settlement.adapters.postgres.migrate import check_schema, claim_timezone, m
 from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork, StoreDependencies
 from settlement.adapters.translations import GettextTranslations
 from settlement.application.ports.clock import Clock
-from settlement.application.ports.files import TableWriter
+from settlement.application.ports.files import FileGuide, TableWriter
 from settlement.application.ports.translations import Translations
 from settlement.domain.approval import ApprovalRule
 from settlement.domain.checkout.events import SAGA_EVENTS
@@ -104,6 +104,7 @@ class CoreContainer(containers.DeclarativeContainer):
     translations: providers.Provider[Translations] = providers.Object(GettextTranslations())
     codec = providers.ThreadSafeSingleton(event_codec)
     table_writer: providers.Provider[TableWriter] = providers.Object(writing)
+    file_guide: providers.Provider[FileGuide] = providers.Object(guide)
     monitor = providers.ThreadSafeSingleton(PrometheusMonitor)
     alarms = providers.ThreadSafeSingleton(
         WebhookAlarms,

@@ -11,7 +11,7 @@ from settlement.adapters.postgres.accounting.real_money import REAL_DAY_TOTALS
 from settlement.adapters.postgres.checkout.reports import SLOW_OR_NEEDS_PERSON, UNDELIVERED_LINES
 from settlement.adapters.postgres.records import columns_of
 from settlement.adapters.postgres.store import PostgresStore
-from settlement.application.accounting.views import DayFigures, Hit, Tasks, WaitingRow
+from settlement.application.accounting.views import DayFigures, FirstSteps, Hit, Tasks, WaitingRow
 from settlement.application.ports.operations import GRACE
 from settlement.domain.accounting.health import OperatingState
 from settlement.domain.checkout.orders import DELIVERY_OVERDUE_AFTER
@@ -50,6 +50,16 @@ _TASKS = """
         (select count(distinct run_id) from payouts where status = 'approved') as runs_to_send,
         (select count(*) from payouts where status = 'sent') as payouts_unanswered,
         (select count(*) from proposals where status = 'proposed') as proposals
+"""
+_FIRST_STEPS = """
+    select (select count(*) from people where role in ('finance', 'admin') and disabled_at is null) > 1 as second_person,
+        exists (select from contracts) as contracts,
+        exists (select from sellers where account_number is not null) as sellers,
+        exists (select from sales where voided_at is null) as sales,
+        exists (select from payouts where status in ('sent', 'paid')) as payouts,
+        exists (select from gateway_spans where not sandbox) as gateway_report,
+        exists (select from bank_statements) as bank_statement,
+        exists (select from closed_periods) as closed
 """
 _DAYS = f"""
     select business_day as day, currency,
@@ -123,6 +133,10 @@ class PostgresOverview(PostgresStore):
     def tasks(self) -> Tasks:
         [tasks] = self.tx.records(Tasks, _TASKS)
         return tasks
+
+    def first_steps(self) -> FirstSteps:
+        [steps] = self.tx.records(FirstSteps, _FIRST_STEPS)
+        return steps
 
     def days(self, first: date, last: date) -> list[DayFigures]:
         return self.tx.records(DayFigures, _DAYS, first=first, last=last)

@@ -49,6 +49,7 @@ def home(
         verdict=worst(check.verdict for check in checks),
         tiles=_tiles(checks, overview, lag or 0, visit.words),
         tasks=overview.tasks,
+        steps=overview.first_steps,
         covers=overview.covers,
         charts=charts_of(overview.figures, *overview.days, visit.words.language),
     )
@@ -87,7 +88,7 @@ def discard(
 ) -> Response:
     def work() -> Done:
         settling.discard_waiting(form.who, SaleKey(order, seller, line), refund, form.text("reason"))
-        return Done(url("backlog"), [note("Discarded.")])
+        return Done(url("backlog"), [note("Discarded for good: it stays void even if it is sent again.")])
 
     return form.act(work, lambda: backlog(form.visit, accounting, operations))
 
@@ -107,8 +108,8 @@ def _tiles(checks: Sequence[CheckResult], overview: Overview, lag: int, words: W
     # The figure, what to say if it holds, and the link.
     shown = {
         "cover": (surplus or t("Unknown"), t("Held beyond what is owed"), f"{HOME}#cover"),
-        "gateway_evidence": (gateway, t("No day is missing"), url("uploads")),
-        "bank_evidence": (bank, t("No day is missing"), url("uploads")),
+        "gateway_evidence": (gateway, t("No day is missing"), url("imports")),
+        "bank_evidence": (bank, t("No day is missing"), url("imports")),
         "no_discrepancies": (
             f"{state.discrepancies:,}",
             t("Both agree with our books"),

@@ -1,4 +1,4 @@
-"""`settlement serve --demo`: a scratch database that has lived through a month."""
+"""`settlement serve --demo`: a scratch database that has lived through last month, and up to today."""
 
 import logging
 import secrets
@@ -23,7 +23,13 @@ from settlement.domain.checkout.orders import OrderLine
 from settlement.domain.money import Money
 from settlement.entrypoints.container import Container
 from settlement.entrypoints.tools.demo.stage import ACTOR, CURRENCY, Stage, scratch_stage
-from settlement.entrypoints.tools.example.month import DAYS, DRAFTER, SHOP, ExampleMonth, TravellingClock
+from settlement.entrypoints.tools.example.month import (
+    DRAFTER,
+    SHOP,
+    ExampleMonth,
+    TravellingClock,
+    days_since_last_month_began,
+)
 from settlement.entrypoints.workers.catalogue import inline_runner
 
 ORDERS = 1500
@@ -54,13 +60,16 @@ def example_marketplace() -> Iterator[Example]:
         yield Example(stage.app, passwords)
 
 
-def fill(stage: Stage, days: int = DAYS) -> dict[str, str]:
-    """Nothing of the container but its clock may have been used. Returns each person's new password."""
+def fill(stage: Stage, days: int | None = None) -> dict[str, str]:
+    """Nothing of the container but its clock may have been used. Returns each person's new password.
+
+    By default it starts on the first of last month, so that there is a whole month to close.
+    """
     app = stage.app
     clock = TravellingClock(app.core.clock())
     app.core.clock.override(providers.Object(clock))
     app.core.approval_rule.override(providers.Object(ApprovalRule(one_person_allowed=False)))
-    month = ExampleMonth(stage, clock, days)
+    month = ExampleMonth(stage, clock, days or days_since_last_month_began(clock.today()))
     month.open_shop()
     passwords = {name: secrets.token_urlsafe(12) for name in PEOPLE}
     for name, role in PEOPLE.items():
@@ -83,7 +92,7 @@ def _leave_work_to_do(month: ExampleMonth) -> None:
         amount=150_000,
         currency=CURRENCY,
         vat=AdjustmentVat.ON_TOP,
-        reason="Home page banner, one week",
+        reason="홈 배너 광고 1주",
     )
     app.adjustments.service().propose(DRAFTER, adjustment)
     _park_a_message(month)

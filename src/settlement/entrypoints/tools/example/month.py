@@ -18,7 +18,6 @@ from settlement.domain.tax_details import TaxDetails
 from settlement.entrypoints.tools.demo.examples import CONTRACTS, SELLERS
 from settlement.entrypoints.tools.demo.stage import ACTOR, CURRENCY, Stage
 
-DAYS = 30
 SHOP = Principal("shop", Role.SERVICE)
 DRAFTER, APPROVER = Principal("finance-1", Role.FINANCE), Principal("finance-2", Role.FINANCE)
 RAIL = "bank-xlsx"
@@ -58,6 +57,10 @@ class TravellingClock(Clock):
 
     def now(self) -> datetime:
         return self.moment.astimezone(UTC) if self.moment else self._present.now()
+
+
+def days_since_last_month_began(today: date) -> int:
+    return (today - (today.replace(day=1) - timedelta(1)).replace(day=1)).days
 
 
 class ExampleMonth:
@@ -159,6 +162,7 @@ class ExampleMonth:
             currency=CURRENCY,
             completed_at=self.clock.start_of(day) + timedelta(hours=8, minutes=random.randrange(13 * 60)),
             product=_SHOPS[seller][1],
+            payment_method="card" if number % 4 else "bank_transfer",
         )
 
     def _reconcile(self, day: date, items: list[Sale | Refund]) -> None:
@@ -196,8 +200,7 @@ class ExampleMonth:
             lines=[BankLine(n, amount, now, day, text) for n, (amount, text) in enumerate(moves, 1)],
         )
         reconciliation, self._at_the_bank = self.app.reconciliation.service(), []
-        if day != self.days[-1]:  # a file proves its day only once that is over
-            self.go_to(day + timedelta(1), 0)
+        self.go_to(day + timedelta(1), 0)  # a file proves its day only once that is over
         reconciliation.import_report(
             DRAFTER, lambda: GatewayReport(f"gateway-{day}.csv", enumerate(lines, 2))
         )
