@@ -106,9 +106,11 @@ def test_each_invariant_notices_its_own_damage(books):
         uow.tx.execute(
             """
             insert into gateway_lines select report_id, line + 9, amount, fee, occurred_at, payout_on, kind, currency,
-                order_id, reference, payment_reference, payout_id from gateway_lines;
+                order_id, reference, payment_reference, payout_id, payout_id, fee / 10 from gateway_lines;
             insert into bank_matches select 'payout/P1', id, 5, '', now() from bank_lines;
+            insert into bank_matches select 'booking/1', id, 5, '', now() from bank_lines;
+            update imports set withdrawn_at = now(), withdrawn_by = 'nobody';
             update discrepancies set corrected = true
             """
         )
-        assert [bool(verdict.violations) for verdict in verify(uow, RECONCILIATION_INVARIANTS)] == [True] * 4
+        assert [bool(verdict.violations) for verdict in verify(uow, RECONCILIATION_INVARIANTS)] == [True] * 7
