@@ -282,3 +282,43 @@ def test_metrics_follow_an_event_from_the_outbox_to_its_consumer(app, client):
         "settlement_waiting_count": 1,
         "settlement_unreadable_gauges": 0,
     }.items() <= metrics().items()
+
+
+ACCOUNT = {"bank_code": "004", "account_number": "00123456789012", "account_holder": "Kim"}
+
+
+def test_a_seller_is_written_as_it_is_read_and_a_masked_number_is_never_stored(app, client):
+    def put(body, id="s-1"):
+        return client.put(f"/v1/sellers/{id}", json=body)
+
+    def stored():
+        with app.core.snapshot() as uow:
+            return tuple(uow.sellers.get(["s-1"])["s-1"].account or ())
+
+    minimum = {"minimum_payout": "49.90", "minimum_currency": "USD"}
+    read = put({"name": "Hana", "account": ACCOUNT} | minimum).json()
+    assert put(read).json() == read
+    read = put(read | {"name": "Hana Books"}).json()
+    assert (read["name"], stored()) == ("Hana Books", tuple(ACCOUNT.values()))
+
+    for wrong, field in (
+        ({"account_number": "**********9999"}, "account_number"),
+        ({"account_number": "0012******9012"}, "account_number"),
+        ({"account_number": None}, "account_number"),
+        ({"bank_code": "088"}, "account_number"),
+        ({"account_holder": None}, "account_holder"),
+        ({"account": None}, "account"),
+        ({"seller_id": "s-2"}, "seller_id"),
+    ):
+        assert problem(put(read | wrong), 422).startswith(f"{field}:"), wrong
+    assert "account:" in problem(put({"name": "Hana"}), 422)
+    assert "is masked" in problem(put(read | {"seller_id": "s-2"}, "s-2"), 422)
+    assert stored() == tuple(ACCOUNT.values())
+
+    stale, read = read, put(read | {"account_holder": "Lee"}).json()
+    assert stored() == ("004", ACCOUNT["account_number"], "Lee")
+    problem(put(stale | {"withholding": True}), 409)
+    read = put(read | {"account_number": "110-987-654321"}).json()
+    assert stored() == ("004", "110987654321", "Lee")
+    put(read | dict.fromkeys(ACCOUNT)).raise_for_status()
+    assert stored() == ()

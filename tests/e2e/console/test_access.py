@@ -187,6 +187,9 @@ ALLOWED = {
     for method, *paths in map(str.split, lines.strip().splitlines())
     for path in paths
 }
+REPORTS = "sales/{}", "withholding/{}", "trial-balance/{}", "journal/{}", "cover", "bank-reconciliation/{}"
+for report in "/v1/sellers/{}/statement", *(f"/v1/reports/{each}" for each in REPORTS):
+    ALLOWED["GET", f"{report}/file"] = ALLOWED["GET", report]
 ID = "999"  # of nothing, so that little is done for those who are let in
 
 

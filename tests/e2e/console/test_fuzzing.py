@@ -1,4 +1,7 @@
-"""No request, valid or not, gets a 5xx from the API. It runs on the example month, so ids can be real."""
+"""No request, valid or not, gets a 5xx, or an answer that the OpenAPI file does not describe.
+
+It runs on the example month, so ids can be real.
+"""
 
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, seed, settings
@@ -22,6 +25,7 @@ def test_no_generated_request_gets_a_server_error(app, site, key_for):
         "adjustment_id": "ad-banner-1",
         "gateway_name": "sandbox",
         "month": "2026-03",
+        "period": "2026-03",
         "quarter": "2026-Q1",
         "currency": "KRW",
         "country": "KR",
@@ -42,13 +46,17 @@ def test_no_generated_request_gets_a_server_error(app, site, key_for):
             for part in case.path_parameters, case.body:
                 if with_real_ids and isinstance(part, dict):
                     part.update({name: real[name] for name in part.keys() & real.keys()})
-            answers.append(case.call(headers=headers).status_code)
-            if answers[-1] >= 500:
-                faults.append(case.as_curl_command())
+            answer = case.call(headers=headers)
+            answers.append(answer.status_code)
+            is_described = str(answer.status_code) in operation.definition.raw["responses"]
+            # A generated request may have another method, or an id that leads to another path.
+            is_elsewhere = answer.status_code == 405 or case.method.upper() != operation.method.upper()
+            if answer.status_code >= 500 or not (is_described or is_elsewhere):
+                faults.append(f"{case.as_curl_command()}: {answer.text[:200]}")
 
         call()
 
     for operation in schemathesis.openapi.from_asgi("/openapi.json", site).get_all_operations():
         fuzz(operation.ok())
-    assert faults == []
+    assert not faults, "\n".join(faults)
     assert {200, 201, 404, 409, 422} <= set(answers)

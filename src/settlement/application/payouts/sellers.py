@@ -138,6 +138,8 @@ def _as_meant(
 ) -> tuple[Seller, History]:
     """The seller, which bears its latest tax details; and its tax details in every month."""
     seller, since = row.seller, row.seller.tax_details_from
+    if row.masked_account:
+        seller = replace(seller, account=row.masked_account.unmasked(before.account if before else None))
     stated = TaxDetails.of(seller)
     stored = next(iter(from_month_on(history, since or date.max)), None)
     if before and stored:

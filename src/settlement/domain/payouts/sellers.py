@@ -57,6 +57,23 @@ class BankAccount(NamedTuple):
         return f"{self.bank_code} {masked(self.number)} {self.holder}"
 
 
+class MaskedAccount(NamedTuple):
+    """An account that comes back as it was shown. It can only stand for the one on file."""
+
+    bank_code: str
+    number: str
+    holder: str
+
+    def unmasked(self, stored: BankAccount | None) -> BankAccount:
+        if not stored or (self.bank_code, self.number) != (stored.bank_code, masked(stored.number)):
+            raise Invalid(
+                "account_number", "is masked, and is not the account on file; give the whole number"
+            )
+        if self.holder == stored.holder:
+            return stored
+        return BankAccount.as_typed(stored.bank_code, stored.number, self.holder)
+
+
 class TaxType(StrEnum):
     GENERAL = "general"
     SIMPLIFIED = "simplified"
@@ -135,6 +152,7 @@ class SellerFileRow(NamedTuple):
     unstated: frozenset[str] = frozenset()
     line: int | None = None
     seen: int | None = None  # the version that the sender saw; 0 for a seller that must be new
+    masked_account: MaskedAccount | None = None  # in place of the seller's
 
 
 class HoldTarget(NamedTuple):

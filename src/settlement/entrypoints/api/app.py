@@ -1,12 +1,16 @@
 """The HTTP application."""
 
+from functools import cached_property
 from typing import Any
 
 from fastapi import FastAPI
 
 from settlement.entrypoints.api import dependencies
-from settlement.entrypoints.api.auth import WEBHOOKS, AuthMiddleware
-from settlement.entrypoints.api.problems import PROBLEM_JSON, Problem, answer_errors_with_problems
+from settlement.entrypoints.api.auth import AuthMiddleware
+from settlement.entrypoints.api.description import webhooks
+from settlement.entrypoints.api.description.document import completed
+from settlement.entrypoints.api.downloads import file_routes
+from settlement.entrypoints.api.problems import Problem, answer_errors_with_problems
 from settlement.entrypoints.api.routes import (
     accounting,
     adjustments,
@@ -42,42 +46,41 @@ CONTEXTS = (
 
 
 class Api(FastAPI):
+    """The routes and their description, which need no database."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            title="settlement",
+            version="1",
+            description="Amounts are integer minor units. Ids come from the caller, so every write can be repeated.",
+            # The stock pages would load scripts from another host into a page where keys are typed.
+            docs_url=None,
+            redoc_url=None,
+            redirect_slashes=False,
+            responses={"default": {"model": Problem}},
+            webhooks=webhooks.router,
+        )
+        for context in CONTEXTS:
+            self.include_router(context.router, prefix="/v1")
+        self.include_router(file_routes(context.router for context in CONTEXTS), prefix="/v1")
+        self.include_router(operations.probes)
+
+    @cached_property
+    def _document(self) -> dict[str, Any]:
+        return completed(super().openapi(), self)
+
     def openapi(self) -> dict[str, Any]:
-        """Describes what the middleware and the error handlers add to every route."""
-        spec = super().openapi()
-        spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        error = {
-            "description": "An error.",
-            "content": {PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}},
-        }
-        for path, methods in spec["paths"].items():
-            for operation in methods.values():
-                operation["responses"]["default"] = error
-                if path.startswith("/v1/") and not path.startswith(WEBHOOKS):
-                    operation["security"] = [{"key": []}]
-        return spec
+        return self._document
 
 
 def create_app(container: Container) -> FastAPI:
     container.operations.metrics()  # opens the database and the bus now, before threads can race to
     container.core.store_dependencies()
     container.wire([dependencies])
-    api = Api(
-        title="settlement",
-        version="1",
-        description="Amounts are integer minor units. Ids come from the caller, so every write can be repeated.",
-        # The stock pages would load scripts from another host into a page where keys are typed.
-        docs_url=None,
-        redoc_url=None,
-        redirect_slashes=False,
-        responses={"default": {"model": Problem}},
-    )
+    api = Api()
     api.state.container = container
     api.add_middleware(
         AuthMiddleware, access=container.access.service(), timeout=container.config.request_timeout_seconds()
     )
     answer_errors_with_problems(api)
-    for context in CONTEXTS:
-        api.include_router(context.router, prefix="/v1")
-    api.include_router(operations.probes)
     return api

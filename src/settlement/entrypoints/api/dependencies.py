@@ -20,12 +20,14 @@ from settlement.application.ports.files import FileGuide, TableWriter
 from settlement.application.ports.translations import Translations
 from settlement.application.proposals.service import ProposalService
 from settlement.application.reconciliation.service import ReconciliationService
-from settlement.application.service import requirement_of
+from settlement.application.service import requirement_of, requires
 from settlement.application.settling.service import SettlingService
 from settlement.domain.access import Principal
 from settlement.domain.errors import Invalid
 from settlement.entrypoints.container import Container
 
+# What each dependency that `admitted_to` made asks of a caller, for the OpenAPI file to say.
+ADMISSIONS: dict[object, requires] = {}
 _QUERY_PARAMETERS: dict[tuple[str, object], list[str]] = {}
 
 
@@ -62,6 +64,7 @@ def admitted_to(method: Callable[..., object]) -> Any:
             _refuse_unknown_parameters(request)
         return who
 
+    ADMISSIONS[admit] = requirement
     return Depends(admit)
 
 

@@ -1,17 +1,19 @@
 """A report is written whole to disk first: it shows one moment, and a slow reader holds no transaction."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from fastapi import Response
+from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
+from fastapi.routing import iter_route_contexts
 
 from settlement.application.ports.files import TableWriter
 from settlement.entrypoints.schemas.accounting import PAGE_POLICY, FileFormat, ReportTable, write_table
 
 CHUNK_BYTES = 2**16
+AS_FILE = "/file"
 MEDIA_TYPES = {
     "json": "application/json",
     "csv": "text/csv",
@@ -24,6 +26,24 @@ MEDIA_TYPES = {
 def also_as(*formats: str) -> dict[int | str, dict[str, Any]]:
     """For a route's `responses`."""
     return {200: {"content": {MEDIA_TYPES[format]: {} for format in formats}}}
+
+
+def file_routes(routers: Iterable[APIRouter]) -> APIRouter:
+    """Each route that has `also_as` once more, beneath its path, where a generated client expects bytes."""
+    files = APIRouter()
+    for route in iter_route_contexts([route for router in routers for route in router.routes]):
+        if route.response_model and route.responses.get(200, {}).get("content"):
+            files.add_api_route(
+                f"{route.path}{AS_FILE}",
+                route.dependant.call,
+                name=f"download_{str(route.name).partition('_')[2]}",
+                methods=route.methods,
+                response_model=route.response_model,
+                responses=route.responses,
+                dependencies=route.dependencies,
+                tags=route.tags,
+            )
+    return files
 
 
 def download(name: str, format: str, write: Callable[[IO[bytes]], None]) -> Response:

@@ -23,6 +23,10 @@ class Page(BaseModel, Generic[T]):
     data: list[T]
     next_cursor: str | None = None
 
+    @classmethod
+    def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:
+        return f"{params[0].__name__}Page"
+
 
 def page(rows: Sequence[T], limit: int, show: Callable[[T], Any], sort_key: Callable[[T], Any]) -> Any:
     """Fetch `limit + 1` rows: the last one only tells whether there is another page."""

@@ -11,13 +11,10 @@ from settlement.application.ports.files import DateOrder, DecimalMark, ReadOptio
 from settlement.entrypoints.api.dependencies import BusinessClock
 from settlement.entrypoints.schemas.fields import Text, read_options
 
+OCTETS = "application/octet-stream"
+BINARY = {"type": "string", "format": "binary"}
 # For a route's `openapi_extra`.
-FILE_BODY = {
-    "requestBody": {
-        "required": True,
-        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
-    }
-}
+FILE_BODY = {"requestBody": {"required": True, "content": {OCTETS: {"schema": BINARY}}}}
 
 
 async def _spooled(

@@ -179,6 +179,7 @@ class RefundView(RepaymentView):
     refund_id: str
     prepaid: int = Field(description="Give this much back as points, once the refund has succeeded.")
     return_shipping: int = Field(description="Kept back from the buyer, for the seller.")
+    requested_at: datetime
     needs_refund_account: bool = Field(description="It is not sent until the buyer's account is given.")
     refund_account: str | None = Field(description="Masked.")
     version: int = Field(description="Name it to overturn the outcome.")
@@ -191,6 +192,8 @@ class ChargedBackLineView(RefundedLine):
 class ChargebackView(RepaymentView):
     chargeback_id: str
     lines: Sequence[ChargedBackLineView]
+    opened_at: datetime
+    won_at: datetime | None
 
 
 class LineView(BaseModel):
@@ -285,7 +288,7 @@ class StepView(BaseModel):
     data: dict[str, Any]
 
 
-class Method(Body):
+class PaymentMethodBody(Body):
     """What the gateway gave you in place of a card. A card number is refused."""
 
     token: Annotated[str, Field(min_length=1, max_length=MAX_TOKEN_LENGTH)]
@@ -297,7 +300,9 @@ class PaymentBody(Body):
 
     payment_attempt_id: PathId
     order_id: Id
-    method: Method | None = Field(None, description="Leave it out if the order has nothing to charge.")
+    method: PaymentMethodBody | None = Field(
+        None, description="Leave it out if the order has nothing to charge."
+    )
 
 
 class NextActionView(BaseModel):
@@ -368,7 +373,7 @@ class GatewayCheckStep(BaseModel):
     detail: str
 
 
-class Count(Body):
+class StockCount(Body):
     on_hand: Annotated[StrictInt, Field(ge=0, le=MAX_ON_HAND, description="Reserved units included.")]
     count_id: Id | None = Field(None, description="Needed to raise stock to a figure counted before.")
     reason: Text = ""

@@ -7,9 +7,20 @@ from typing import Annotated
 from pydantic import BaseModel, Field, StrictBool
 
 from settlement.domain.checks import Verdict
+from settlement.domain.errors import Invalid
+from settlement.domain.ids import composed
 from settlement.domain.payouts.payouts import Payout, PayoutStatus, RunSummary
-from settlement.domain.payouts.sellers import BankAccount, Hold, HoldTarget, Seller, TaxType, masked
-from settlement.domain.tax_details import shown_number
+from settlement.domain.payouts.sellers import (
+    BankAccount,
+    Hold,
+    HoldTarget,
+    MaskedAccount,
+    Seller,
+    SellerFileRow,
+    TaxType,
+    masked,
+)
+from settlement.domain.tax_details import INVOICE_FIELDS, shown_number
 from settlement.entrypoints.schemas.fields import Body, Id, ReasonBody, Text
 
 Fields = dict[str, object]
@@ -58,6 +69,10 @@ class PayoutRow(BaseModel):
     account_number: str = Field(description="Masked.")
     account_holder: str
     reason: str
+    approved_at: datetime | None
+    sent_at: datetime | None
+    paid_at: datetime | None
+    returned_at: datetime | None
 
 
 class RunRow(BaseModel):
@@ -72,6 +87,13 @@ class RunRow(BaseModel):
     rail: str | None
     drafted_by: str
     version: int = Field(description="Rises when an account or a payout in it is changed.")
+    drafted_at: datetime
+    sent_at: datetime | None
+
+
+# A terminal has no room for the times.
+PAYOUT_COLUMNS = [name for name in PayoutRow.model_fields if not name.endswith("_at")]
+RUN_COLUMNS = [name for name in RunRow.model_fields if not name.endswith("_at")]
 
 
 class LeftOutRow(BaseModel):
@@ -90,13 +112,19 @@ class AccountBody(Body):
     account_number: Text
     account_holder: Text
 
-    def parsed(self) -> BankAccount:
-        return BankAccount.as_typed(self.bank_code, self.account_number, self.account_holder)
+
+_ACCOUNT_FIELDS = tuple(AccountBody.model_fields)
 
 
 class SellerBody(Body):
+    """A seller as it is read. With a null account it is left out of runs."""
+
+    seller_id: Id | None = Field(None, description="If given, the one in the path.")
     name: Text
-    account: AccountBody | None = Field(description="With null, the seller is left out of runs.")
+    bank_code: Text | None = None
+    account_number: Text | None = Field(None, description="Masked as it was read, it keeps the one on file.")
+    account_holder: Text | None = None
+    account: AccountBody | None = Field(None, description="In place of the three fields above.")
     withholding: StrictBool = False
     tax_type: TaxType | None = None
     business_number: Id | None = None
@@ -112,6 +140,30 @@ class SellerBody(Body):
         None, description="Any day of an open month. Without it, the latest tax details are mended."
     )
     version: Serial | None = Field(None, description="The one that you read. Refused if it has changed.")
+
+    def to_domain(self, seller_id: str) -> SellerFileRow:
+        if self.seller_id and composed(self.seller_id) != composed(seller_id):
+            raise Invalid("seller_id", "is not the one in the path")
+        typed = self._typed_account()
+        is_masked = typed and typed[1].startswith("*")
+        seller = Seller(
+            seller_id=seller_id,
+            account=BankAccount.as_typed(*typed) if typed and not is_masked else None,
+            minimum_payout=Decimal(self.minimum_payout),
+            **self.model_dump(
+                exclude={"seller_id", "account", *_ACCOUNT_FIELDS, "minimum_payout", "version"}
+            ),
+        )
+        unstated = frozenset({*INVOICE_FIELDS, "industry_code"} - self.model_fields_set)
+        shown = MaskedAccount(*typed) if is_masked else None
+        return SellerFileRow(seller, unstated, seen=self.version, masked_account=shown)
+
+    def _typed_account(self) -> list[str]:
+        """Empty for none. Silence is refused, since it would remove the account on file."""
+        if self.model_fields_set & {"account", *_ACCOUNT_FIELDS} not in ({"account"}, {*_ACCOUNT_FIELDS}):
+            raise Invalid("account", "give either it, or all of bank_code, account_number and account_holder")
+        typed = [getattr(self.account or self, name) for name in _ACCOUNT_FIELDS]
+        return [] if typed == [None] * len(typed) else [text or "" for text in typed]
 
 
 class HoldBody(Body):
@@ -172,7 +224,7 @@ class RunWithCover(RunRow):
     cover: RunCover | None = Field(description="At present, in the run's currency. Null for sandbox sales.")
 
 
-class Drafted(BaseModel):
+class DraftedRuns(BaseModel):
     runs: list[RunRow]
     payouts: list[PayoutRow]
     left_out: list[LeftOutRow]
@@ -184,7 +236,7 @@ class BankFileBody(BaseModel):
     content_base64: str = Field(description="It holds whole account numbers.")
 
 
-class Sent(BaseModel):
+class SentRun(BaseModel):
     run: RunWithCover
     payouts: list[PayoutRow]
     sent_before: bool

@@ -110,16 +110,18 @@ class SettlementRow(BaseModel):
         description="Kept back from a refund. It is part of `gross` and of `seller_amount`."
     )
     fees: list[FeeAmount] = Field(description="The parts of `platform_fee` and `tax`, the commission first.")
+    occurred_at: datetime = Field(description="When the sale, the refund or the change took place.")
 
 
-SETTLEMENT_FIELDS = tuple(name for name in SettlementRow.model_fields if name != "fees")
+SETTLEMENT_FIELDS = tuple(name for name in SettlementRow.model_fields if name not in ("fees", "occurred_at"))
 
 
 def settlement_fields(row: Settlement) -> dict[str, object]:
     refund_id = row.reference if row.kind in (SettlementKind.REFUND, SettlementKind.REFUND_REVERSAL) else None
     values = row._asdict() | row.key._asdict() | row.split._asdict() | {"refund_id": refund_id}
     return {name: values[name] for name in SETTLEMENT_FIELDS} | {
-        "fees": [{"name": name, "amount": amount, "tax": tax} for name, amount, tax in row.split.fees]
+        "fees": [{"name": name, "amount": amount, "tax": tax} for name, amount, tax in row.split.fees],
+        "occurred_at": row.occurred_at,
     }
 
 
@@ -149,6 +151,18 @@ def agreement_fields(agreement: Agreement) -> dict[str, Any]:
 
 def _price_fields(fee: Fee | MethodFee) -> dict[str, object]:
     return {"rate": percent(fee.rate), "fixed": fee.fixed, "min": fee.min, "max": fee.max}
+
+
+class ContractRow(BaseModel, extra="allow"):
+    """Its other terms are here too, by their names in a contracts file."""
+
+    name: str
+    seller_id: str | None = Field(description="Null for every seller that has none of its own.")
+    currency: str
+    effective_from: date | None
+    fee_rate: str
+    vat_rate: str
+    reserve_rate: str
 
 
 def contract_fields(contract: Contract) -> dict[str, object]:
@@ -207,7 +221,7 @@ class SaleBatch(Body):
     sales: Annotated[list[SaleBody], Field(min_length=1, max_length=MAX_SALES_IN_A_BATCH, fail_fast=True)]
 
 
-class Accepted(BaseModel):
+class SalesAccepted(BaseModel):
     """It is on disk, and will be settled exactly once. A repeat gets the same answer."""
 
     status: Literal["accepted"] = "accepted"
@@ -239,7 +253,7 @@ class TotalsView(BaseModel):
     return_shipping: int
 
 
-class Waiting(BaseModel):
+class WaitingRow(BaseModel):
     order_id: str
     seller_id: str
     line_id: str | None
@@ -261,7 +275,7 @@ class ContractsLoaded(BaseModel):
     settled: int
 
 
-class Override(Body):
+class CalendarOverride(Body):
     open: bool
     reason: Text
 

@@ -165,7 +165,7 @@ class WaivedEvidence(BaseModel):
     reason: str
 
 
-class Period(BaseModel):
+class PeriodState(BaseModel):
     closed: bool
     checks: list[CloseCheck] = Field(description="Empty if it was closed already.")
     waived: list[WaivedEvidence]
@@ -196,7 +196,7 @@ def _rows_of(row: type, **more: Any) -> dict[str, Any]:
     response_model=Page[StatementRow],
     responses=also_as("csv", "xlsx", "html"),
 )
-def show_statement(
+def get_statement(
     who: Annotated[Principal, admitted_to(AccountingService.statements)],
     seller_id: Id,
     accounting: Accounting,
@@ -220,7 +220,7 @@ def show_statement(
 
 
 @router.get("/explanations/orders/{order_id:path}", response_model=ExplanationView)
-def show_order_explanation(
+def explain_order(
     who: Annotated[Principal, admitted_to(AccountingService.explain_order)],
     order_id: Id,
     accounting: Accounting,
@@ -231,7 +231,7 @@ def show_order_explanation(
 
 
 @router.get("/explanations/payouts/{payout_id}", response_model=ExplanationView)
-def show_payout_explanation(
+def explain_payout(
     who: Annotated[Principal, admitted_to(AccountingService.explain_payout)],
     payout_id: Id,
     accounting: Accounting,
@@ -347,8 +347,8 @@ def list_closed_periods(
     return {"data": [reports.close_row(record) for record in accounting.closes(who)]}
 
 
-@router.get("/periods/{month}", response_model=Period)
-def show_period(
+@router.get("/periods/{month}", response_model=PeriodState)
+def get_period(
     who: Annotated[Principal, admitted_to(AccountingService.preview_close)],
     month: Month,
     accounting: Accounting,
@@ -357,7 +357,7 @@ def show_period(
     return _period_fields(accounting.preview_close(who, parse_month(month)))
 
 
-@router.post("/periods/{month}/close", response_model=Period)
+@router.post("/periods/{month}/close", response_model=PeriodState)
 def close_period(
     who: Annotated[Principal, admitted_to(AccountingService.close_month)],
     month: Month,

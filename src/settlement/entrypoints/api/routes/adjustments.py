@@ -76,7 +76,7 @@ class AdjustmentsDecided(BaseModel):
 
 
 @adjustments.post("", status_code=201, response_model=AdjustmentRow)
-def propose_one_adjustment(
+def propose_adjustment(
     who: Annotated[Principal, admitted_to(AdjustmentService.propose)],
     body: AdjustmentBody,
     service: Adjustments,
@@ -105,7 +105,7 @@ def propose_adjustments_file(
 
 
 @adjustments.post("/approve", response_model=AdjustmentsDecided)
-def approve_and_book_adjustments(
+def approve_adjustments(
     who: Annotated[Principal, admitted_to(AdjustmentService.approve)],
     body: AdjustmentChoice,
     service: Adjustments,
@@ -114,7 +114,7 @@ def approve_and_book_adjustments(
 
 
 @adjustments.post("/reject", response_model=AdjustmentsDecided)
-def reject_proposed_adjustments(
+def reject_adjustments(
     who: Annotated[Principal, admitted_to(AdjustmentService.reject)],
     body: AdjustmentRejection,
     service: Adjustments,

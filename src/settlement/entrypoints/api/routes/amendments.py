@@ -10,7 +10,7 @@ router = APIRouter(tags=["sales"])
 
 
 @router.post("/amendments/file", openapi_extra=FILE_BODY)
-def amend(
+def amend_sales(
     who: Proposer,
     options: UploadOptions,
     file: Upload,

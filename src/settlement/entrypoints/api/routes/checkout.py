@@ -46,7 +46,7 @@ events = APIRouter(tags=["events"])
 
 
 @orders.post("", status_code=201, response_model=schemas.OrderView)
-def place(
+def place_order(
     who: Annotated[Principal, admitted_to(CheckoutService.place_order)],
     checkout: Checkout,
     body: schemas.OrderBody,
@@ -66,7 +66,7 @@ def get_order(
 
 
 @orders.post("/{order_id}/deliver", response_model=schemas.OrderView)
-def deliver(
+def deliver_order(
     who: Annotated[Principal, admitted_to(CheckoutService.report_delivery)],
     checkout: Checkout,
     order_id: Id,
@@ -77,7 +77,7 @@ def deliver(
 
 
 @orders.post("/{order_id}/complete", response_model=schemas.OrderView)
-def complete(
+def complete_order(
     who: Annotated[Principal, admitted_to(CheckoutService.complete_order)],
     checkout: Checkout,
     order_id: Id,
@@ -88,7 +88,7 @@ def complete(
 
 
 @orders.post("/{order_id}/cancel", response_model=schemas.OrderView)
-def cancel(
+def cancel_order(
     who: Annotated[Principal, admitted_to(CheckoutService.cancel_order)],
     checkout: Checkout,
     order_id: Id,
@@ -101,7 +101,7 @@ def cancel(
 
 
 @orders.post("/{order_id}/refund-account", response_model=schemas.OrderView)
-def give_account(
+def give_refund_account(
     who: Annotated[Principal, admitted_to(CheckoutService.give_refund_account)],
     checkout: Checkout,
     order_id: Id,
@@ -117,7 +117,7 @@ def give_account(
     response_model=schemas.RefundView,
     responses={200: {"model": schemas.RefundView, "description": "The outcome that was waited for."}},
 )
-async def refund(
+async def refund_order(
     who: Annotated[Principal, admitted_to(CheckoutService.refund_order)],
     checkout: Checkout,
     order_id: Id,
@@ -162,7 +162,7 @@ def book_chargeback(
 
 
 @orders.post("/{order_id}/chargebacks/{chargeback_id}/close", response_model=schemas.ChargebackView)
-def decide_chargeback(
+def close_chargeback(
     who: Annotated[Principal, admitted_to(CheckoutService.close_chargeback)],
     checkout: Checkout,
     order_id: Id,
@@ -180,7 +180,7 @@ def decide_chargeback(
     response_model=schemas.PaymentView,
     responses={200: {"model": schemas.PaymentView, "description": "The outcome, or what the buyer must do."}},
 )
-async def pay(
+async def request_payment(
     who: Annotated[Principal, admitted_to(CheckoutService.request_payment)],
     checkout: Checkout,
     body: schemas.PaymentBody,
@@ -205,7 +205,7 @@ def get_payment(
 
 
 @payments.get("/unresolved-payments", response_model=Page[schemas.UnresolvedView])
-def list_unresolved(
+def list_unresolved_payments(
     who: Annotated[Principal, admitted_to(CheckoutService.unresolved)],
     checkout: Checkout,
     cursor: Cursor = None,
@@ -217,7 +217,7 @@ def list_unresolved(
 
 
 @payments.post("/payments/{attempt_id}/resolve", response_model=schemas.PaymentView)
-def resolve(
+def resolve_payment(
     who: Annotated[Principal, admitted_to(CheckoutService.resolve_payment)],
     checkout: Checkout,
     attempt_id: Id,
@@ -229,7 +229,7 @@ def resolve(
 
 
 @payments.post("/payments/{attempt_id}/refund-again", status_code=204)
-def return_again(
+def refund_payment_again(
     who: Annotated[Principal, admitted_to(CheckoutService.refund_again)],
     checkout: Checkout,
     attempt_id: Id,
@@ -240,7 +240,7 @@ def return_again(
 
 
 @payments.post("/orders/{order_id}/refunds/{refund_id}/resolve", status_code=204)
-def resolve_a_refund(
+def resolve_refund(
     who: Annotated[Principal, admitted_to(CheckoutService.resolve_refund)],
     checkout: Checkout,
     order_id: Id,
@@ -262,7 +262,7 @@ def play_sandbox(
 
 
 @payments.post("/webhooks/{gateway_name}")
-async def webhook(checkout: Checkout, gateway_name: Id, request: Request) -> dict[str, bool]:
+async def receive_gateway_webhook(checkout: Checkout, gateway_name: Id, request: Request) -> dict[str, bool]:
     """For the gateway to call. It only prompts a look-up, so it may come twice and in any order."""
     await run_in_threadpool(
         checkout.receive_webhook, gateway_name, await request.body(), dict(request.headers)
@@ -301,13 +301,13 @@ def put_stock(
     who: Annotated[Principal, admitted_to(CheckoutService.set_stock)],
     checkout: Checkout,
     sku: Id,
-    body: schemas.Count,
+    body: schemas.StockCount,
 ) -> schemas.LevelView:
     return show_level(checkout.set_stock(who, sku, body.on_hand, body.reason, body.count_id))
 
 
 @events.get("/orders/{order_id}/timeline", response_model=Page[schemas.StepView])
-def timeline(
+def list_order_steps(
     who: Annotated[Principal, admitted_to(CheckoutService.timeline)], checkout: Checkout, order_id: Id
 ) -> Any:
     return {"data": [step._asdict() for step in checkout.timeline(who, order_id)]}

@@ -94,8 +94,8 @@ class RetriedDeliveries(BaseModel):
     deliveries: int
 
 
-@router.get("/events", response_model=EventPage)
-def feed(
+@router.get("/events", response_model=EventPage, responses={409: {}})
+def list_events(
     who: Annotated[Principal, admitted_to(FeedService.events)],
     service: Feed,
     types: Annotated[

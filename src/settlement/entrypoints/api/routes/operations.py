@@ -40,7 +40,7 @@ class DeadLetterRow(BaseModel):
     value_base64: str
 
 
-class CorrectionBody(Body):
+class DeadLetterCorrection(Body):
     debit: Account
     credit: Account
     amount: Amount
@@ -48,10 +48,10 @@ class CorrectionBody(Body):
     seller_id: Id | None = None
 
 
-class Discard(Body):
+class DeadLetterDiscard(Body):
     reason: Text
     reverse: bool = Field(False, description="Reverse what the event has booked meanwhile.")
-    correction: CorrectionBody | None = Field(None, description="Needs the account permission too.")
+    correction: DeadLetterCorrection | None = Field(None, description="Needs the account permission too.")
 
 
 class NightlyRunRow(BaseModel):
@@ -62,6 +62,8 @@ class NightlyRunRow(BaseModel):
     in_flight: int
     waiting: int
     findings: int
+    started_at: datetime
+    finished_at: datetime | None
 
 
 class FindingRow(BaseModel):
@@ -106,7 +108,7 @@ def discard_dead_letter(
     who: Annotated[Principal, admitted_to(OperationsService.discard)],
     operations: Operations,
     id: SerialInPath,
-    body: Discard,
+    body: DeadLetterDiscard,
 ) -> None:
     """The sale or refund that the letter asks to settle becomes void."""
     correction = None
@@ -118,7 +120,7 @@ def discard_dead_letter(
 
 
 @router.post("/reconciliations")
-def reconcile(
+def run_reconciliation(
     who: Annotated[Principal, admitted_to(OperationsService.reconcile)],
     operations: Operations,
     day: Annotated[
@@ -126,8 +128,8 @@ def reconcile(
     ] = None,
 ) -> NightlyRunRow:
     """Reconcile one day or, by default, everything since the last nightly run."""
-    run = operations.reconcile(who, day)
-    return NightlyRunRow(id=run.id, first_day=run.days.first, last_day=run.days.last, **run.tally._asdict())
+    run, _ = operations.nightly_run(who, operations.reconcile(who, day).id, limit=0)
+    return NightlyRunRow(**run._asdict())
 
 
 @router.get("/reconciliations/{id}/findings", response_model=Page[FindingRow])
@@ -142,7 +144,9 @@ def list_findings(
 
 
 @router.post("/verifications", response_model=Page[InvariantOutcome])
-def verify(who: Annotated[Principal, admitted_to(OperationsService.verify)], operations: Operations) -> Any:
+def verify_books(
+    who: Annotated[Principal, admitted_to(OperationsService.verify)], operations: Operations
+) -> Any:
     """Check every invariant. This reads all the books, so it can take minutes."""
     return {"data": [result._asdict() for result in operations.verify(who)]}
 
@@ -152,7 +156,7 @@ async def is_alive() -> dict[str, str]:
     return {"status": "ok"}
 
 
-@probes.get("/readyz")
+@probes.get("/readyz", responses={503: {}})
 def is_ready(operations: Operations) -> dict[str, str]:
     """Needs the database, but not Kafka: the outbox takes sales while the broker is away."""
     try:
@@ -162,6 +166,6 @@ def is_ready(operations: Operations) -> dict[str, str]:
     return {"status": "ok"}
 
 
-@probes.get("/metrics", response_class=PlainTextResponse)
-def metrics(operations: Operations) -> Response:
+@probes.get("/metrics", response_class=PlainTextResponse, responses={503: {}})
+def get_metrics(operations: Operations) -> Response:
     return Response(operations.metrics(), media_type=METRICS_TYPE)

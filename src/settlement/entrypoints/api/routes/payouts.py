@@ -1,5 +1,4 @@
 from base64 import b64encode
-from decimal import Decimal
 from typing import Annotated, Any
 
 from fastapi import APIRouter
@@ -9,8 +8,6 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from settlement.application.payouts.service import PayoutService
 from settlement.domain.access import Principal
 from settlement.domain.payouts.payouts import LeftOut, PayoutStatus, RunSummary, Unmarking
-from settlement.domain.payouts.sellers import Seller, SellerFileRow
-from settlement.domain.tax_details import INVOICE_FIELDS
 from settlement.entrypoints.api.dependencies import Accounting, ConfirmNewIds, Payouts, admitted_to
 from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, page, read_cursor
 from settlement.entrypoints.api.proposing import ProposalAnswer, Proposer, Proposing
@@ -28,7 +25,7 @@ _POSITION = TypeAdapter(schemas.Serial)
 class SellerPath(PathConvertor):
     """An id may hold a slash, but the calls beneath a seller keep their paths."""
 
-    regex = ".*(?<!/balance)(?<!/statement)"
+    regex = ".*(?<!/balance)(?<!/statement)(?<!/statement/file)"
 
 
 register_url_convertor("seller", SellerPath())
@@ -79,15 +76,7 @@ def put_seller(
 
     The fields from `representative` to `industry_code` stay as they are if they are left out.
     """
-    plain = body.model_dump(exclude={"account", "minimum_payout", "version"})
-    seller = Seller(
-        seller_id=seller_id,
-        account=body.account.parsed() if body.account else None,
-        minimum_payout=Decimal(body.minimum_payout),
-        **plain,
-    )
-    unstated = frozenset({*INVOICE_FIELDS, "industry_code"} - body.model_fields_set)
-    payouts.save_seller(who, SellerFileRow(seller, unstated, seen=body.version), confirm_new_ids)
+    payouts.save_seller(who, body.to_domain(seller_id), confirm_new_ids)
     return seller_fields(payouts.seller(who, seller_id))
 
 
@@ -127,7 +116,7 @@ def _with_cover(who: Principal, summary: RunSummary, accounting: Accounting) -> 
     }
 
 
-@runs.post("", response_model=schemas.Drafted)
+@runs.post("", response_model=schemas.DraftedRuns)
 def draft_payouts(
     who: Annotated[Principal, admitted_to(PayoutService.draft)], body: schemas.DraftBody, payouts: Payouts
 ) -> Any:
@@ -202,7 +191,7 @@ def cancel_payout_run(
     return run_fields(payouts.run(who, run_id))
 
 
-@runs.post("/{run_id}/send", response_model=schemas.Sent)
+@runs.post("/{run_id}/send", response_model=schemas.SentRun)
 def send_payout_run(
     who: Annotated[Principal, admitted_to(PayoutService.send)],
     run_id: Id,

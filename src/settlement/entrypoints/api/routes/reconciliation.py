@@ -51,7 +51,7 @@ class CorrectingEntry(Body):
 Override = Annotated[bool, Field(description="Do it although a seller may then be paid twice.")]
 
 
-class Resolution(Body):
+class DiscrepancyResolution(Body):
     reason: Text
     override: Override = False
     correction: CorrectingEntry | None = Field(None, description="For the size of the difference.")
@@ -63,7 +63,7 @@ class HandMatch(Body):
     override: Override = False
 
 
-class Confirmation(Body):
+class SuggestionChoice(Body):
     ids: list[Serial] = Field(min_length=1, max_length=MAX_AT_ONCE)
     override: Override = False
 
@@ -81,7 +81,7 @@ class LostPayout(Body):
     )
 
 
-class Disowning(Body):
+class NotOursBody(Body):
     reason: Text
 
 
@@ -90,7 +90,7 @@ class AccountMark(Body):
     holds_sellers_money: bool
 
 
-class Imported(BaseModel):
+class FileReconciled(BaseModel):
     lines: int
     added: int = Field(description="The others were known already.")
     balanced: bool | None = Field(description="Null if the file states nothing to check its lines against.")
@@ -118,17 +118,17 @@ class DifferenceRow(BaseModel):
     setting: Setting
 
 
-class GroupRow(BaseModel):
+class DifferenceGroup(BaseModel):
     cause: str
     setting: Setting
     rows: int
     seller_amount: dict[str, int] = Field(description="How much more they pay sellers, by currency.")
 
 
-class Compared(BaseModel):
+class FiguresCompared(BaseModel):
     compared: int
     differing: int
-    groups: list[GroupRow]
+    groups: list[DifferenceGroup]
     differences: list[DifferenceRow] = Field(description=f"The first {MAX_DIFFERENCES:,}.")
 
 
@@ -164,7 +164,7 @@ def list_suggestions(
 @router.post("/discrepancies/confirm", response_model=list[DiscrepancyRow])
 def confirm_suggestions(
     who: Annotated[Principal, admitted_to(ReconciliationService.confirm)],
-    body: Confirmation,
+    body: SuggestionChoice,
     service: Reconciliation,
 ) -> Any:
     """All of them or none. A suggestion that has changed since it was listed is refused."""
@@ -195,7 +195,7 @@ def match_discrepancy(
 def resolve_discrepancy(
     who: Annotated[Principal, admitted_to(ReconciliationService.resolve)],
     id: SerialInPath,
-    body: Resolution,
+    body: DiscrepancyResolution,
     service: Reconciliation,
 ) -> Any:
     entry = CorrectingAccounts(**body.correction.model_dump()) if body.correction else None
@@ -224,7 +224,7 @@ def record_payout(
 def call_debit_not_ours(
     who: Annotated[Principal, admitted_to(ReconciliationService.not_ours)],
     id: SerialInPath,
-    body: Disowning,
+    body: NotOursBody,
     service: Reconciliation,
 ) -> Any:
     """It stays open until a second person says so too."""
@@ -262,7 +262,7 @@ def reconcile_gateway_report(
     ] = None,
     first: Annotated[date | None, Query(alias="from")] = None,
     last: Annotated[date | None, Query(alias="to")] = None,
-) -> Imported:
+) -> FileReconciled:
     """Match a gateway's report with our orders, and book its fees and payouts."""
     imported = service.import_report_file(
         who, file, options, zone_given=bool(timezone), first=first, last=last, account=account
@@ -279,7 +279,7 @@ def reconcile_bank_statement(
     account: Annotated[Id | None, Query(description="If there are several, and the file names none.")] = None,
     first: Annotated[date | None, Query(alias="from", description="If it starts with quiet days.")] = None,
     last: Annotated[date | None, Query(alias="to", description="If it ends with quiet days.")] = None,
-) -> Imported:
+) -> FileReconciled:
     """Match camt.053, MT940 or an account's history with deposits and payouts."""
     imported = service.import_statement_file(who, file, options, first=first, last=last, account=account)
     return _imported(
@@ -290,12 +290,12 @@ def reconcile_bank_statement(
     )
 
 
-def _imported(file: ImportedReport | ImportedStatements, **more: Any) -> Imported:
+def _imported(file: ImportedReport | ImportedStatements, **more: Any) -> FileReconciled:
     changes = file.matching.changes._asdict()
-    return Imported(lines=file.lines, added=file.added, balanced=file.balanced, **changes, **more)
+    return FileReconciled(lines=file.lines, added=file.added, balanced=file.balanced, **changes, **more)
 
 
-@router.post("/comparisons/file", openapi_extra=FILE_BODY, response_model=Compared)
+@router.post("/comparisons/file", openapi_extra=FILE_BODY, response_model=FiguresCompared)
 def compare_figures(
     who: Annotated[Principal, admitted_to(ReconciliationService.compare)],
     options: UploadOptions,

@@ -30,22 +30,23 @@ from settlement.entrypoints.api.paging import (
 from settlement.entrypoints.api.uploads import FILE_BODY, Upload, UploadOptions
 from settlement.entrypoints.schemas.fields import Id, ReasonBody, Text
 from settlement.entrypoints.schemas.settling import (
-    Accepted,
     BalanceRow,
+    CalendarOverride,
+    ContractRow,
     ContractsLoaded,
     CorrectionInFull,
     CorrectionPreview,
     CorrectionRow,
     DiscardWaiting,
     LookAlikeRow,
-    Override,
     PromotionRow,
     RefundBody,
     SaleBatch,
     SaleBody,
+    SalesAccepted,
     SettlementRow,
     TotalsView,
-    Waiting,
+    WaitingRow,
     contract_fields,
     correction_fields,
     look_alike_row,
@@ -79,9 +80,9 @@ async def record_sale(
     request: Request,
     settling: Settling,
     confirm_new_ids: ConfirmNewIds = False,
-) -> Accepted:
+) -> SalesAccepted:
     await _batcher(request, settling).submit(_Sent(who, sale.to_domain(), confirm_new_ids))
-    return Accepted()
+    return SalesAccepted()
 
 
 @sales.post("/refunds", status_code=202)
@@ -91,10 +92,10 @@ async def record_refund(
     request: Request,
     settling: Settling,
     confirm_new_ids: ConfirmNewIds = False,
-) -> Accepted:
+) -> SalesAccepted:
     """A refund whose sale is not recorded yet waits for it."""
     await _batcher(request, settling).submit(_Sent(who, refund.to_domain(), confirm_new_ids))
-    return Accepted()
+    return SalesAccepted()
 
 
 def _batcher(request: Request, settling: SettlingService) -> RequestBatcher[_Sent, None]:
@@ -119,14 +120,14 @@ def _record_together(settling: SettlingService, requests: Sequence[_Sent]) -> li
 @sales.post("/batch", status_code=202)
 def record_sales(
     who: Recorder, batch: SaleBatch, settling: Settling, confirm_new_ids: ConfirmNewIds = False
-) -> Accepted:
+) -> SalesAccepted:
     """All are recorded, or none."""
     try:
         settling.record(who, [sale.to_domain() for sale in batch.sales], confirm_new_ids)
     except BatchRefused as refused:
         causes = [joined(": ", (f"sales.{position}", cause)) for position, cause in refused.causes.items()]
         raise Conflict(joined("; ", causes[:MAX_PROBLEMS_SHOWN]), code="batch_refused") from None
-    return Accepted(count=len(batch.sales))
+    return SalesAccepted(count=len(batch.sales))
 
 
 @sales.post("/file", status_code=202, openapi_extra=FILE_BODY)
@@ -137,9 +138,9 @@ def record_orders_file(
     settling: Settling,
     paid_elsewhere: bool = False,
     confirm_new_ids: ConfirmNewIds = False,
-) -> Accepted:
+) -> SalesAccepted:
     """An orders file, in major units. All of it is recorded, or none."""
-    return Accepted(
+    return SalesAccepted(
         count=settling.record_orders(who, OrdersFile(file, options, paid_elsewhere, confirm_new_ids)).rows
     )
 
@@ -182,7 +183,7 @@ def list_totals(
 
 
 @settlements.get("/sellers/{seller_id:path}/balance", response_model=Page[BalanceRow])
-def show_balance(
+def get_balance(
     who: Annotated[Principal, admitted_to(SettlingService.balances)], seller_id: Id, settling: Settling
 ) -> Any:
     """What the seller is owed, in each currency."""
@@ -201,7 +202,7 @@ def list_look_alikes(
     return page(found, limit, look_alike_row, lambda row: row.likeness)
 
 
-@settlements.get("/waiting", response_model=Page[Waiting])
+@settlements.get("/waiting", response_model=Page[WaitingRow])
 def list_waiting(
     who: Annotated[Principal, admitted_to(SettlingService.waiting)],
     settling: Settling,
@@ -232,7 +233,7 @@ def discard_what_waits(
     settling.discard_waiting(who, key, body.refund_id or "", body.reason)
 
 
-@contracts.get("/contracts", response_model=Page[dict[str, Any]])
+@contracts.get("/contracts", response_model=Page[ContractRow])
 def list_contracts(
     who: Annotated[Principal, admitted_to(SettlingService.contracts)], settling: Settling
 ) -> Any:
@@ -264,7 +265,7 @@ def override_day(
     who: Annotated[Principal, admitted_to(SettlingService.override_calendar)],
     country: Id,
     day: date,
-    body: Override,
+    body: CalendarOverride,
     settling: Settling,
 ) -> None:
     """Declare a day a holiday, or a business day. Sales already settled keep their dates."""

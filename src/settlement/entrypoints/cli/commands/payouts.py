@@ -20,10 +20,10 @@ from settlement.entrypoints.cli.session import Accounting, BusinessClock, Payout
 from settlement.entrypoints.cli.whole_files import whole_file
 from settlement.entrypoints.remedies import for_commands
 from settlement.entrypoints.schemas.payouts import (
+    PAYOUT_COLUMNS,
+    RUN_COLUMNS,
     HoldRow,
     LeftOutRow,
-    PayoutRow,
-    RunRow,
     SellerRow,
     hold_fields,
     payout_fields,
@@ -189,7 +189,7 @@ def list_runs(
 ) -> None:
     """List runs, the latest first."""
     rows = map(run_fields, payouts.list_runs(who, None, limit))
-    print_rows(list(RunRow.model_fields), rows, format, ["amount", "withheld"])
+    print_rows(RUN_COLUMNS, rows, format, ["amount", "withheld"])
 
 
 @runs.command("list")
@@ -327,7 +327,7 @@ def results(
 
 
 def _print_payouts(payouts: Iterable[Payout], format: Format) -> None:
-    print_rows(list(PayoutRow.model_fields), map(payout_fields, payouts), format, ["amount", "withheld"])
+    print_rows(PAYOUT_COLUMNS, map(payout_fields, payouts), format, ["amount", "withheld"])
 
 
 def _note_cover(who: Principal, accounting: AccountingService, run: PayoutRun) -> None:
