@@ -8,7 +8,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from tests.integration.mistakes.support import at, moved, void
+from settlement.domain.ledger import Account
+from settlement.domain.payouts.payouts import Unmarking
+from settlement.domain.reconciliation.bank_bookings import BookingKind, BookLines
+from settlement.domain.reconciliation.discrepancies import Reopening
+from tests.integration.mistakes.support import KIM, at, moved, void
 from tests.support.samples import a_refund, a_sale
 
 SELLERS = ["s-1", "s-2", "s-3"]
@@ -61,6 +65,30 @@ def amending(*files):
 def misread(random, sale):
     """The same sale, with every figure drawn again."""
     return replace(some_sale(random, sale.order_id), seller_id=sale.seller_id)
+
+
+@story
+def wrongly_marked_returned(random, id):
+    """It comes first, so that its run pays no other story's sales."""
+    sale = some_sale(random, id)
+
+    def right(office):
+        office.report(sale)
+        office.deliver()
+        office.pay()
+
+    def first_payout(office):
+        return office.value("select min(payout_id) from payouts")
+
+    def mistake(office):
+        right(office)
+        office.payouts.mark_returned(KIM, [first_payout(office)], "the wrong row")
+
+    def undoing(office):
+        office.decide(Unmarking(first_payout(office)))
+        office.payouts.mark_paid(KIM, [first_payout(office)])
+
+    return Story(right, mistake, undoing)
 
 
 @story
@@ -154,3 +182,57 @@ def wrong_orders_file(random, id):
         office.load(sale, refund)
 
     return Story(lambda office: (office.load(shared, sale, refund), office.report(by_api)), mistake, undoing)
+
+
+@story
+def wrong_report(random, id):
+    """Its charge is written off, so that the month can be closed. It shares a line with the right report."""
+    shared, own, foreign = (f",fee,-{random.randint(1, 999)},0,KRW,2026-01-0{day} 12:00" for day in (5, 6, 7))
+    charge, loaded = f"{id},charge,{random.randint(10_000, 90_000)},330,KRW,2026-01-05 13:00", []
+
+    def mistake(office):
+        loaded.append(office.import_report(shared, foreign, charge))
+        assert office.resolve_all(Account.GATEWAY_RECEIVABLE, Account.WRITE_OFFS)
+
+    def right(office):
+        office.import_report(shared, own)
+
+    return Story(right, mistake, lambda office: (right(office), office.withdraw(*loaded)))
+
+
+@story
+def wrong_statement(random, id):
+    rent, interest, loaded = random.randint(1000, 9000), random.randint(1, 999), []
+
+    def book(office, kind):
+        office.decide(BookLines.alike([office.value("select min(id) from bank_lines")], kind))
+
+    def mistake(office):
+        lines = f"2026.03.03,월세,0,{rent},50000", "2026.03.04,토스페이먼츠,7000,0,57000"
+        loaded.append(office.import_statement(*lines))
+        book(office, BookingKind.OTHER)
+        assert office.resolve_all(Account.BANK, Account.GATEWAY_RECEIVABLE)
+
+    def right(office):
+        office.import_statement(f"2026.03.03,이자,{interest},0,{interest}")
+        book(office, BookingKind.INTEREST)
+
+    return Story(right, mistake, lambda office: (office.withdraw(*loaded), right(office)))
+
+
+@story
+def wrongly_resolved(random, id):
+    line, resolved = f",adjustment,-{random.randint(1, 9000)},0,KRW,2026-03-01 12:00", []
+    write_off = Account.WRITE_OFFS, Account.GATEWAY_RECEIVABLE
+
+    def mistake(office):
+        office.import_report(line)
+        resolved.extend(office.resolve_all(Account.GATEWAY_FEE_EXPENSE, Account.BANK))
+
+    def undoing(office):
+        office.decide(Reopening(*resolved))
+        office.resolve_all(*write_off)
+
+    return Story(
+        lambda office: (office.import_report(line), office.resolve_all(*write_off)), mistake, undoing
+    )

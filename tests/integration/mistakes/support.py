@@ -18,6 +18,7 @@ from settlement.domain.accounting.months import parse_quarter
 from settlement.domain.imports import Withdrawal
 from settlement.domain.ledger import Account
 from settlement.domain.payouts.sellers import BankAccount, Seller
+from settlement.domain.reconciliation.discrepancies import CorrectingAccounts
 from settlement.domain.settling.sales import Sale
 from settlement.entrypoints.workers.catalogue import inline_runner
 from tests.support.samples import SEOUL
@@ -67,7 +68,7 @@ class Office:
         self.app, self._folder, self._serials = app, folder, count(1)
         self.settling, self.proposals = app.settling.service(), app.proposals.service()
         self.payouts, self.accounting = app.payouts.service(), app.accounting.service()
-        self.operations = app.operations.service()
+        self.operations, self.reconciliation = app.operations.service(), app.reconciliation.service()
         folder.mkdir(exist_ok=True)
         (contracts := folder / "contracts.toml").write_text(terms)
         self.settling.load_contracts(KIM, contracts)
@@ -111,6 +112,33 @@ class Office:
 
     def withdraw(self, import_id):
         return self.decide(Withdrawal(import_id))
+
+    def import_report(self, *rows):
+        """Returns the import's id, as does the next."""
+        path = self._table("order_id,kind,amount,fee,currency,occurred_at", rows)
+        self.reconciliation.import_report_file(KIM, path, OPTIONS)
+        return self.value("select max(id) from imports")
+
+    def import_statement(self, *rows):
+        path = self._table("거래일시,적요,입금액,출금액,잔액", rows)
+        self.reconciliation.import_statement_file(KIM, path, OPTIONS)
+        return self.value("select max(id) from imports")
+
+    def _table(self, header, rows):
+        path = self._folder / f"table-{next(self._serials)}.csv"
+        path.write_text("\n".join([header, *rows]), encoding="utf-8")
+        return path
+
+    def resolve_all(self, debit, credit):
+        """Returns the ids of the discrepancies."""
+        ids = [id for (id,) in self.rows("select id from discrepancies where status = 'open'")]
+        for id in ids:
+            self.reconciliation.resolve(KIM, id, "so it seems", CorrectingAccounts(debit, credit))
+        return ids
+
+    def balance(self, account):
+        balances = self.accounting.trial_balance(KIM, self.clock.today().replace(day=1))
+        return sum(each.debit - each.credit for each in balances if each.account == account)
 
     def approve_run(self):
         (run,) = self.payouts.draft(KIM, self.clock.today()).runs

@@ -39,11 +39,12 @@ def outcome(office):
         "select seller_id, sum(gross) from payouts where status in ('sent', 'paid') group by 1"
     ):
         earned[seller] += gross
+    office.balance("buyer_funds")  # brings them up to date
     charged = office.rows(
         """
         select account, seller_id, sum(amount) from postings join ledger_entries using (batch_id, entry_no)
-        where account in ('fee_revenue', 'vat_payable', 'discount_expense', 'gateway_receivable')
-            and kind <> 'invoice_vat'
+        where account not in ('seller_payable', 'seller_reserve')
+            and kind not in ('invoice_vat', 'payout', 'payout_paid', 'payout_return')
         group by 1, 2 having sum(amount) <> 0 order by 1, 2
         """
     )
@@ -51,36 +52,39 @@ def outcome(office):
     for row in office.sold(1) + office.sold(2):
         for figure in ("sales", "refunds", "taxable", "exempt", "platform_discount"):
             sold[row.amends or row.quarter, row.seller_id, row.payment_method, figure] += getattr(row, figure)
-    return dict(earned), charged, {place: amount for place, amount in sold.items() if amount}
+    first_run = office.rows("select seller_id, gross, status from payouts where day < '2026-04-01'")
+    return dict(earned), charged, first_run, {place: amount for place, amount in sold.items() if amount}
 
 
 @pytest.mark.parametrize(
-    ("seed", "between"), enumerate([(), (Office.pay,), (Office.close,), (Office.pay, Office.close)])
+    ("seed", "ways"), [(0, [(), (Office.pay, Office.close)]), (1, [(Office.pay,), (Office.close,)])]
 )
-def test_undoing_a_mistake_gives_what_the_right_input_gives(new_office, seed, between):
-    stories = [tell(Random(f"{seed} {tell.__name__}"), tell.__name__) for tell in STORIES]
+def test_undoing_a_mistake_gives_what_the_right_input_gives(new_office, seed, ways):
+    def tell_all():
+        return [tell(Random(f"{seed} {tell.__name__}"), tell.__name__) for tell in STORIES]
 
     with new_office("careful") as office:
-        for story in stories:
+        for story in tell_all():
             story.right(office)
         office.deliver()
         office.clock.set(at(4, 2))
         assert office.settling.book_month_end(KIM)
         expected = outcome(office)
 
-    with new_office("hurried") as office:
-        for story in stories:
-            story.mistake(office)
-        office.deliver()
-        office.clock.set(at(4, 2))
-        office.settling.book_month_end(KIM)
-        for step in between:
-            step(office)
-        assert outcome(office) != expected
-        for story in stories:
-            story.undoing(office)
-        office.deliver()
-        office.settling.book_month_end(KIM)
+    for between in ways:
+        with new_office("hurried") as office:
+            for story in (stories := tell_all()):
+                story.mistake(office)
+            office.deliver()
+            office.clock.set(at(4, 2))
+            office.settling.book_month_end(KIM)
+            for step in between:
+                step(office)
+            assert all(now != right for now, right in zip(outcome(office), expected, strict=True))
+            for story in stories:
+                story.undoing(office)
+            office.deliver()
+            office.settling.book_month_end(KIM)
 
-        assert outcome(office) == expected
-        office.check()
+            assert outcome(office) == expected
+            office.check()

@@ -1,6 +1,7 @@
 """Plays seeded months, and says how often each thing happened. Exits 1 if a seed fails."""
 
 import argparse
+import gc
 import logging
 import sys
 from collections import Counter
@@ -16,6 +17,8 @@ from settlement.adapters.postgres.migrate import migrate
 from tests.simulation.months.month import Month
 from tests.simulation.months.product import Product
 from tests.support.databases import KEYRING, scratch_database, url_of
+
+SMALL = {"shared_buffers": "48MB", "autovacuum": "off"}  # a database lives for one month
 
 
 def main():
@@ -44,11 +47,12 @@ def play(seeds, with_diary):
     hits = Counter()
     with (
         TemporaryDirectory() as folder,
-        EmbeddedPostgres(Path(folder)) as postgres,
+        EmbeddedPostgres(Path(folder), SMALL) as postgres,
         scratch_database(postgres) as template,
     ):
         migrate(url_of(postgres, template), KEYRING)
         with closing(Product(postgres, template)) as product:
+            gc.freeze()
             for seed in seeds:
                 month, problem = Month(product, seed), None
                 try:

@@ -64,8 +64,9 @@ class Auditor:
         owed = (self.earned() - self.received(at)).total()
         return self.bank.balance(at) + self.gateway.balance() - owed
 
-    def check_transfers(self, transfers, at):
-        earned, received = self.earned(), self.received(at)
+    def check_transfers(self, transfers, at, excess):
+        """`excess` is what mistakes that still stand have told the product to pay."""
+        earned, received = self.earned() + excess, self.received(at)
         references = Counter(transfer.reference for transfer in self.bank.transfers)
         for transfer in transfers:
             seller = self.seller_of(transfer)
@@ -75,10 +76,10 @@ class Auditor:
                 f"paid twice: with {transfer.reference}, {seller} has {received[seller]:,} of {earned[seller]:,}",
             )
 
-    def check_cover(self, cover, at, open_discrepancies):
+    def check_cover(self, cover, at, open_discrepancies, misstated):
         """Green must be true, but for what has happened since the latest statement and report."""
         expect(self.balance_shown_at, "green without evidence: cover holds with no statement")
-        unseen = 0
+        unseen = misstated
         for line in self.bank.lines(at):
             if line.at > self.balance_shown_at:
                 unseen += max(-line.amount, 0) * (line.kind == "other")
@@ -132,3 +133,23 @@ class Auditor:
     def check_everybody_is_paid(self, at):
         unpaid = self.earned() - self.received(at)
         expect(not unpaid, f"never paid: {dict(unpaid)}")
+
+    def check_sellers(self, balances, payouts, at):
+        """Once all is undone. Whoever was paid too much owes just that."""
+        earned, received = self.earned(), self.received(at)
+        for seller in (each.seller_id for each in self.market.sellers):
+            sent = (p for p in payouts if p["seller_id"] == seller and p["status"] in ("sent", "paid"))
+            paid = sum(payout["amount"] + payout["withheld"] for payout in sent)
+            expect(
+                (balances[seller] + paid, paid) == (earned[seller], received[seller]),
+                f"wrong books: {seller} has a balance of {balances[seller]:,} and was paid {paid:,}, "
+                f"but earned {earned[seller]:,} and received {received[seller]:,}",
+            )
+
+    def check_accounts(self, ledger, at):
+        """Once all is undone and every line is booked. A debit is above zero."""
+        fees = sum(movement.fee for movement in self.gateway.movements)
+        truth = {"bank": self.bank.balance(at), "gateway_receivable": self.gateway.balance()}
+        truth |= {"gateway_fee_expense": fees, "buyer_funds": 0, "write_offs": 0}
+        wrong = {name: (ledger[name], amount) for name, amount in truth.items() if ledger[name] != amount}
+        expect(not wrong, f"wrong books: the ledger and the models have {wrong}")

@@ -3,12 +3,14 @@
 The clerk overrides only to tie a return to a lost payout that was recorded under a new reference.
 """
 
+from collections import Counter
 from contextlib import suppress
 
 from tests.simulation.months.product import Refused
 
 ROUNDS = 40
 REASON = "asked the bank"
+SWEEP = "본사 운영비"
 
 
 class Clerk:
@@ -17,7 +19,8 @@ class Clerk:
 
     def clear_the_list(self):
         """One thing at a time, since each may settle others."""
-        tried = set()
+        tried, mistakes = set(), self.month.mistakes
+        mistakes.undo(mistakes.on_paper)
         for _ in range(ROUNDS):
             waiting = [each for each in self.product.rows("/discrepancies") if each["id"] not in tried]
             if not waiting:
@@ -38,8 +41,24 @@ class Clerk:
             if transfer and transfer.fate == "refused":
                 self._mark_returned(payout["payout_id"])
 
+    def book_other_lines(self):
+        """No more of an amount than the bank has, so that a payout or a deposit cannot hide among them."""
+        others = Counter(line.amount for line in self.bank.lines(self.month.now) if line.kind == "other")
+        bookings = []
+        for line in self.product.rows("/bank-lines"):
+            if others[line["amount"]]:
+                others[line["amount"]] -= 1
+                kind = "fee_sweep" if line["text"] == SWEEP else "other"
+                bookings.append({"line_id": line["id"], "kind": kind})
+            else:
+                self.month.note("a line is left unexplained", line)
+        if bookings:
+            self.month.note("the other lines are booked")
+            self.product.decide("/bank-bookings", json={"bookings": bookings})
+
     def _at_the_gateway(self, found):
-        market = self.month.market
+        market, mistakes = self.month.market, self.month.mistakes
+        mistakes.undo(mistakes.about(found["order_id"]))
         sale = next((each for each in market.reports if each.order_id == found["order_id"]), None)
         refunded = any(each.refund_id and each.order_id == found["order_id"] for each in market.reports)
         if sale and not refunded and self.month.gateway.kept_of(sale.order_id) == 0:
@@ -82,7 +101,11 @@ class Clerk:
             and not self.bank.has_failed(each, self.month.now)
             for each in self.bank.transfers
         )
-        if payout["status"] == "returned" and arrived > ours:
+        wrongly_returned = payout["status"] == "returned" and arrived > ours
+        if wrongly_returned and self.month.mistakes.happens(0.5):
+            self.month.note("a wrong mark is taken back")
+            self.product.decide(f"/payouts/{payout['payout_id']}/unmark")
+        elif wrongly_returned:
             self.month.note("a wrong mark is put right")
             self.product.post("ann", f"/discrepancies/{found['id']}/record-payout", sellers=[])
         elif payout["status"] != "returned" and arrived < ours:

@@ -28,8 +28,8 @@ class Movement:
 
 
 class Gateway:
-    def __init__(self, random, vendor):
-        self.random, self.vendor = random, vendor
+    def __init__(self, random, vendor, merchant=""):
+        self.random, self.vendor, self.merchant = random, vendor, merchant
         self.movements = []
 
     def charge(self, order_id, amount, at):
@@ -42,7 +42,7 @@ class Gateway:
         net = sum(each.net for each in self.movements if each.deposited_on == day)
         if net:
             at = datetime.combine(day, time(8), zone)
-            self.movements.append(Movement("payout", f"po_{day:%m%d}", "", -net, 0, at, day))
+            self.movements.append(Movement("payout", f"po_{self.merchant}{day:%m%d}", "", -net, 0, at, day))
             bank.book(at, net, DEPOSITORS[self.vendor], "deposit")
 
     def balance(self):
@@ -68,7 +68,7 @@ class Gateway:
         return layout.__name__, "\n".join(",".join(map(str, line)) for line in lines).encode()
 
     def _move(self, kind, order_id, amount, at):
-        key, day = f"tx_{len(self.movements)}", at.date() + timedelta(DEPOSITED_AFTER_DAYS)
+        key, day = f"tx_{self.merchant}{len(self.movements)}", at.date() + timedelta(DEPOSITED_AFTER_DAYS)
         self.movements.append(Movement(kind, key, order_id, amount, amount * FEE_PERCENT // 100, at, day))
 
 

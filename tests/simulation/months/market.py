@@ -34,14 +34,18 @@ class Report(NamedTuple):
     at: datetime
     paid_at: datetime
     refund_id: str = ""
+    seller_discount: int = 0
+    was_seller_id: str = ""
+    void: bool = False
 
     def __str__(self):
         return f"{self.refund_id or self.order_id} {self.seller_id} {self.amount:,}"
 
 
 class Market:
-    def __init__(self, random, bank, gateway, zone):
+    def __init__(self, random, bank, gateway, zone, prefix="o"):
         self.random, self.bank, self.gateway, self.zone = random, bank, gateway, zone
+        self._prefix = prefix
         self.sellers = random.sample(SELLERS, random.randint(2, len(SELLERS)))
         self.reports = []
         self.cancelled = []  # charged and cancelled at the gateway, which the shop has missed
@@ -65,7 +69,9 @@ class Market:
         earlier = list(self._refundable)
         for number in range(random.choice([0, 1, 1, 2])):
             at, seller = self._early(day), random.choice(self.sellers)
-            sale = Report(f"o-{day:%m%d}-{number}", seller.seller_id, random.choice(PRICES), at, at)
+            sale = Report(
+                f"{self._prefix}-{day:%m%d}-{number}", seller.seller_id, random.choice(PRICES), at, at
+            )
             self.gateway.charge(sale.order_id, sale.amount, at)
             if random.random() < 0.03:
                 self.gateway.refund(sale.order_id, sale.amount, at + timedelta(minutes=5))
@@ -97,8 +103,8 @@ def orders_file(reports):
     rows = [
         f"{r.order_id},{r.seller_id},{r.amount},KRW,{r.at.isoformat()},"
         + (f",refund,{r.refund_id}" if r.refund_id else f"{r.paid_at.isoformat()},sale,")
+        + f",{r.seller_discount},{r.was_seller_id},{r.void}"
         for r in reports
     ]
-    return "\n".join(
-        ["order_id,seller_id,amount,currency,completed_at,paid_at,kind,refund_id", *rows]
-    ).encode()
+    header = "order_id,seller_id,amount,currency,completed_at,paid_at,kind,refund_id"
+    return "\n".join([f"{header},seller_discount,was_seller_id,void", *rows]).encode()

@@ -7,20 +7,22 @@ from datetime import date, datetime, time, timedelta
 from random import Random
 
 from tests.simulation.months.auditor import Auditor, expect
-from tests.simulation.months.bank import DEBIT_WORDINGS, WHOLE_RUN, Bank
-from tests.simulation.months.clerk import Clerk
+from tests.simulation.months.bank import DEBIT_WORDINGS, OPENING_BALANCE, WHOLE_RUN, Bank
+from tests.simulation.months.clerk import SWEEP, Clerk
 from tests.simulation.months.gateway import LAYOUTS, Gateway
 from tests.simulation.months.market import CONTRACT, Market, orders_file
+from tests.simulation.months.mistakes import Mistakes
 from tests.simulation.months.paperwork import DAY, Paperwork
 from tests.simulation.months.product import SEOUL, START, Refused
 
 MONTH, LAST_DAY = "2026-03", date(2026, 3, 31)
+ALL_IS_DUE = date(2026, 4, 14)
 OPENS_AT = time(10)
 VISITS_TO_PUT_RIGHT = 6
 
 
 class Month:
-    def __init__(self, product, seed):
+    def __init__(self, product, seed, with_mistakes=True):
         self.product, self.random = product, Random(seed)
         random = self.random
         self.bank = Bank(random, random.choice([*DEBIT_WORDINGS, WHOLE_RUN]))
@@ -28,11 +30,12 @@ class Month:
         self.market = Market(random, self.bank, self.gateway, SEOUL)
         self.auditor = Auditor(self.market, self.bank, self.gateway)
         self.paperwork, self.clerk = Paperwork(self), Clerk(self)
+        self.mistakes = Mistakes(self, seed, with_mistakes)
         self.hits, self.diary = Counter(), []
         self._lived_to, self._reported = START.date(), 0
         self._stale_forms = []
         self._may_restore = random.random() < 0.4
-        self._backed_up = False
+        self._backed_up = None  # or the mistakes that stood then
 
     @property
     def now(self):
@@ -48,17 +51,21 @@ class Month:
         product.clock.set(START)
         product.upload("cho", "/contracts", CONTRACT)
         product.upload("cho", "/sellers", self.market.sellers_file())
+        opening = f"account,seller_id,amount,currency,due_on\nbank,,{OPENING_BALANCE},KRW,"
+        product.upload("cho", "/opening-balances", opening.encode(), as_of=START.date())
         self.note("start", self.bank.debit_wording, self.bank.return_wording, self.gateway.vendor)
         while self._lived_to < LAST_DAY:
-            self._let_days_pass(self.random.randint(2, 13))
+            # Mistakes take time to make and to undo, which fewer visits make up for.
+            self._let_days_pass(self.random.randint(2, 18 if self.mistakes.enabled else 13))
             self._careless_visit()
+        self.mistakes.undo(self.mistakes.standing)
         self._audit_close()
         self._put_right()
 
-    def report_trade(self):
+    def report_trade(self, copy=list):
         if new := self.market.reports[self._reported :]:
             self.note("trade", *new)
-            self.product.upload("ann", "/sales", orders_file(new))
+            self.product.upload("ann", "/sales", orders_file(copy(new)))
             self.product.settle()
             self._reported += len(new)
 
@@ -67,7 +74,7 @@ class Month:
             self._lived_to += DAY
             self.market.live(self._lived_to, trading=self._lived_to <= LAST_DAY)
         self.product.clock.set(datetime.combine(self._lived_to, OPENS_AT, SEOUL))
-        self.report_trade()
+        self.report_trade(list if self.bank.reliable else self.mistakes.miscopied)
 
     def _careless_visit(self):
         chores = [
@@ -86,6 +93,8 @@ class Month:
         for chance, chore in chores:
             if self.random.random() < chance:
                 self.product.clock.advance(timedelta(minutes=25))
+                self.mistakes.maybe_notice_one()
+                self.mistakes.maybe_make_one()
                 chore()
         self._audit_cover()
 
@@ -110,7 +119,7 @@ class Month:
             sent["run"]["run_id"], b64decode(sent["file"]["content_base64"]), self.now
         )
         self.note("sent", *transfers)
-        self.auditor.check_transfers(transfers, self.now)
+        self.auditor.check_transfers(transfers, self.now, self.mistakes.excess)
         run_is_paid, results = f"{path}/paid", self.bank.results(transfers, self.now)
         self._stale_forms += [
             lambda: self._send(path),
@@ -167,37 +176,54 @@ class Month:
         amount = self.auditor.surplus(self.now) + self.random.choice([-50_000, 50_000])
         if amount > 0:
             self.note("swept", amount)
-            self.bank.book(self.now, -amount, "본사 운영비")
+            self.bank.book(self.now, -amount, SWEEP)
 
     def _back_up_or_restore(self):
         if not self._may_restore:
             return
-        if not self._backed_up:
+        if self._backed_up is None:
             self.note("backed up")
             self.product.back_up()
-            self._backed_up = True
+            self._backed_up = list(self.mistakes.standing)
             return
         self.note("restored")
         self.product.restore()
         self._may_restore, self._reported, self._stale_forms = False, 0, []
+        self.mistakes.standing = list(self._backed_up)
+        self.mistakes.undo(self._backed_up)  # or the true figures would be refused
         self.report_trade()
         self.paperwork.start_again()
 
     def _audit_cover(self):
+        if self.mistakes.on_paper:
+            return
         for cover in self.product.get("/reports/cover")["data"]:
             self.note(f"cover: {cover['verdict']}", cover)
             if cover["verdict"] == "holds":
-                self.auditor.check_cover(cover, self.now, self.product.rows("/discrepancies"))
+                waiting = self.product.rows("/discrepancies")
+                self.auditor.check_cover(cover, self.now, waiting, self.mistakes.misstated)
 
     def _audit_close(self):
         checks = self.product.get(f"/periods/{MONTH}")["checks"]
         self.note("close", *checks)
         self.auditor.check_month(checks, self.product.rows("/payouts"), LAST_DAY, SEOUL)
 
+    def _audit_books(self, payouts):
+        balances, ledger = Counter(), Counter()
+        for seller in self.market.sellers:
+            for each in self.product.get(f"/sellers/{seller.seller_id}/balance")["data"]:
+                balances[seller.seller_id] += each["payable"] + each["reserve"]
+        self.auditor.check_sellers(balances, payouts, self.now)
+        for each in self.product.get(f"/reports/trial-balance/{self.now:%Y-%m}")["data"]:
+            ledger[each["account"]] += each["debit"] - each["credit"]
+        self.auditor.check_accounts(ledger, self.now)
+        rows = self.product.get(f"/reports/bank-reconciliation/{MONTH}")["data"]
+        expect(rows[-1]["verdict"] == "holds", f"the bank reconciliation does not hold: {rows}")
+
     def _put_right(self):
         self.bank.reliable = True
         for _ in range(VISITS_TO_PUT_RIGHT):
-            self._let_days_pass(6)
+            self._let_days_pass(max(6, (ALL_IS_DUE - self._lived_to).days))
             self.paperwork.fetch_all_reports()
             self.paperwork.fetch_all_statements()
             self._report_cancelled_sale()
@@ -211,6 +237,8 @@ class Month:
         self.auditor.check_everybody_is_paid(self.now)
         payouts = self.product.rows("/payouts")
         self.auditor.check_payouts(payouts, self.now)
+        self.clerk.book_other_lines()
+        self._audit_books(payouts)
         self.product.post("ann", "/reconciliations")
         broken = [each for each in self.product.post("ann", "/verifications")["data"] if each["violations"]]
         expect(not broken, f"verify fails: {broken}")

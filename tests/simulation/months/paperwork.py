@@ -1,6 +1,7 @@
 """Fetching statements and reports, and uploading them: late, twice, overlapping, and with gaps."""
 
 from datetime import datetime, time, timedelta
+from functools import partial
 
 from tests.simulation.months import statements
 from tests.simulation.months.product import SEOUL, START, Refused
@@ -74,7 +75,7 @@ class Paperwork:
         start, end = datetime.combine(first, time.min, SEOUL), datetime.combine(last, time.max, SEOUL)
         lines = [line for line in self.bank.lines(min(end, self.month.now)) if line.at >= start]
         if first > last or not (lines or name in statements.DATED):
-            return
+            return None
         extract = statements.extract(first, last, self.bank.balance(start), lines)
         whole = not (lose_a_row and len(lines) > 2 and name in statements.TABLES)
         if not whole:
@@ -90,13 +91,24 @@ class Paperwork:
             if not str(refusal).startswith("account:"):
                 raise
             self.month.note("statement: its account is asked for")
+            if wrong := self.month.mistakes.on_paper:
+                self.month.mistakes.undo(wrong)
+                return self._upload_statement(first, last, name)
             self.product.upload("ann", "/bank-statements", file, account="main", **options)
         if name not in statements.WITHOUT_BALANCES:
             self.auditor.saw_statement([line for line, _ in extract.rows], start)
+        return None
 
     def _upload_report(self, first):
         last, self.reports_to = self.yesterday, self.yesterday
         if report := self.gateway.report(self.gateway.between(first, last)):
             self.month.note(f"report: {report[0]}", f"{first} to {last}")
-            self.product.upload("ann", "/gateway-reports", report[1], **{"from": first, "to": last})
+            upload = partial(
+                self.product.upload, "ann", "/gateway-reports", report[1], to=last, **{"from": first}
+            )
+            try:
+                upload()
+            except Refused:  # another merchant's report may have taken the account
+                self.month.mistakes.undo(self.month.mistakes.on_paper)
+                upload()
             self.auditor.gateway_days.update(first + n * DAY for n in range((last - first).days + 1))

@@ -73,6 +73,11 @@ class Product:
     def upload(self, who, path, content, **query):
         return self._call("POST", f"{path}/file", who, content=content, params=query)
 
+    def decide(self, path, **request):
+        """One person proposes, and another approves."""
+        proposal = self._call("POST", path, "ann", params={"propose": True, "reason": "a slip"}, **request)
+        self.post("bob", f"/proposals/{proposal['id']}/approve")
+
     def settle(self):
         with inline_runner(self._app, "relay", "settling") as pump:
             pump.drain()

@@ -20,6 +20,7 @@ class Extract(NamedTuple):
     last: date
     opening: int
     rows: list
+    account: str = ACCOUNT
 
     @property
     def closing(self):
@@ -60,7 +61,12 @@ def mt940(extract, random):
     def balance(amount, day):
         return f"{'D' if amount < 0 else 'C'}{day:%y%m%d}KRW{abs(amount)},"
 
-    fields = [":20:MODEL", f":25:{ACCOUNT}", ":28C:1", f":60F:{balance(extract.opening, extract.first)}"]
+    fields = [
+        ":20:MODEL",
+        f":25:{extract.account}",
+        ":28C:1",
+        f":60F:{balance(extract.opening, extract.first)}",
+    ]
     for line, _ in extract.rows:
         mark = "C" if line.amount > 0 else "D"
         fields += [f":61:{line.at:%y%m%d%m%d}{mark}{abs(line.amount)},NTRFNONREF", f":86:{line.text}"]
@@ -85,7 +91,7 @@ def camt053(extract, random):
     )
     return (
         '<Document xmlns="urn:iso:std:iso:20022:tech:xsd:camt.053.001.02"><BkToCstmrStmt><Stmt>'
-        f"<Acct><Id><Othr><Id>{ACCOUNT}</Id></Othr></Id></Acct>{balances}{entries}"
+        f"<Acct><Id><Othr><Id>{extract.account}</Id></Othr></Id></Acct>{balances}{entries}"
         "</Stmt></BkToCstmrStmt></Document>"
     ).encode()
 

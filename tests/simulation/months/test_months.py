@@ -40,7 +40,7 @@ def test_nobody_is_paid_twice_everybody_is_paid_and_no_check_is_wrongly_green(pr
 
 @pytest.mark.parametrize("guard", SEEDS, ids=lambda guard: guard.__name__)
 def test_without_a_guard_the_auditor_sees_a_seller_paid_twice(product, guard):
-    month = Month(product, SEEDS[guard])
+    month = Month(product, SEEDS[guard], with_mistakes=False)
     month.auditor.check_cover = month.auditor.check_month = lambda *_: None  # they may object sooner
     with ExitStack() as patches:
         for patch in guard():

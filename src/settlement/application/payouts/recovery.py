@@ -47,7 +47,10 @@ def record_lost_payout(
         raise Invalid("amount", "must be above zero")
     uow.payout_items.lock()
     debit, day = Money(amount, currency), uow.clock.day_of(paid_at)
-    payouts = _known(uow, reference, seller_id) or [_rebuild(uow, reference, seller_id, debit, day, actor)]
+    known = _known(uow, reference, seller_id)
+    if any(payout.was_never_made for payout in known):  # the reference is spent
+        known, reference = [], payout_id_of(uow.payouts.next_numbers(1)[0])
+    payouts = known or [_rebuild(uow, reference, seller_id, debit, day, actor)]
     _check_agrees(reference, payouts, seller_id, debit)
 
     run, of_run, _ = lock_run(uow, payouts[0].run_id)

@@ -1,6 +1,7 @@
 """Reopening a discrepancy that a person resolved or matched wrongly. It keeps its id."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Generic
 
 from settlement.application.ports.proposals import Kind
@@ -8,9 +9,10 @@ from settlement.application.reconciliation.bank_statements import check_accounts
 from settlement.application.reconciliation.decisions import find
 from settlement.application.reconciliation.gateway import GatewayPolicy, match_orders
 from settlement.application.reconciliation.undoing_ports import U
-from settlement.application.reconciliation.unmatching import Unmatcher
+from settlement.application.reconciliation.unmatching import Unmatcher, some_of
 from settlement.domain.errors import Conflict, Phrase
 from settlement.domain.money import Money
+from settlement.domain.payouts.payouts import NEVER_MADE
 from settlement.domain.proposals import Decision, Description
 from settlement.domain.reconciliation.discrepancies import (
     Discrepancy,
@@ -43,6 +45,12 @@ class Reopener(Generic[U]):
         if found.status is DiscrepancyStatus.MATCHED:
             details.append(Phrase("Its match is undone, with whatever that booked."))
         of_payouts, warnings = self.unmatcher.consequences(uow, line_ids)
+        if recorded := self._recorded(uow, found, line_ids):
+            never_made = Phrase(
+                "Recorded payouts that count as never made, and go back to their sellers' balances: {ids}.",
+                ids=some_of(list(recorded)),
+            )
+            of_payouts, warnings = [never_made], []
         details += [
             *of_payouts,
             Phrase("It can then be decided again. If both sides agree by now, it is cleared."),
@@ -65,7 +73,10 @@ class Reopener(Generic[U]):
         # What was left of a wrong match may have been resolved in turn.
         doubted = uow.discrepancies.resolved_about(line_ids, orders)
         undoing = Undoing(decision.actor, decision.reason, doubted, closes_as=DiscrepancyStatus.CLEARED)
+        recorded = self._recorded(uow, found, line_ids)
         self.unmatcher.unmatch(uow, line_ids, undoing)
+        for payout_id, at in recorded.items():
+            self.unmatcher.policy.payouts.mark_returned(uow, [payout_id], decision.actor, NEVER_MADE, at)
         if of_gateway:
             match_orders(uow, self.policy, also=sorted(orders), undoing=undoing)
         check_accounts(uow)
@@ -74,6 +85,11 @@ class Reopener(Generic[U]):
         uow.audit.write(
             decision.actor, "discrepancy.reopened", f"discrepancy/{found.id}", decision.reason, details
         )
+
+    def _recorded(self, uow: U, found: Discrepancy, line_ids: list[int]) -> dict[str, datetime]:
+        """The payouts that the decision itself booked, each with its time."""
+        marked = uow.bank_withdrawals.marked_by(line_ids) if found.is_recorded_payout else []
+        return {each.payout_id: each.paid_at for each in marked if each.recorded and each.paid_at}
 
     def _decided(self, uow: U, id: int) -> tuple[Discrepancy, list[int]]:
         """With the bank line that was matched, if any."""

@@ -26,7 +26,7 @@ class Unmatcher(Generic[U]):
             text = Phrase(
                 "Payouts that go back to sent: {count:,} ({ids}). None is sent again.",
                 count=len(ids),
-                ids=_some(ids),
+                ids=some_of(ids),
             )
             details.append(text)
         if ids := [payout.payout_id for payout in marked if payout.stays_paid]:
@@ -34,7 +34,7 @@ class Unmatcher(Generic[U]):
                 Phrase(
                     "Returned payouts that count as paid again: {count:,} ({ids}).",
                     count=len(ids),
-                    ids=_some(ids),
+                    ids=some_of(ids),
                 )
             )
         warnings = [
@@ -48,7 +48,7 @@ class Unmatcher(Generic[U]):
                 Phrase(
                     "These payouts were recorded from its debits, and stay taken from their sellers: {ids}. "
                     "If one was never made, mark it returned.",
-                    ids=_some(ids),
+                    ids=some_of(ids),
                 )
             )
         return details, warnings
@@ -72,5 +72,5 @@ class Unmatcher(Generic[U]):
         uow.reversals.reverse([correction_key(id) for id in uow.discrepancies.drop_corrections()])
 
 
-def _some(ids: list[str]) -> str:
+def some_of(ids: list[str]) -> str:
     return ", ".join([*ids[:MAX_PAYOUTS_NAMED], *["…"] * (len(ids) > MAX_PAYOUTS_NAMED)])

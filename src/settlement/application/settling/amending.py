@@ -95,6 +95,9 @@ class Amending:
         with rebooking_months(uow, decision.actor):
             waits = book_revisions(uow, revisions, self._payouts, decision.actor, decision.reason)
         uow.orders_files.carry(plan.moves)
+        if moved := {old.sale: new.sale for old, new in plan.moves.items() if not old.refund_id}:
+            standing = [key.sale for key, record in plan.after.items() if not (key.refund_id or record.void)]
+            self._payouts.move_holds(uow, moved, standing, decision.actor)
         unsettled: dict[int, Refusal] = {}
         for key, refund_id, why in waits:
             line = plan.lines.get(ItemKey(key, refund_id)) or plan.lines.get(ItemKey(key))

@@ -55,3 +55,8 @@ class UnsentPayouts(Protocol):
         """The ids of the drafted and approved payouts that hold anything of these sales."""
 
     def void(self, uow: Any, payout_ids: Collection[str], actor: str, reason: str) -> None: ...
+
+    def move_holds(
+        self, uow: Any, moves: Mapping[SaleKey, SaleKey], standing: Collection[SaleKey], actor: str, /
+    ) -> None:
+        """Keep held sales held at their new sellers. `standing` are all that their orders have now."""

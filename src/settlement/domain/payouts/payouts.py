@@ -53,6 +53,8 @@ _BECOMES = {
     PayoutStatus.PAID: {PayoutStatus.RETURNED},
 }
 FIRST_VERSION = 1
+# Why one that was recorded from a debit is returned when that is undone.
+NEVER_MADE = Phrase("it was recorded from a debit by mistake, and was never made")
 UNKNOWN_RAIL = "unknown"  # of a run that the bank made, and that a restored backup had as unsent or lacked
 
 
@@ -140,6 +142,11 @@ class Payout(NamedTuple):
     def may_be_transferred(self) -> bool:
         """Not once it has been marked, even wrongly: another payout may have taken its place since."""
         return self.status is PayoutStatus.SENT and not self.unmarked
+
+    @property
+    def was_never_made(self) -> bool:
+        """No bank line is its own, not even one that quotes it."""
+        return self.reason == NEVER_MADE and self.unmarked > 0
 
     def approved(self, actor: str, at: datetime) -> "Payout":
         return self._become(PayoutStatus.APPROVED)._replace(reason="", approved_by=actor, approved_at=at)

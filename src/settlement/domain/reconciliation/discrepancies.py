@@ -169,13 +169,6 @@ class Discrepancy(Mismatch):
                 id=self.id,
                 status=self.status,
             )
-        if self.is_recorded_payout:
-            raise Conflict(
-                "the debit of discrepancy {id} was recorded as a payout, which stands like any that was sent; "
-                "if the seller did not get it, credit the seller with an adjustment",
-                code="debit_recorded",
-                id=self.id,
-            )
 
     def check_not_unknown_debit(self) -> None:
         if self.unknown_reference:

@@ -7,7 +7,14 @@ from dataclasses import dataclass, replace
 from settlement.domain.errors import Conflict, Invalid, NotFound, Phrase, Refusal
 from settlement.domain.money import Money
 from settlement.domain.settling.history import SaleHistory
-from settlement.domain.settling.revisions import ItemKey, Recorded, Records, Revision, RevisionKind
+from settlement.domain.settling.revisions import (
+    ItemKey,
+    Recorded,
+    Records,
+    Revision,
+    RevisionKind,
+    check_no_chargeback,
+)
 from settlement.domain.settling.sales import (
     UNNAMED_LINE,
     Refund,
@@ -21,6 +28,7 @@ from settlement.domain.settling.sales import (
 MAX_AMENDMENT_ROWS = 10_000
 # They decide the fee and the statement's wording. All else is what the buyer was charged, and for what.
 _FREE_IN_CHECKOUT = {"category", "product"}
+_WHAT_THE_BUYER_PAID = {"amount", "seller_discount", "platform_discount", "prepaid"}
 
 
 @dataclass(frozen=True)
@@ -110,6 +118,8 @@ class AmendmentPlan:
                 what=name_of(source),
             )
         self._check_not_charged_here(source, item, row.void)
+        if not source.refund_id and _WHAT_THE_BUYER_PAID.intersection(changed_fields(recorded.item, item)):
+            check_no_chargeback(self.after[key] for key in self._refunds_of(source.sale))
         if row.void:
             self._void(source, item)
         elif target == source:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
+from settlement.domain.errors import Conflict
 from settlement.domain.settling.sales import Refund, SaleKey, SaleOrRefund
 
 
@@ -50,9 +51,21 @@ class Revision(NamedTuple):
         return ItemKey.of(self.now.item)
 
 
+def check_no_chargeback(refunds: Iterable[Recorded]) -> None:
+    """What a seller bears of a chargeback, and what is written off, came from the sale's figures at the time."""
+    for refund in refunds:
+        if refund.of_chargeback and not refund.void:
+            raise Conflict(
+                "the sale ({sale}) has a chargeback: close that as won first, and open it again afterwards",
+                code="sale_has_chargeback",
+                sale=refund.item.key,
+            )
+
+
 def withdrawals(records: Records, keys: Iterable[ItemKey]) -> list[Revision]:
     """What a sale left behind with an earlier seller goes with it, or it could never be recorded there anew."""
     going = {key for key in keys if not records[key].void}
+    check_no_chargeback(record for key, record in records.items() if ItemKey(key.sale) in going)
     left = {
         key.sale
         for key, record in records.items()

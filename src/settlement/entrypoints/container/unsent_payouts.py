@@ -3,12 +3,15 @@
 from collections.abc import Collection
 
 from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork
+from settlement.application.payouts.moved_holds import move_holds
 from settlement.application.payouts.outcomes import lock_payouts
 from settlement.application.payouts.runs import raise_versions, void_payouts
 from settlement.domain.settling.sales import SaleKey
 
 
 class DraftedPayouts:
+    move_holds = staticmethod(move_holds)
+
     def lock(self, uow: PostgresUnitOfWork) -> None:
         uow.payout_items.lock()
 

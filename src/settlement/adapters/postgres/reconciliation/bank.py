@@ -15,7 +15,7 @@ from settlement.adapters.postgres.reconciliation.shared_sql import day_of
 from settlement.adapters.postgres.records import record_of
 from settlement.adapters.postgres.tables import discrepancies
 from settlement.application.reconciliation.ports import BankDecisions, ReconciliationCheck
-from settlement.domain.payouts.payouts import UNKNOWN_RAIL
+from settlement.domain.payouts.payouts import NEVER_MADE, UNKNOWN_RAIL
 from settlement.domain.payouts.references import is_run_reference
 from settlement.domain.reconciliation.bank_accounts import AccountPosition
 from settlement.domain.reconciliation.bank_findings import BankFindings, UnexplainedDebit, uneven_match
@@ -53,7 +53,8 @@ _PAYOUTS = f"""
         {day_of("sent_at")} as sent_on, run_id in ({_FROM_BANK}) as from_bank,
         array[account_holder, (select name from sellers where seller_id = p.seller_id), seller_id] as names,
         status = 'returned' as came_back, {_QUOTED} or amount = any(%(amounts)s::bigint[]) as of_interest
-    from payouts p where sent_at >= %(since)s or sent_at is not null and {_QUOTED}
+    from payouts p where (sent_at >= %(since)s or sent_at is not null and {_QUOTED})
+        and not (reason = %(never_made)s and unmarked > 0)
 """
 _SEEN = f"select *, {_seen('sent_key')} as debited, {_seen('return_key')} as credited from ({_PAYOUTS}) p"
 
@@ -155,6 +156,7 @@ class PostgresBankStatements(PostgresBankAccounts):
         payouts = self.tx.rows(
             f"{_SELLER_PAYOUTS} order by key",
             recovered_rail=UNKNOWN_RAIL,
+            never_made=str(NEVER_MADE),
             references=array_of({reference for line in lines for reference in line.references}),
             amounts=array_of({abs(line.amount) for line in lines}),
             **given,

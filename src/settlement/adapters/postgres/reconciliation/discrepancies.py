@@ -1,5 +1,6 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
+from itertools import chain, islice
 from typing import Any
 
 from sqlalchemy import Select, func, make_url, select
@@ -80,6 +81,13 @@ _OPEN = f"""
     where not exists (select from discrepancies where raised_by = %(check)s and status = 'open' and key = s.key)
     order by occurred_on, key
 """
+# Most checks see nothing and have nothing to clear, and can then do without the temporary tables.
+_ANY_TO_REVISE = """
+    select exists (select from discrepancies where raised_by = %(check)s and status = 'open') or exists (
+        select from discrepancies
+        where raised_by = %(check)s and status = 'resolved' and (corrected or id = any(%(doubted)s::bigint[]))
+    )
+"""
 _OF_ITS_KEY = "(raised_by, key) = (select raised_by, key from discrepancies where id = %(id)s)"
 
 
@@ -99,9 +107,13 @@ class PostgresDiscrepancies(ReconcilingStore):
         import_id: int | None = None,
         undoing: Undoing | None = None,
     ) -> DiscrepancyChanges:
-        run = self.tx.execute
+        run, rest = self.tx.execute, batches(seen)
+        first = list(islice(rest, 1))
+        doubted = array_of(undoing.doubted if undoing else ())
+        if not first and not self.tx.value(_ANY_TO_REVISE, check=check, doubted=doubted):
+            return DiscrepancyChanges()
         run(f"create temp table seen on commit drop as select {_COLUMNS} from discrepancies limit 0")
-        for batch in batches(seen):
+        for batch in chain(first, rest):
             rows = as_json([_stored(mismatch) for mismatch in batch])
             run("insert into seen select * from json_populate_recordset(null::seen, %(rows)s)", rows=rows)
         run("analyze seen (key)")
@@ -110,7 +122,7 @@ class PostgresDiscrepancies(ReconcilingStore):
         if import_id:
             run(_NOTE_FINDINGS, import_id=import_id, **given)
         if undoing and undoing.doubted:
-            self.withdraw(self.tx.column(_LAPSED, doubted=array_of(undoing.doubted), **given), undoing)
+            self.withdraw(self.tx.column(_LAPSED, doubted=doubted, **given), undoing)
         if complete:
             run(_ADD_LAPSED_CORRECTIONS, left_over=_LEFT_OVER, **given)
         run(_KEEP_STANDING, **given)
