@@ -148,3 +148,14 @@ def test_verify_finds_a_rebate_that_was_passed_over_and_the_nightly_run_books_it
     assert found == ["seller s-1, 2026-03, KRW: lacks rebate -1200000, tax -120000"]
     assert office.operations.reconcile(KIM).tally.findings == 1
     assert booked(office) == [(3, 3, "s-1", "rebate", -1_200_000, -120_000)]
+
+
+def test_the_command_and_the_api_try_terms_by_fee(office_with, client, command, tmp_path):
+    office_with("", *BIG)
+    (file := tmp_path / "new.toml").write_text(PLAIN + TIER)
+    rebate = {"fee": "rebate", "amount": -1_200_000, "tax": -120_000, "before_loading": False}
+
+    printed = command("contracts", "correct", file, "--by-fee", "--format", "json").rows
+    answered = client.post("/v1/contracts/corrections/preview/file", content=file.read_bytes()).json()
+
+    assert printed == answered["fees"] == [{"seller_id": "s-1", "currency": "KRW", **rebate}]
