@@ -38,9 +38,13 @@ PAGES = {
     "/console/sellers": SELLER,
     f"/console/seller?id={SELLER}": "Upcoming payouts",
     f"/console/statement?seller={SELLER}&month=2026-04": SELLER,
+    f"/console/statement?seller={SELLER}&month=2026-03": "o-0",
+    f"/console/order/repayments?id={ORDER}": "Open a chargeback",
+    "/console/refunds": "Refunds",
+    "/console/chargebacks?all=true": "Chargebacks",
     "/console/payout-runs": "/console/payout-runs/R",
     "/console/payout-runs/{run}": SELLER,
-    "/console/payouts/{payout}": SELLER,
+    "/console/payouts/{payout}": "Total so far",
     "/console/adjustments": "a-1",
     "/console/proposals": "a-1",
     "/console/adjustment?id=a-1": "Approve",
@@ -58,18 +62,13 @@ PAGES = {
     "/console/uploads/orders": "Upload",
     "/metrics": "outbox_pending_count",
 }
-# These list a seller's sales, which are ten times as many, so they have no target.
-LISTS = {
-    f"/console/statement?seller={SELLER}&month=2026-03": ORDER,
-    "/console/payouts/{payout}?items=true": ORDER,
-}
 
 
 def run(bench: Bench) -> list[Result]:
     large, small = Sales(bench.scaled(1_000_000)), Sales(bench.scaled(100_000))
     results = []
     with _console_on(bench, large) as ours, _console_on(bench, small) as baseline:
-        for path, expected in (PAGES | LISTS).items():
+        for path, expected in PAGES.items():
             loads = [
                 partial(_timed_load, app, client, path.format(**ids), expected)
                 for app, client, ids in (ours, baseline)
@@ -77,9 +76,7 @@ def run(bench: Bench) -> list[Result]:
             after, before = interleaved(*loads, rounds=ROUNDS)
             name = f"{path}: {large.count:,} settlements beside {small.count:,}"
             figures = name, after * 1000, before * 1000
-            results.append(
-                Result.reported(*figures, "ms") if path in LISTS else Result.at_most(*figures, 2, "ms")
-            )
+            results.append(Result.at_most(*figures, 2, "ms"))
     return results
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Self
 
+UNUSUAL = "unusual"  # the code of a refusal that is a question: the person may say that they mean it
+
 
 class Phrase(str):
     """English text that keeps its template and parameters, so that it can be said in another language.

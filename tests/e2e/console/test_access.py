@@ -103,6 +103,7 @@ TABLE = [
         GET /console/seller/details /console/sellers/to-mend /console/overdue
         GET /console/filings /console/filings/marketplace
         GET /console/sellers /console/seller /console/statement
+        GET /console/refunds /console/chargebacks /console/order/repayments
         GET /console/payout-runs /console/payout-runs/{} /console/payouts/{}
         GET /console/proposals /console/proposals/{}
         GET /console/adjustments /console/adjustments/loads/{} /console/adjustment /console/corrections/{} /console/contracts
@@ -136,6 +137,8 @@ TABLE = [
         POST /console/month-end/reconcile /console/month-end/verify
         GET /console/order/amend /console/order/amend/item
         POST /console/order/amend/item /console/uploads/amendment/file
+        POST /console/order/refund /console/order/record-refund /console/order/chargeback
+        POST /console/order/close-chargeback
         POST /console/order/deliver /console/order/sandbox /console/payments/refund-account
         POST /console/adjustments/new /console/month-end/close
         POST /console/uploads/{}/file /console/seller/hold /console/seller/release

@@ -64,13 +64,19 @@ def test_reconciling_twice_takes_two_visits(app, visitor):
 
 
 def test_a_refused_form_keeps_what_was_typed_and_names_the_field(app, visitor):
-    finance, typed = visitor("finance-1"), {"reason": 'A "coupon" <x>', "debit": "write_offs"}
-    page = finance.open("discrepancies/1").submit("/resolve", **typed)
-    assert (page.status, page.notice) == (422, "Credit: Choose one from the list")
-    assert page.tree.xpath("//*[@aria-invalid]/@name") == ["credit"]
+    finance, typed = visitor("finance-1"), {"reason": 'A "coupon" <x>', "resolution": "loss"}
+    page = finance.open("discrepancies/1").submit("/resolve", **typed, seen="1")
+    assert (page.status, page.notice) == (
+        409,
+        "The difference has changed since you opened it; review it again",
+    )
     assert typed.items() <= dict(page.form("/resolve").fields).items()
 
-    page.submit("/resolve", credit="gateway_receivable")
+    page = page.submit("/resolve", reason=" ")
+    assert (page.status, page.notice) == (422, "Reason: Must not be empty")
+    assert page.tree.xpath("//*[@aria-invalid]/@name") == ["reason"]
+
+    page.submit("/resolve", **typed)
     assert value(app, "select reason from discrepancies where id = 1") == typed["reason"]
     assert value(app, "select amount from balances where account = 'write_offs'") == 3000
 

@@ -161,7 +161,8 @@ def test_a_sellers_money_has_its_currencys_decimals_and_its_due_dates(app, visit
     sell(app, *sales)
     page = visitor("viewer").open("seller", id="abroad")
     assert "Payable 1,120.05 USD" in page.text
-    assert "Due now, not sent yet 9.00 USD 23 Mar 2026 1,111.05 USD" in page.text
+    assert "Not being paid The seller has no bank details 9.00 USD" in page.text
+    assert "Falls due on 23 Mar 2026 The seller has no bank details 1,111.05 USD" in page.text
 
 
 def test_the_chosen_language_stays_and_times_are_the_businesss(visitor):

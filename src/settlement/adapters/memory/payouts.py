@@ -148,7 +148,7 @@ class MemoryRecordedSales(MemoryStore):
         lines = self.tables["lines"].get((target.order_id, target.seller_id), ())
         return target.line_id in lines if target.line_id else bool(lines)
 
-    def with_unsettled_refunds(self) -> list[SaleKey]:
+    def with_unsettled_refunds(self, only_reading: bool = False) -> list[SaleKey]:
         found = set()
         for beside, refunds in self.tables["refunds"].items():
             for refund, voided_at in refunds:

@@ -15,7 +15,7 @@ from settlement.domain.accounting.cover import Cover, Obligations, UnseenTransfe
 from settlement.domain.accounting.evidence import Activity, DayRange
 from settlement.domain.accounting.health import OperatingState
 from settlement.domain.accounting.invoices import Charged, Figures, Invoice
-from settlement.domain.accounting.statements import Ends, StatementLine, StatementParty, Subtotal
+from settlement.domain.accounting.statements import Ends, LinesPage, StatementLine, StatementParty, Subtotal
 from settlement.domain.calendar import BusinessCalendar
 from settlement.domain.reconciliation.bank_accounts import AccountHistory, AccountPosition
 from settlement.domain.reconciliation.coverage import Span
@@ -123,6 +123,11 @@ class StatementStore(Protocol):
 
     def lines(self, seller_id: str, currency: str, first: date, last: date) -> Iterable[StatementLine]: ...
 
+    def page(
+        self, seller_id: str, currency: str, first: date, last: date, number: int, size: int
+    ) -> LinesPage:
+        """Some of `lines`, in the same order."""
+
 
 class Sold(NamedTuple):
     """One row of a sale that is partly exempt, or the sum of rows that are wholly taxable or wholly exempt."""
@@ -201,6 +206,9 @@ class ExplanationStore(Protocol):
         """By kind of entry, largest first."""
 
     def items_of(self, payout_id: str, limit: int) -> Sequence[views.ClaimedItem]: ...
+
+    def page_of_items(self, payout_id: str, skip: int, limit: int) -> Sequence[views.ListedItem]:
+        """By due day, and then as they were booked."""
 
     def payout_events(self, payout_id: str) -> Sequence[views.Happening]: ...
 

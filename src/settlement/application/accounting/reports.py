@@ -59,6 +59,7 @@ def statements_of(
             subtotals=cache(partial(store.subtotals, seller_id, code, first, last)),
             month_end_fees=partial(store.month_end_fees, seller_id, code, first, last),
             lines=partial(store.lines, seller_id, code, first, last),
+            page=partial(store.page, seller_id, code, first, last),
         )
         for code, opening, closing in found
     ]

@@ -67,6 +67,13 @@ class AccountingService(Service[AccountingUnitOfWork]):
             return explain_payout(uow.explanations, payout_id, items)
 
     @requires(Permission.READ)
+    def payout_items(
+        self, who: Principal, payout_id: str, skip: int, limit: int
+    ) -> Sequence[views.ListedItem]:
+        with self._snapshot() as uow:
+            return uow.explanations.page_of_items(payout_id, skip, limit)
+
+    @requires(Permission.READ)
     def explain(self, who: Principal, id: str) -> list[views.Explanation]:
         """An order may have a payout's id, so there may be two."""
         found = []
@@ -266,4 +273,7 @@ class AccountingService(Service[AccountingUnitOfWork]):
         with self._snapshot() as uow:
             typed = [ScopedId(kind, text) for kind in (IdKind.SELLER, IdKind.ORDER) if text]
             spellings = dict.fromkeys([*resolve_ids(uow, typed).values(), *(id.id for id in typed)])
-            return list(dict.fromkeys(hit for spelling in spellings for hit in uow.overview.find(spelling)))
+            for tried in spellings, sorted({text.upper(), text.lower()} - spellings.keys()):
+                if hits := [hit for spelling in tried for hit in uow.overview.find(spelling)]:
+                    return list(dict.fromkeys(hits))
+            return []

@@ -54,6 +54,14 @@ class ClaimedItem(NamedTuple):
     amount: int
 
 
+class ListedItem(NamedTuple):
+    kind: str
+    order_id: str | None
+    due_on: date
+    amount: int
+    so_far: int  # with all the items before it
+
+
 class Explanation(NamedTuple):
     kind: Literal["order", "payout"]
     id: str
@@ -225,3 +233,4 @@ class Hit(NamedTuple):
     matched: str  # what kind of id it was
     page: str
     id: str
+    name: str | None = None  # a seller's

@@ -38,7 +38,14 @@ class AdjustmentService(Service[AdjustmentsUnitOfWork]):
     _approval_rule: ApprovalRule
 
     @requires(Permission.ACCOUNT)
-    def propose(self, who: Principal, adjustment: Adjustment, confirm_new_ids: bool = False) -> None:
+    def propose(
+        self, who: Principal, adjustment: Adjustment, confirm_new_ids: bool = False, *, ask: bool = False
+    ) -> None:
+        """With `ask`, one that looks like a slip is refused as unusual."""
+        if ask:
+            with self._snapshot() as uow:
+                balances = uow.ledger.balances([resolve_id(uow, IdKind.SELLER, adjustment.seller_id)])
+            adjustment.check_usual({balance.currency for balance in balances})
         transact(
             self._begin, proposing.propose_adjustment, adjustment, who.name, confirm_new_ids=confirm_new_ids
         )

@@ -7,7 +7,13 @@ from settlement.application.checkout.inventory import InventoryUnitOfWork
 from settlement.application.checkout.orders.ports import OrderStore, OrdersUnitOfWork
 from settlement.application.checkout.payments.ports import PaymentsUnitOfWork
 from settlement.application.checkout.reported_chargebacks import ChargebackUnitOfWork
-from settlement.application.checkout.views import ChargebackRow, SandboxCharge, TimelineStep, Unresolved
+from settlement.application.checkout.views import (
+    ChargebackRow,
+    RefundRow,
+    SandboxCharge,
+    TimelineStep,
+    Unresolved,
+)
 from settlement.domain.checkout.stock import Level
 
 
@@ -22,7 +28,12 @@ class SagaReports(Protocol):
 
     def levels(self, after: str, limit: int = ...) -> list[Level]: ...
 
-    def chargebacks(self, after: tuple[str, str], limit: int = ...) -> list[ChargebackRow]: ...
+    def chargebacks(
+        self, after: tuple[str, str], limit: int = ..., order_id: str = ..., status: str = ...
+    ) -> list[ChargebackRow]: ...
+
+    def refunds(self, after: Sequence[str], limit: int, order_id: str) -> list[RefundRow]:
+        """Of our checkout's orders and of reported sales, in key order."""
 
 
 class CheckoutUnitOfWork(

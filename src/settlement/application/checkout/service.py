@@ -21,6 +21,7 @@ from settlement.application.checkout.views import (
     ChargebackRow,
     OrderHistory,
     OrderState,
+    RefundRow,
     RepaymentState,
     SandboxCharge,
     SandboxMove,
@@ -183,6 +184,20 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
             return order.currency if order else reported_chargebacks.currency_of(uow, id)
 
     @requires(Permission.READ)
+    def chargebacks(
+        self, who: Principal, after: tuple[str, str], limit: int, order_id: str = "", status: str = ""
+    ) -> list[ChargebackRow]:
+        order_id = self._stored(IdKind.ORDER, order_id)
+        return self._read(lambda uow: uow.saga_reports.chargebacks(after, limit, order_id, status))
+
+    @requires(Permission.READ)
+    def refunds(
+        self, who: Principal, after: Sequence[str], limit: int, order_id: str = ""
+    ) -> list[RefundRow]:
+        order_id = self._stored(IdKind.ORDER, order_id)
+        return self._read(lambda uow: uow.saga_reports.refunds(after, limit, order_id))
+
+    @requires(Permission.READ)
     def all_chargebacks(self, who: Principal) -> Iterator[ChargebackRow]:
         with self._snapshot() as uow:
             yield from every_row(
@@ -243,6 +258,18 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
     ) -> Payment:
         transact(self._begin, resolving.resolve_payment, id, charged, who.name, reason, version)
         return self.payment(who, id)
+
+    @requires(Permission.OPERATE)
+    def resolve_other_amount(
+        self, who: Principal, id: str, held: int, reason: str, version: int | None
+    ) -> Payment:
+        transact(self._begin, resolving.resolve_other_amount, id, held, who.name, reason, version)
+        return self.payment(who, id)
+
+    @requires(Permission.READ)
+    def with_other_figures(self, who: Principal, attempt_ids: Sequence[str]) -> set[str]:
+        payments = self._read(lambda uow: uow.payments.read(attempt_ids))
+        return {id for id, payment in payments.items() if payment.may_hold_another_amount}
 
     @requires(Permission.OPERATE)
     def resolve_refund(

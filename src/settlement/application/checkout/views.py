@@ -76,6 +76,21 @@ class ChargebackRow(NamedTuple):
     won_at: datetime | None
 
 
+class RefundRow(NamedTuple):
+    order_id: str
+    seller_id: str  # empty for our checkout's, which may span lines
+    line_id: str
+    refund_id: str
+    status: str
+    amount: int  # what the buyer gets or, of a reported sale, the amount before discounts
+    currency: str
+    at: datetime
+
+    @property
+    def key(self) -> tuple[str, str, str, str]:
+        return self.order_id, self.seller_id, self.line_id, self.refund_id
+
+
 class SandboxCharge(NamedTuple):
     order_id: str
     attempt_id: str

@@ -25,14 +25,14 @@ class DeadLetterQueue(Generic[U]):
     _consumers: Sequence[Consumer[U]]
     _approval: ApprovalRule
 
-    def retry(self, id: int, actor: str, *, confirm_new_ids: bool = False) -> None:
-        """If it fails again, the letter stays open and the error is raised."""
+    def retry(self, id: int, actor: str, *, confirm_new_ids: bool = False) -> bool:
+        """False if it was retried before. If it fails again, the letter stays open and the error is raised."""
 
-        def work(uow: U) -> None:
+        def work(uow: U) -> bool:
             if letter := _close(uow, id, "retried", actor, ""):
                 if letter.parked.outbox_id is not None:
                     uow.outbox.revive(letter.parked.outbox_id)
-                    return
+                    return True
                 # Past the inbox, which may hold this id for a twin with other figures.
                 (consumer,) = (each for each in self._consumers if each.name == letter.parked.source)
                 event = self._codec.decode(letter.parked.message)
@@ -40,16 +40,18 @@ class DeadLetterQueue(Generic[U]):
                     consumer.handle_as_new(uow, event, actor)
                 else:
                     consumer.handle(uow, [event])
+            return letter is not None
 
-        transact(self._begin, work)
+        return transact(self._begin, work)
 
-    def discard(self, id: int, discarding: Discarding, correction: LetterCorrection | None = None) -> None:
+    def discard(self, id: int, discarding: Discarding, correction: LetterCorrection | None = None) -> bool:
+        """False if it was discarded before."""
         check_reason(discarding.reason)
         touched = (correction.debit, correction.credit) if correction else ()
         if Account.SELLER_PAYABLE in touched and not self._approval.one_person_allowed:
             raise Invalid("account", "changing a seller's balance takes a second person: use an adjustment")
 
-        def work(uow: U) -> None:
+        def work(uow: U) -> bool:
             if letter := _close(uow, id, "discarded", discarding.actor, discarding.reason):
                 if letter.parked.outbox_id is not None:
                     uow.outbox.discard(letter.parked.outbox_id)
@@ -65,8 +67,13 @@ class DeadLetterQueue(Generic[U]):
                     code="discarded_uncorrected",
                     id=id,
                 )
+            return letter is not None
 
-        transact(self._begin, work)
+        return transact(self._begin, work)
+
+    def discarding_voids(self, letter: DeadLetter) -> bool:
+        """Otherwise only the message is dropped."""
+        return bool(self._readable(letter)) and any(each.give_up for each in self._meant_for(letter))
 
     def _readable(self, letter: DeadLetter) -> Event | None:
         try:

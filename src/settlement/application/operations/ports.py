@@ -29,7 +29,7 @@ class VerificationLog(Protocol):
 
 class AuditTrail(Protocol):
     def latest(self, actor: str, subject: str, automatic: bool, before: int, limit: int) -> list[AuditRecord]:
-        """What the service did by itself is listed for a subject, or with `automatic` and no actor."""
+        """What the service did by itself is listed for a subject, for its own name, or with `automatic`."""
 
 
 class Encryption(Protocol):

@@ -133,17 +133,23 @@ class OperationsService(Service[OperationsUnitOfWork]):
                 return _view_of(letter)
         raise no_such_letter(id)
 
+    @requires(Permission.READ)
+    def discarding_voids(self, who: Principal, id: int) -> bool:
+        with self._snapshot() as uow:
+            letter = uow.dead_letters.get(id)
+        return letter is not None and self._dead_letters().discarding_voids(letter)
+
     @requires(Permission.OPERATE)
-    def retry(self, who: Principal, id: int, confirm_new_ids: bool = False) -> None:
-        self._dead_letters().retry(id, who.name, confirm_new_ids=confirm_new_ids)
+    def retry(self, who: Principal, id: int, confirm_new_ids: bool = False) -> bool:
+        return self._dead_letters().retry(id, who.name, confirm_new_ids=confirm_new_ids)
 
     @requires(Permission.OPERATE)
     def discard(
         self, who: Principal, id: int, reason: str, reverse: bool, correction: LetterCorrection | None = None
-    ) -> None:
+    ) -> bool:
         if correction:
             who.require(Permission.ACCOUNT)
-        self._dead_letters().discard(id, Discarding(who.name, reason, reverse), correction)
+        return self._dead_letters().discard(id, Discarding(who.name, reason, reverse), correction)
 
     @requires(Permission.OPERATE)
     def replay(

@@ -45,6 +45,8 @@ def mark_run_paid(
             run=run_id,
             count=len(ids),
         )
+    if ids:
+        uow.audit.write(actor, "payout_run.paid", f"payout_run/{run_id}", details={"payouts": len(ids)})
     return mark_paid(uow, ids, actor)
 
 

@@ -45,7 +45,9 @@ def why_nothing_is_sent(uow: U, evidence: PayoutEvidence[U]) -> Conflict | None:
     return None
 
 
-def find_blocks(uow: U, evidence: PayoutEvidence[U], policy: PayoutPolicy) -> PayoutBlocks:
+def find_blocks(
+    uow: U, evidence: PayoutEvidence[U], policy: PayoutPolicy, only_reading: bool = False
+) -> PayoutBlocks:
     """Ask before summing up items: a refund that is settled in between then counts in one or both."""
     too_large = {
         (seller_id, currency): amount
@@ -54,7 +56,7 @@ def find_blocks(uow: U, evidence: PayoutEvidence[U], policy: PayoutPolicy) -> Pa
     }
     return PayoutBlocks(
         uow.holds.active(),
-        {sale.seller_id: sale for sale in uow.recorded_sales.with_unsettled_refunds()},
+        {sale.seller_id: sale for sale in uow.recorded_sales.with_unsettled_refunds(only_reading)},
         too_large,
         frozenset(evidence.disputed_orders(uow)),
         evidence.held_by_bank(uow),

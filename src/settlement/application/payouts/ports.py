@@ -11,6 +11,7 @@ from settlement.application.ports.rail import BankFile, ResultRow
 from settlement.application.ports.tax_details import TaxDetailsStore
 from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.domain.payouts.deadline import Deadline, Unpaid
+from settlement.domain.payouts.outlook import Owing
 from settlement.domain.payouts.payouts import LeftOut, Payout, PayoutRun, RunSummary
 from settlement.domain.payouts.rules import Payee, Portion
 from settlement.domain.payouts.sellers import Hold, HoldTarget, Seller, SellerFileRow
@@ -123,7 +124,7 @@ class RecordedSales(Protocol):
     def include(self, target: HoldTarget) -> bool:
         """Whether the seller has a sale in the target's order, and on its line if it names one."""
 
-    def with_unsettled_refunds(self) -> list[SaleKey]:
+    def with_unsettled_refunds(self, only_reading: bool = False) -> list[SaleKey]:
         """Where a refund is neither settled nor void, and may be meant for a settled sale.
 
         That is its own line's sale or, if that line has none, any of the seller's in the order.
@@ -149,6 +150,14 @@ class PayoutReports(Protocol):
         """Of each seller, with or without details on file."""
 
     def activity(self, seller_id: str, limit: int) -> SellerActivity: ...
+
+    def owing_for(self, order_ids: Collection[str], seller_id: str | None) -> list[Owing]:
+        """At least one for each sale, in the order of `order_ids`."""
+
+    def unsent(self, seller_ids: Collection[str], held_orders: Collection[HoldTarget]) -> list[Owing]:
+        """Every item that is in no sent payout. Only those of held orders name their sale."""
+
+    def unsent_runs_after(self, day: date) -> list[str]: ...
 
     def runs(self, limit: int, *, run_id: str | None = None, before: str | None = None) -> list[RunSummary]:
         """The latest first."""

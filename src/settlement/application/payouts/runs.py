@@ -92,6 +92,8 @@ def cancel_run(
         run.check_version(version)
     if unsent and seen:
         min(unsent, key=lambda payout: payout.status is not PayoutStatus.DRAFT).check_status(seen)
+    if unsent:
+        uow.audit.write(actor, "payout_run.cancelled", f"payout_run/{run_id}", reason)
     return void_payouts(uow, dict.fromkeys(unsent, reason), actor)
 
 

@@ -52,7 +52,13 @@ def transfer_of(payout: Payout) -> Transfer:
 
 
 def commit_run(
-    uow: U, run_id: str, rail: Rail, actor: str, evidence: PayoutEvidence[U], policy: PayoutPolicy
+    uow: U,
+    run_id: str,
+    rail: Rail,
+    actor: str,
+    evidence: PayoutEvidence[U],
+    policy: PayoutPolicy,
+    file_again: bool = True,
 ) -> Sending:
     locked = run, payouts, _ = lock_run(uow, run_id)
     by_file = isinstance(rail, FileRail)
@@ -67,7 +73,7 @@ def commit_run(
                 first=run.rail,
                 rail=rail.name,
             )
-        file = None if is_answered(payouts) else uow.payout_runs.file_of(run_id)
+        file = uow.payout_runs.file_of(run_id) if file_again and not is_answered(payouts) else None
         if file:
             uow.audit.write(actor, "payout_run.exported_again", f"payout_run/{run_id}")
         return Sending(run, payouts, file, repeated=True, by_file=by_file)

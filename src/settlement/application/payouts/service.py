@@ -10,9 +10,10 @@ from pathlib import Path
 
 from settlement.application.clock_check import check_clock
 from settlement.application.errors import Unavailable
-from settlement.application.ids import resolve_id
+from settlement.application.ids import resolve_id, resolve_ids
 from settlement.application.payouts import outcomes, sellers
 from settlement.application.payouts.drafting import Draft, draft_runs
+from settlement.application.payouts.outlook import Prospects, find_prospects
 from settlement.application.payouts.overdue import find_overdue
 from settlement.application.payouts.policy import PayoutPolicy, U, find_blocks
 from settlement.application.payouts.ports import Earnings, PayoutEvidence, PayoutFiles, PayoutsUnitOfWork
@@ -35,11 +36,10 @@ from settlement.application.scheduling import Daily, Every, Job
 from settlement.application.service import Service, requires
 from settlement.application.transactions import BATCH_SIZE, batches, every_row, isolating_failures, transact
 from settlement.domain.access import SCHEDULER, Permission, Principal
-from settlement.domain.approval import same_person
 from settlement.domain.calendar import MAX_CLOCK_SKEW_MINUTES
 from settlement.domain.errors import Conflict, Invalid, NotFound, Phrase
 from settlement.domain.fields import check_day
-from settlement.domain.ids import IdKind
+from settlement.domain.ids import IdKind, ScopedId
 from settlement.domain.payouts.deadline import CountedFrom, Deadline
 from settlement.domain.payouts.payouts import (
     UNKNOWN_RAIL,
@@ -47,6 +47,7 @@ from settlement.domain.payouts.payouts import (
     Payout,
     PayoutStatus,
     RunSummary,
+    check_not_far_ahead,
 )
 from settlement.domain.payouts.sellers import Hold, HoldTarget, Seller, SellerFileRow
 from settlement.domain.secrecy import kept_file_name
@@ -102,9 +103,11 @@ class PayoutService(Service[U]):
         return transact(self._begin, sellers.release_hold, target, reason, who.name, id)
 
     @requires(Permission.ACCOUNT)
-    def draft(self, who: Principal, day: date) -> Draft:
-        """Claim what is due by `day` and is in no other payout. Drafting again claims only what is new."""
+    def draft(self, who: Principal, day: date, *, ask: bool = False) -> Draft:
+        """Claim what is due by `day` and is in no other payout. With `ask`, a far day is refused as unusual."""
         check_day("date", day)
+        if ask:
+            check_not_far_ahead(day, self.clock.today())
         transact(self._begin, check_clock)
         while transact(self._begin, self.earnings.release_reserves, day, who.name):
             pass
@@ -132,7 +135,9 @@ class PayoutService(Service[U]):
         return transact(self._begin, cancel_run, run_id, who.name, reason, version, seen)
 
     @requires(Permission.ACCOUNT)
-    def send(self, who: Principal, run_id: str, rail_name: str | None = None) -> Sending:
+    def send(
+        self, who: Principal, run_id: str, rail_name: str | None = None, *, file_again: bool = True
+    ) -> Sending:
         """Commit the run, and give its file or hand it to the rail. Repeating it pays nobody twice."""
         transact(self._begin, check_clock)
         run = transact(self._begin, find_run, run_id)
@@ -150,7 +155,9 @@ class PayoutService(Service[U]):
         if not rail_name:
             raise Invalid("rail", "name one", code="rail_not_named")
         rail = self.rails.named(rail_name)
-        sending = transact(self._begin, commit_run, run_id, rail, who.name, self.evidence, self.policy)
+        sending = transact(
+            self._begin, commit_run, run_id, rail, who.name, self.evidence, self.policy, file_again
+        )
         if not isinstance(rail, ApiRail):
             return sending
         try:
@@ -259,6 +266,22 @@ class PayoutService(Service[U]):
             return SellerOverview(id, details, balances, held, uow.payout_reports.activity(id, latest))
 
     @requires(Permission.READ)
+    def prospects(
+        self, who: Principal, order_ids: Collection[str], seller_id: str | None = None
+    ) -> Prospects:
+        """When each sale of these orders is paid, or why not. With `seller_id`, only that seller's."""
+        with self._snapshot() as uow:
+            orders = resolve_ids(uow, (ScopedId(IdKind.ORDER, id) for id in order_ids)).values()
+            seller_id = resolve_id(uow, IdKind.SELLER, seller_id)
+            return find_prospects(uow, self.evidence, self.policy, orders, seller_id)
+
+    @requires(Permission.READ)
+    def runs_ahead(self, who: Principal, day: date) -> list[RunSummary]:
+        """The unsent runs for later days. They hold items that a draft for `day` cannot take."""
+        with self._snapshot() as uow:
+            return [_summary(uow, run_id) for run_id in uow.payout_reports.unsent_runs_after(day)]
+
+    @requires(Permission.READ)
     def list_holds(self, who: Principal) -> list[Hold]:
         with self._snapshot() as uow:
             return list(uow.holds.active().values())
@@ -279,15 +302,18 @@ class PayoutService(Service[U]):
             summary, reports = _summary(uow, run_id), uow.payout_reports
             payouts = reports.payouts(after, limit, run_id=run_id)
             may_approve = PayoutStatus.DRAFT in summary.counts and who.may(Permission.ACCOUNT)
-            rails = [] if summary.run.sandbox else list(self.rails.names())
+            rails = [] if summary.run.sandbox else list(filter(self._is_set_up, self.rails.names()))
+            changed = reports.changed_accounts(run_id) if may_approve else []
+            allows = partial(self.policy.approval.allows, approver=who.name)
             return RunReview(
                 summary,
                 payouts,
                 uow.sellers.get([payout.seller_id for payout in payouts]),
-                changed_accounts=reports.changed_accounts(run_id) if may_approve else [],
+                changed_accounts=changed,
                 has_file=reports.has_file(run_id) and not reports.is_answered(run_id),
-                is_own=same_person(summary.run.drafted_by, who.name)
-                and not self.policy.approval.one_person_allowed,
+                is_own=not all(
+                    map(allows, {summary.run.drafted_by, *(c.account_changed_by for c in changed)})
+                ),
                 rails=[*rails, SANDBOX_RAIL] if summary.run.sandbox or self.policy.rehearsal else rails,
                 usual_rail=self.usual_rail or "",
             )
@@ -333,6 +359,13 @@ class PayoutService(Service[U]):
         for name in transact(self._begin, lambda uow: uow.pending_transfers.rails()):
             if isinstance(rail := self.rails.named(name), ApiRail):
                 self._poll(rail)
+
+    def _is_set_up(self, rail_name: str) -> bool:
+        try:
+            self.rails.named(rail_name)
+        except Invalid:
+            return False
+        return True
 
     def _poll(self, rail: ApiRail) -> None:
         poller = TransferPoller(self._begin, self.clock, rail, self.evidence, self.alarms, self.policy.lease)

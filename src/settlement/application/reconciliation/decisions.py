@@ -21,9 +21,7 @@ from settlement.domain.reconciliation.discrepancies import (
     RECORDED,
     CorrectingAccounts,
     Discrepancy,
-    DiscrepancyKind,
     DiscrepancyStatus,
-    DiscrepancySubject,
 )
 from settlement.domain.reconciliation.transfers import OpenLine, free_transfer, unmatched
 
@@ -71,8 +69,7 @@ class Decisions(Generic[U]):
         """Count the gateway's lines towards this order. If the amounts then differ, that is a new discrepancy."""
         check_id("to", order_id)
         if found := self._still_open(id, DiscrepancyStatus.MATCHED, reason):
-            of_an_order = found.subject in (DiscrepancySubject.CHARGE, DiscrepancySubject.REFUND)
-            if not of_an_order or found.kind is not DiscrepancyKind.MISSING_HERE or found.our_evidence:
+            if not found.is_matchable:
                 raise Conflict(
                     "discrepancy {id} is not a gateway's charge or refund of an order that we lack",
                     code="not_an_unknown_order",

@@ -16,6 +16,7 @@ from settlement.application.ports.gateway import GatewayRecords
 from settlement.application.ports.monitor import Alarms
 from settlement.application.reconciliation import bank_booking, bank_statements, gateway
 from settlement.application.reconciliation.bank_statements import BankPolicy
+from settlement.application.reconciliation.candidates import candidates_for
 from settlement.application.reconciliation.decisions import Decisions, Shares, find
 from settlement.application.reconciliation.gateway import GatewayPolicy
 from settlement.application.reconciliation.ports import ReconciliationFiles, ReconcilingUnitOfWork, U
@@ -23,6 +24,7 @@ from settlement.application.reconciliation.views import (
     GatewayReport,
     ImportedReport,
     ImportedStatements,
+    Matched,
     UnexplainedLine,
 )
 from settlement.application.reconciliation.withdrawing import find_import
@@ -41,6 +43,7 @@ from settlement.domain.reconciliation.discrepancies import (
     DiscrepancyChanges,
     DiscrepancySource,
     Disowned,
+    Evidence,
     Selection,
 )
 from settlement.domain.reconciliation.shadow import Comparison
@@ -174,12 +177,26 @@ class ReconciliationService(Service[U]):
 
     @requires(Permission.ACCOUNT)
     def match(self, who: Principal, id: int, to: str, reason: str, override: bool = False) -> Discrepancy:
-        def work(uow: U) -> Discrepancy:
+        return self.match_by_hand(who, id, to, reason, override).closed
+
+    @requires(Permission.ACCOUNT)
+    def match_by_hand(self, who: Principal, id: int, to: str, reason: str, override: bool = False) -> Matched:
+        def work(uow: U) -> Matched:
+            uow.discrepancies.lock()
+            before = {each.id: each for each in uow.discrepancies.each(Selection())}
             if find(uow, id).source is DiscrepancySource.GATEWAY:
                 self._decisions(uow, who).match_with_order(id, to, reason, self.gateway_policy)
             else:
                 self._decisions(uow, who).match_with_transfer(id, to, reason, override)
-            return find(uow, id)
+            still_open = uow.discrepancies.each(Selection())
+            left = [
+                it for it in still_open if it.id not in before or it.difference != before[it.id].difference
+            ]
+            closed = find(uow, id)
+            short = [
+                it.difference for it in before.values() if (it.order_id, it.subject) == (to, closed.subject)
+            ]
+            return Matched(closed, left, max(closed.difference + short[0], 0) if short and not left else 0)
 
         return self._write(work)
 
@@ -260,6 +277,15 @@ class ReconciliationService(Service[U]):
     @requires(Permission.READ)
     def suggestions(self, who: Principal) -> list[Discrepancy]:
         return self._read(lambda uow: uow.discrepancies.suggestions())
+
+    @requires(Permission.READ)
+    def candidates(self, who: Principal, id: int) -> list[Evidence]:
+        return self._read(lambda uow: candidates_for(uow, find(uow, id)))
+
+    @requires(Permission.READ)
+    def may_call_not_ours(self, who: Principal, id: int) -> bool:
+        first = self.disowned(who, id)
+        return first is None or self._bank_policy.approval.allows(first.said_by, who.name)
 
     @requires(Permission.READ)
     def disowned(self, who: Principal, id: int) -> Disowned | None:

@@ -8,7 +8,7 @@ from settlement.domain.reconciliation.bank_bookings import LineBooking
 from settlement.domain.reconciliation.bank_findings import BankFindings
 from settlement.domain.reconciliation.bank_matching import Match
 from settlement.domain.reconciliation.coverage import Span
-from settlement.domain.reconciliation.discrepancies import DiscrepancyChanges
+from settlement.domain.reconciliation.discrepancies import Discrepancy, DiscrepancyChanges
 from settlement.domain.reconciliation.gateway_accounts import Issuer
 from settlement.domain.reconciliation.gateway_lines import GatewayLine, IssuedLines
 from settlement.domain.reconciliation.reports import ReportTotals
@@ -71,6 +71,14 @@ class ImportedStatements(NamedTuple):
         """None if no statement states its balances."""
         verdicts = [statement.balances for statement in self.statements if statement.balances is not None]
         return all(verdicts) if verdicts else None
+
+
+class Matched(NamedTuple):
+    closed: Discrepancy
+    left: Sequence[Discrepancy]  # that the match has opened or changed
+    awaited: int = (
+        0  # how much more the order is now charged than was short of it, while its sales may yet come
+    )
 
 
 class UnexplainedLine(NamedTuple):

@@ -29,6 +29,7 @@ from settlement.domain.settling.sales import (
     Sale,
     SaleKey,
     SaleOrRefund,
+    changed_fields,
     check_happened,
     differences,
     under_rule,
@@ -201,7 +202,7 @@ def _record_sales(
             if (earlier := recorded[sale.key].sale) != sale:
                 if sale in versions():
                     continue
-                how = differences(earlier, sale)
+                how = differences(earlier, sale, uow.clock.zone)
                 refusals[position] = Conflict(
                     "the sale ({sale}) is already recorded with {how}",
                     code="sale_differs",
@@ -293,7 +294,7 @@ def _record_refunds(
         try:
             if earlier := known.match(sent[position]):
                 repeated.append(ItemKey.of(earlier))
-                if how := differences(earlier, refund):
+                if how := differences(earlier, refund, uow.clock.zone):
                     spellings = product((refund, as_named[position]), (earlier.line_id, UNNAMED_LINE))
                     if any(replace(each, line_id=line) in versions() for each, line in spellings):
                         continue
@@ -365,7 +366,7 @@ class RefundIndex:
         by_line = self._by_line[refund.order_id, refund.seller_id, refund.refund_id]
         if refund.line_id != UNNAMED_LINE:
             return by_line.get(refund.line_id) or by_line.get(UNNAMED_LINE)
-        alike = (other for other in by_line.values() if not differences(other, refund))
+        alike = (other for other in by_line.values() if not changed_fields(other, refund))
         return by_line.get(UNNAMED_LINE) or next(alike, None) or next(iter(by_line.values()), None)
 
 

@@ -132,7 +132,7 @@ def _find_lines(uow: SettlingUnitOfWork, unnamed: list[Refund]) -> tuple[list[Re
     for refund in unnamed:
         found = lines.get(refund.key, [])
         twin = named.match(refund)
-        if twin and (how := differences(twin, refund)):
+        if twin and (how := differences(twin, refund, uow.clock.zone)):
             waits.append(
                 Wait(refund.key, refund.refund_id, Phrase("it is also recorded with {how}", how=how))
             )

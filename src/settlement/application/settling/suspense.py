@@ -11,7 +11,7 @@ from settlement.application.transactions import BATCH_SIZE, transact
 from settlement.domain.errors import Conflict, NotFound, Phrase
 from settlement.domain.fields import check_reason
 from settlement.domain.ids import IdKind
-from settlement.domain.settling.sales import Refund, Sale, SaleKey, SaleOrRefund, differences
+from settlement.domain.settling.sales import Refund, Sale, SaleKey, SaleOrRefund, changed_fields
 from settlement.domain.settling.settlements import SettlementKind
 
 
@@ -63,7 +63,7 @@ def void_if_recorded(uow: SettlingUnitOfWork, item: SaleOrRefund, discarding: Di
     """A report that contradicts the recorded one is just dropped: the recorded one stands."""
     if isinstance(item, Refund):
         recorded = RefundIndex(refund for refund, _ in uow.refunds.with_ids_of([item])).match(item)
-        if recorded is None or differences(recorded, item):
+        if recorded is None or changed_fields(recorded, item):
             return
         item = recorded
     history = uow.sales.lock([item.key]).get(item.key)

@@ -55,7 +55,7 @@ def money_checks(
         gateway,
         bank,
         _discrepancies(state, worst([gateway.verdict, bank.verdict])),
-        _reconciled(state, now),
+        reconciled_check(state, now),
         _verified(state, now),
         fails_if("no_dead_letters", Phrase("retry or discard each one") if state.dead_letters else ""),
         fails_if("payments_resolved", Phrase("check the gateway's own records") if state.unresolved else ""),
@@ -95,7 +95,7 @@ def _discrepancies(state: OperatingState, compared: Verdict) -> CheckResult:
     )
 
 
-def _reconciled(state: OperatingState, now: datetime) -> CheckResult:
+def reconciled_check(state: OperatingState, now: datetime) -> CheckResult:
     name = "reconciled"
     if state.failed_jobs:
         return fails_if(name, Phrase("a daily job failed"))

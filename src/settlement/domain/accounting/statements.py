@@ -75,6 +75,21 @@ class Ends(NamedTuple):
     closing: Standing
 
 
+class LinesPage(NamedTuple):
+    """One order's lines of one instant are never split between pages."""
+
+    lines: Sequence[StatementLine]
+    before: Standing  # what the lines of earlier pages have added
+    paid: int  # what the payouts of all pages have added, with their withholding
+    has_more: bool
+
+    def running(self, opening: Standing) -> Iterator[tuple[StatementLine, Standing]]:
+        standing = Standing(opening.payable + self.before.payable, opening.reserve + self.before.reserve)
+        for line in self.lines:
+            standing = standing.after(line.movement)
+            yield line, standing
+
+
 class Letterhead(NamedTuple):
     issuer: str | None
     today: date
@@ -95,6 +110,7 @@ class SellerStatement:
     subtotals: Callable[[], list[Subtotal]]
     lines: Callable[[], Iterable[StatementLine]]
     month_end_fees: Callable[[], list[MonthEndFee]]
+    page: Callable[[int, int], LinesPage]  # by its number, from 1, and its size
 
     def columns_in_use(self) -> list[str]:
         used = [subtotal.columns_in_use for subtotal in self.subtotals()]

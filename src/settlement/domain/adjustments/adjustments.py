@@ -1,12 +1,13 @@
 """A charge or a credit to a seller that is no part of a sale's split."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
 from fractions import Fraction
 
-from settlement.domain.errors import Conflict, Invalid
+from settlement.domain.errors import UNUSUAL, Conflict, Invalid, Phrase, joined
 from settlement.domain.events import key_of
 from settlement.domain.fields import check_amount, check_day, check_id, check_reason
 from settlement.domain.ledger import NO_SELLER, Account, Entry, Posting, without_zeros
@@ -101,6 +102,27 @@ class Adjustment:
     def seller_amount(self) -> int:
         """What it adds to the seller's balance."""
         return sum(self.net_and_tax) * (1 if self.direction is Direction.CREDIT else -1)
+
+    def check_usual(self, currencies: Collection[str]) -> None:
+        """`currencies` are those of the seller's balances."""
+        doubts = []
+        either_way = self.type in (AdjustmentType.OPENING, AdjustmentType.OTHER)
+        if not either_way and self.direction is not usual_direction(self.type):
+            doubts.append(
+                Phrase("this type is usually a charge, but here the seller is paid more")
+                if self.direction is Direction.CREDIT
+                else Phrase("this type is usually a credit, but here the seller is paid less")
+            )
+        if currencies and self.currency not in currencies:
+            doubts.append(
+                Phrase(
+                    "the seller's balance is in {theirs}, and an amount in {currency} is never set against it",
+                    theirs=", ".join(sorted(currencies)),
+                    currency=self.currency,
+                )
+            )
+        if doubts:
+            raise Conflict(joined("; ", doubts), code=UNUSUAL)
 
     def check_date(self, first_open: date, today: date) -> None:
         if self.occurred_on and self.occurred_on > today:

@@ -131,6 +131,10 @@ class Payment(GatewayOperation):
         return self.virtual_account is not None or self.method is MethodType.VIRTUAL_ACCOUNT
 
     @property
+    def may_hold_another_amount(self) -> bool:
+        return self.mismatched and self.approved_at is None
+
+    @property
     def awaits_buyer(self) -> bool:
         return self.open_to_buyer and self.unresolved
 

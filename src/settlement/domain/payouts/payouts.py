@@ -6,7 +6,7 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from settlement.domain.errors import Conflict, Phrase
+from settlement.domain.errors import UNUSUAL, Conflict, Phrase
 from settlement.domain.events import Event, key_of, new_event
 from settlement.domain.ledger import Account, Entry, Posting, without_zeros
 from settlement.domain.payouts.sellers import BankAccount
@@ -55,12 +55,24 @@ _BECOMES = {
 FIRST_VERSION = 1
 # Why one that was recorded from a debit is returned when that is undone.
 NEVER_MADE = Phrase("it was recorded from a debit by mistake, and was never made")
+USUAL_DAYS_AHEAD = 7
 UNKNOWN_RAIL = "unknown"  # of a run that the bank made, and that a restored backup had as unsent or lacked
 
 
 def is_answered(payouts: Collection["Payout"]) -> bool:
     """Whether the bank may have had a run. Its file is then given out no more: it could only pay twice."""
     return any(payout.status in MARKED or payout.unmarked for payout in payouts)
+
+
+def check_not_far_ahead(day: date, today: date) -> None:
+    if (days := (day - today).days) > USUAL_DAYS_AHEAD:
+        raise Conflict(
+            "{day} is {days:,} days away. A run for it takes all that is due by then, today's items too, "
+            "releases the reserves that end by then, and cannot be sent before that day",
+            code=UNUSUAL,
+            day=day,
+            days=days,
+        )
 
 
 class PayoutRun(NamedTuple):

@@ -154,6 +154,13 @@ class Discrepancy(Mismatch):
             )
 
     @property
+    def is_matchable(self) -> bool:
+        if self.source is DiscrepancySource.BANK:
+            return self.subject is not DiscrepancySubject.STATEMENT
+        of_an_order = self.subject in (DiscrepancySubject.CHARGE, DiscrepancySubject.REFUND)
+        return of_an_order and self.kind is DiscrepancyKind.MISSING_HERE and not self.our_evidence
+
+    @property
     def is_decided(self) -> bool:
         return self.status in (DiscrepancyStatus.RESOLVED, DiscrepancyStatus.MATCHED)
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from datetime import datetime
+from datetime import datetime, tzinfo
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from settlement.domain.errors import Invalid
+from settlement.domain.errors import Invalid, Phrase, joined
 from settlement.domain.events import key_of
 from settlement.domain.fields import (
     check_id,
@@ -164,9 +164,23 @@ def changed_fields(recorded: SaleOrRefund, sent: SaleOrRefund) -> list[str]:
     ]
 
 
-def differences(recorded: SaleOrRefund, sent: SaleOrRefund) -> str:
+def differences(recorded: SaleOrRefund, sent: SaleOrRefund, zone: tzinfo) -> str:
     """Say how two reports of one sale or refund disagree; empty if they agree."""
-    return ", ".join(
-        f"{name} {getattr(recorded, name)} (now {getattr(sent, name)})"
-        for name in changed_fields(recorded, sent)
+
+    def shown(value: object) -> object:
+        if isinstance(value, datetime):
+            return value.astimezone(zone).isoformat(" ")
+        return Phrase("empty") if value is None else value
+
+    return joined(
+        ", ",
+        (
+            Phrase(
+                "{field} {was} (now {now})",
+                field=name,
+                was=shown(getattr(recorded, name)),
+                now=shown(getattr(sent, name)),
+            )
+            for name in changed_fields(recorded, sent)
+        ),
     )

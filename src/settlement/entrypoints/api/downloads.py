@@ -1,9 +1,11 @@
 """A report is written whole to disk first: it shows one moment, and a slow reader holds no transaction."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from tempfile import TemporaryFile
 from typing import IO, Any
+from urllib.parse import quote
 
 from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
@@ -47,7 +49,6 @@ def file_routes(routers: Iterable[APIRouter]) -> APIRouter:
 
 
 def download(name: str, format: str, write: Callable[[IO[bytes]], None]) -> Response:
-    """`name` goes into a header, so it must hold no text of a user's."""
     file = TemporaryFile()  # noqa: SIM115
     try:
         write(file)
@@ -61,7 +62,9 @@ def download(name: str, format: str, write: Callable[[IO[bytes]], None]) -> Resp
         "X-Content-Type-Options": "nosniff",
     }
     if format in ("csv", "xlsx", "zip"):
-        headers["Content-Disposition"] = f'attachment; filename="{name}.{format}"'
+        file_name = re.sub(r"[^\w.-]", "_", f"{name}.{format}")  # it may hold a user's id
+        named = f'filename="{file_name}"' if file_name.isascii() else f"filename*=UTF-8''{quote(file_name)}"
+        headers["Content-Disposition"] = f"attachment; {named}"
     return StreamingResponse(_chunks(file), media_type=MEDIA_TYPES[format], headers=headers)
 
 

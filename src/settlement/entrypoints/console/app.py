@@ -27,10 +27,12 @@ from settlement.entrypoints.console.routes import (
     payouts,
     proposals,
     reconciliation,
+    repayments,
     sellers,
     setting_up,
     settling,
     signing_in,
+    statements,
     uploads,
 )
 from settlement.entrypoints.console.visit import HEADERS, SignedOut, Visit
@@ -54,6 +56,8 @@ def create_console(container: Container) -> FastAPI:
         access,
         home,
         checkout,
+        repayments,
+        statements,
         settling,
         contracts,
         amendments,

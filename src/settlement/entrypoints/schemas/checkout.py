@@ -353,6 +353,9 @@ class OutcomeDecision(ReasonBody):
 
 class PaymentResolution(OutcomeDecision):
     outcome: Literal["approved", "failed"]
+    amount: Annotated[StrictInt, Field(gt=0)] | None = Field(
+        None, description="With `approved`: what the gateway took, if that is another amount. It is refunded."
+    )
 
 
 class RefundResolution(OutcomeDecision):

@@ -13,7 +13,7 @@ from settlement.adapters.postgres.settling.sales import PostgresSales
 from settlement.adapters.postgres.store import Batch
 from settlement.adapters.postgres.tables import payouts, sales
 from settlement.application.accounting.ports import Claimed, PayoutFigures
-from settlement.application.accounting.views import BookedEntry, ClaimedItem, Happening
+from settlement.application.accounting.views import BookedEntry, ClaimedItem, Happening, ListedItem
 from settlement.application.ports.clock import Clock
 from settlement.domain.calendar import BusinessCalendar
 from settlement.domain.events import key_of
@@ -31,11 +31,19 @@ _NOT_AMENDED = "not exists (select from amendments where order_id = k.order_id a
 
 # What happened is read from the tables that are never pruned.
 _PAYOUT_STEPS = """
-    select at, 'payout.' || step as type, payout_id as subject, actor, detail
-    from payouts p join payout_runs r using (run_id), lateral (
+    select at, 'payout.' || step as type, payout_id as subject, steps.actor, detail
+    from payouts p join payout_runs r using (run_id) left join lateral (
+        select recorded_at, actor from audit_records
+        where subject = 'payout/' || p.payout_id and action in ('payout.returned', 'payout.voided') order by id desc limit 1
+    ) ended on true left join lateral (
+        select actor from audit_records
+        where p.paid_at is not null and subject in ('payouts', 'payout/' || p.payout_id) and action = 'payouts.paid'
+            and recorded_at >= r.drafted_at and details::jsonb -> 'payout_ids' ? p.payout_id order by id desc limit 1
+    ) marked on true, lateral (
         values (r.drafted_at, 'drafted', r.drafted_by, r.run_id::text), (p.approved_at, 'approved', p.approved_by, null),
-            (p.sent_at, 'sent', r.sent_by, r.rail), (p.paid_at, 'paid', null, null),
-            (p.returned_at, 'returned', null, p.reason)
+            (p.sent_at, 'sent', r.sent_by, r.rail), (p.paid_at, 'paid', marked.actor, null),
+            (p.returned_at, 'returned', ended.actor, p.reason),
+            (case when p.status = 'void' then ended.recorded_at end, 'voided', ended.actor, p.reason)
     ) steps(at, step, actor, detail)
 """
 
@@ -65,6 +73,11 @@ _OF_AN_ORDER = [
     f"""
     select recorded_at, 'reserve.released', {key_part(4)} || ' / ' || {key_part(5)}, null, null
     from ledger_entries e join batches b on b.id = batch_id where {_UNDER_PREFIX} and {key_part(6)} = 'release'
+    """,
+    """
+    select recorded_at, action, coalesce(details ->> 'payment_attempt_id', details ->> 'refund_id', ''), actor, reason
+    from audit_records where subject = rtrim(%(prefix)s, '/')
+        and action in ('payment.resolved', 'refund.resolved', 'outcome.confirmed', 'payment.refunded_again') order by id
     """,
     f"select since, 'waiting', {_LINE}, null, reason from waiting where order_id = %(id)s",
     "select parked_at, 'dead_letter', id || ' ' || status, null, reason from dead_letters where key = %(id)s",
@@ -96,6 +109,28 @@ _NUMBERED = " union all ".join(
 _ORDER_EVENTS = f"""
     select at, type, subject, actor, nullif(detail, '') as detail from ({_NUMBERED}) events
     where at is not null order by at, source, position
+"""
+
+# It walks the seller's postings by their index, and stops at the page's end.
+_PAGE_OF_ITEMS = f"""
+    with items as materialized (select * from payout_items where payout_id = %(id)s),
+        bundles as materialized (select * from items where batch_id is null)
+    select kind, case when source_key like 'order/%%' then {key_part(2)} end as order_id, due_on, amount, so_far
+    from (
+        select batch_id, entry_no, position, due_on, amount,
+            sum(amount) over (order by due_on, batch_id, entry_no, position rows unbounded preceding) as so_far
+        from payable_postings p
+        where seller_id = (select seller_id from items limit 1) and currency = (select currency from items limit 1)
+            and due_on between (select min(first_due) from items) and (select max(last_due) from items)
+            and (
+                (batch_id, entry_no, position) in (select batch_id, entry_no, position from items where batch_id > 0)
+                or exists (
+                    select from bundles where p.due_on between first_due and last_due
+                        and gathering = (select gathering from gathered_batches where batch_id = p.batch_id)
+                )
+            )
+        order by due_on, batch_id, entry_no, position offset %(skip)s limit %(limit)s
+    ) page join ledger_entries e using (batch_id, entry_no) order by due_on, batch_id, entry_no, position
 """
 
 
@@ -173,6 +208,9 @@ class PostgresExplanations:
             from {_CLAIMS} where payout_id = %(id)s order by due_on, occurred_at, source_key limit %(limit)s
         """
         return self._tx.records(ClaimedItem, sql, id=payout_id, limit=limit)
+
+    def page_of_items(self, payout_id: str, skip: int, limit: int) -> list[ListedItem]:
+        return self._tx.records(ListedItem, _PAGE_OF_ITEMS, id=payout_id, skip=skip, limit=limit)
 
     def _events(self, sql: str, **parameters: object) -> list[Happening]:
         events = self._tx.records(Happening, sql, **parameters)

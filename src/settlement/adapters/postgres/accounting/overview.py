@@ -16,7 +16,7 @@ from settlement.application.ports.operations import GRACE
 from settlement.domain.accounting.health import OperatingState
 from settlement.domain.checkout.orders import DELIVERY_OVERDUE_AFTER
 
-MAX_HITS_OF_A_KIND = 20
+MAX_HITS_OF_A_KIND = 51  # one more than a page, which can then say that there are more
 
 _STATE = f"""
     select (select count(*) from discrepancies where status = 'open') as discrepancies,
@@ -78,13 +78,13 @@ _ORDER_TABLES = t.sales, t.refunds, t.orders, t.findings, t.discrepancies
 _SEARCHES = [
     *(("order", "order", table.c.order_id, table.c.order_id == _TEXT) for table in _ORDER_TABLES),
     ("order", "order", t.dead_letters.c.key, t.dead_letters.c.key == _TEXT),
-    ("seller", "seller", t.sellers.c.seller_id, t.sellers.c.seller_id == _TEXT),
+    ("seller", "seller", t.sellers.c.seller_id, func.lower(t.sellers.c.seller_id) == func.lower(_TEXT)),
     ("seller", "seller", t.balances.c.seller_id, t.balances.c.seller_id == _TEXT),
     (
         "seller_name",
         "seller",
         t.sellers.c.seller_id,
-        func.strpos(func.lower(t.sellers.c.name), func.lower(_TEXT)) > 0,
+        func.strpos(*(func.replace(func.lower(text), " ", "") for text in (t.sellers.c.name, _TEXT))) > 0,
     ),
     ("payment", "order", t.payments.c.order_id, t.payments.c.attempt_id == _TEXT),
     ("refund", "order", t.refunds.c.order_id, t.refunds.c.refund_id == _TEXT),
@@ -108,7 +108,7 @@ _SEARCHES = [
     ("discrepancy", "discrepancy", t.discrepancies.c.id, t.discrepancies.c.id == _NUMBER),
     ("dead_letter", "dead_letter", t.dead_letters.c.id, t.dead_letters.c.id == _NUMBER),
 ]
-_SEARCH = union_all(
+_HITS = union_all(
     *(
         select(
             literal(matched).label("matched"),
@@ -119,7 +119,9 @@ _SEARCH = union_all(
         .limit(MAX_HITS_OF_A_KIND)
         for matched, page, id, condition in _SEARCHES
     )
-)
+).subquery()
+_NAME = select(t.sellers.c.name).where(_HITS.c.page == "seller", t.sellers.c.seller_id == _HITS.c.id)
+_SEARCH = select(_HITS, _NAME.scalar_subquery().label("name"))
 
 
 class PostgresOverview(PostgresStore):

@@ -10,16 +10,19 @@ from settlement.adapters.postgres.accounting.real_money import (
     REAL_SELLER_PERIODS,
     posted_on,
 )
+from settlement.adapters.postgres.database import array_of
 from settlement.adapters.postgres.ledger.entries import ABOUT_A_SALE, ROWS_ENTRY_KEY, key_part
 from settlement.adapters.postgres.records import record_of
 from settlement.adapters.postgres.settling.bulk import SAME_LINE
 from settlement.adapters.postgres.settling.month_end import select_fees
 from settlement.adapters.postgres.store import PostgresStore
+from settlement.domain.accounting.months import last_day_of
 from settlement.domain.accounting.statements import (
     FEE_LINE,
     LINE_DETAILS,
     SHIPPING_LINE,
     Ends,
+    LinesPage,
     Standing,
     StatementLine,
     StatementMovement,
@@ -56,7 +59,7 @@ _PRODUCT = f"""
     ) amended on true
 """
 
-_LINES = f"""
+_LINES_OF_OWN = f"""
     select *, payable - (gross + seller_discount + fee + vat + reserve + withholding + transfer) as other
     from (
         select {BOOKED_ON} as booked_on, e.business_day as occurred_on, e.occurred_at, e.source_key, t.step,
@@ -68,10 +71,7 @@ _LINES = f"""
             coalesce(f.fee_name, s.product, a.reason) as description, p.due_on, f.payable, f.fee, f.vat,
             p.reserve * f.own as reserve, p.withholding * f.own as withholding, p.transfer * f.own as transfer,
             f.gross, coalesce(-t.seller_discount, 0) * f.own as seller_discount
-        from (
-            select batch_id, entry_no, currency from postings where {_SELLERS_POSTINGS}
-            union {_ENTRIES_THAT_LEAVE_NOTHING}
-        ) own
+        from own
         join ledger_entries e using (batch_id, entry_no)
         cross join lateral (
             select -{posted_on("seller_payable")} as payable, {posted_on("seller_reserve")} as reserve,
@@ -109,6 +109,41 @@ _LINES = f"""
         offset 0
     ) lines
 """
+_LINES = f"""
+    with own as (
+        select batch_id, entry_no, currency from postings where {_SELLERS_POSTINGS}
+        union {_ENTRIES_THAT_LEAVE_NOTHING}
+    ) {_LINES_OF_OWN}
+"""
+_CHOSEN_LINES = f"""
+    with own as (
+        select *, %(currency)s::text as currency from unnest(%(batches)s::bigint[], %(entries)s::int[]) e(batch_id, entry_no)
+    ) {_LINES_OF_OWN}
+"""
+_FIRST_IN_ORDER = "booked_on, occurred_at, kind = 'payout_return', order_id"
+
+# It reads one narrow row for each entry. Only the page's entries are then made into lines, which costs far more.
+_PAGE = f"""
+    with own as (
+        select batch_id, entry_no, currency, -amount * (account = 'seller_payable')::int as payable,
+            -amount * (account = 'seller_reserve')::int as reserve
+        from postings where {_SELLERS_POSTINGS}
+        union all select *, 0, 0 from ({_ENTRIES_THAT_LEAVE_NOTHING}) nothing
+    ), placed as (
+        select *, (dense_rank() over (order by {_FIRST_IN_ORDER}) - 1) / %(size)s + 1 as page from (
+            select own.*, {BOOKED_ON} as booked_on, occurred_at, kind,
+                case when e.source_key like 'order/%%' then {key_part(2)} end as order_id
+            from own join ledger_entries e using (batch_id, entry_no)
+            where own.currency = %(currency)s and {BOOKED_ON} between %(first)s and %(last)s and {IS_REAL}
+        ) entries
+    )
+    select coalesce(sum(payable) filter (where page < %(number)s), 0) as payable,
+        coalesce(sum(reserve) filter (where page < %(number)s), 0) as reserve,
+        coalesce(sum(payable) filter (where kind in ('payout', 'payout_return')), 0) as paid,
+        coalesce(max(page) > %(number)s, false) as has_more,
+        coalesce(json_agg(array[batch_id, entry_no]) filter (where page = %(number)s), '[]') as entries
+    from placed
+"""
 
 
 class PostgresStatements(PostgresStore):
@@ -123,10 +158,11 @@ class PostgresStatements(PostgresStore):
                 select currency, {BOOKED_ON} as day,
                     {posted_on("seller_payable")} as payable, {posted_on("seller_reserve")} as reserve
                 from postings join ledger_entries e using (batch_id, entry_no)
-                where {_SELLERS_POSTINGS} and {_IN_ITS_PERIODS} and {IS_REAL} group by 1, 2
+                where not %(whole)s and {_SELLERS_POSTINGS} and {_IN_ITS_PERIODS} and {IS_REAL} group by 1, 2
                 union all
                 select currency, period, {posted_on("seller_payable")}, {posted_on("seller_reserve")}
-                from {REAL_SELLER_PERIODS} p where seller_id = %(seller)s and period < {_FIRST_PERIOD} group by 1, 2
+                from {REAL_SELLER_PERIODS} p where seller_id = %(seller)s
+                    and (period < {_FIRST_PERIOD} or %(whole)s and period <= %(last)s) group by 1, 2
                 union all
                 select currency, %(first)s, 0, 0 from balances where seller_id = %(seller)s
             ) days
@@ -135,6 +171,7 @@ class PostgresStatements(PostgresStore):
             seller=seller_id,
             first=first,
             last=last,
+            whole=first.day == 1 and last == last_day_of(last),  # months, which the checkpoints have added up
         )
         return [
             Ends(
@@ -162,14 +199,28 @@ class PostgresStatements(PostgresStore):
         ]
 
     def lines(self, seller_id: str, currency: str, first: date, last: date) -> Iterator[StatementLine]:
+        return self._lines(_LINES, seller=seller_id, currency=currency, first=first, last=last)
+
+    def page(
+        self, seller_id: str, currency: str, first: date, last: date, number: int, size: int
+    ) -> LinesPage:
+        given = {"seller": seller_id, "currency": currency, "first": first, "last": last}
+        found = self.tx.row(_PAGE, number=number, size=size, **given)
+        entries = {(batch_id, entry_no) for batch_id, entry_no in found.entries}
+        batch_ids, numbers = (array_of([entry[part] for entry in entries]) for part in (0, 1))
+        lines = list(self._lines(_CHOSEN_LINES, batches=batch_ids, entries=numbers, **given))
+        return LinesPage(
+            lines, Standing(int(found.payable), int(found.reserve)), int(found.paid), found.has_more
+        )
+
+    def _lines(self, source: str, **given: object) -> Iterator[StatementLine]:
         columns = ", ".join([*LINE_DETAILS, *(f"{name}::bigint" for name in StatementMovement._fields)])
         sql = f"""
-            select {columns} from ({_LINES}) l
-            order by booked_on, occurred_at, kind = 'payout_return', order_id, line_id, step, source_key,
-                fee_name nulls first, kind = '{SHIPPING_LINE}'
+            select {columns} from ({source}) l
+            order by {_FIRST_IN_ORDER}, line_id, step, source_key, fee_name nulls first, kind = '{SHIPPING_LINE}'
         """
         details = len(LINE_DETAILS)
-        for values in self.tx.stream(sql, seller=seller_id, currency=currency, first=first, last=last):
+        for values in self.tx.stream(sql, **given):
             yield StatementLine(
                 **dict(zip(LINE_DETAILS, values, strict=False)), movement=StatementMovement(*values[details:])
             )

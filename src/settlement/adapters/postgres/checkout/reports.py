@@ -1,5 +1,7 @@
 """What the API, the commands and the console read of the saga."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import select, tuple_, union_all
 
 from settlement.adapters.postgres.records import columns_of
@@ -9,10 +11,12 @@ from settlement.application.checkout.views import (
     OWED_BACK,
     UNDELIVERED,
     ChargebackRow,
+    RefundRow,
     TimelineStep,
     Unresolved,
 )
 from settlement.application.ports.operations import GRACE
+from settlement.domain.checkout.buyer_money import CHARGEBACK_PREFIX
 from settlement.domain.checkout.orders import DELIVERY_OVERDUE_AFTER
 from settlement.domain.checkout.stock import Level
 
@@ -96,9 +100,39 @@ class PostgresSagaReports(PostgresStore):
             Level, select(stock).where(stock.c.sku > after).order_by(stock.c.sku).limit(limit)
         )
 
-    def chargebacks(self, after: tuple[str, str], limit: int = 1000) -> list[ChargebackRow]:
+    def chargebacks(
+        self, after: tuple[str, str], limit: int = 1000, order_id: str = "", status: str = ""
+    ) -> list[ChargebackRow]:
         tables = chargebacks, sale_chargebacks
         both = union_all(*(select(*columns_of(ChargebackRow, table)) for table in tables)).subquery()
         key = both.c.order_id, both.c.chargeback_id
-        query = select(both).where(tuple_(*key) > after)
+        wanted = {name: value for name, value in (("order_id", order_id), ("status", status)) if value}
+        query = select(both).filter_by(**wanted).where(tuple_(*key) > after)
         return self.tx.records(ChargebackRow, query.order_by(*key).limit(limit))
+
+    def refunds(self, after: Sequence[str], limit: int, order_id: str) -> list[RefundRow]:
+        wanted = "order_id = %(only)s" if order_id else "order_id >= %(order)s"
+        key = "(%(order)s, %(seller)s, %(line)s, %(refund)s)"
+        return self.tx.records(
+            RefundRow,
+            f"""
+            (
+                select order_id, '' collate "C" as seller_id, '' collate "C" as line_id, id as refund_id, r.status,
+                    cash as amount, currency, requested_at as at
+                from repayments r join orders using (order_id)
+                where kind = 'refund' and {wanted} and (order_id, '', '', id) > {key} order by 1, 4 limit %(limit)s
+            ) union all (
+                select order_id, seller_id, line_id, refund_id, case when voided_at is null then 'RECORDED' else 'VOID' end,
+                    amount, currency, completed_at
+                from refunds k
+                where {wanted} and (order_id, seller_id, line_id, refund_id) > {key}
+                    and not starts_with(refund_id, %(chargeback)s)
+                    and not exists (select from orders where order_id = k.order_id)
+                order by 1, 2, 3, 4 limit %(limit)s
+            ) order by 1, 2, 3, 4 limit %(limit)s
+            """,
+            **dict(zip(("order", "seller", "line", "refund"), after, strict=True)),
+            only=order_id,
+            chargeback=CHARGEBACK_PREFIX,
+            limit=limit,
+        )

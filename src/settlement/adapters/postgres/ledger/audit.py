@@ -15,6 +15,19 @@ from settlement.domain.approval import Grant
 _RECORD = audit_records.c
 # Two partial indexes have this very condition.
 _BY_PEOPLE = text("actor <> 'scheduler' and actor not like 'consumer:%'")
+_KINDS_OF_SUBJECT = (
+    *("order", "seller", "adjustment", "payout", "payout_run", "discrepancy", "dead_letter", "proposal"),
+    *("correction", "import", "person", "key", "file", "period"),
+)
+
+
+def _subjects_meant_by(typed: str) -> list[str]:
+    """`discrepancy/2` is one subject, as is `discrepancy 2`. A bare id may be of any kind."""
+    kind, _, id = typed.replace("/", " ", 1).partition(" ")
+    if kind.lower() in _KINDS_OF_SUBJECT and id:
+        return [typed, f"{kind.lower()}/{id.removeprefix('#')}"]
+    ids = {typed, typed.upper(), typed.removeprefix("#")}
+    return [typed, *(f"{kind}/{id}" for kind in _KINDS_OF_SUBJECT for id in sorted(ids))]
 
 
 class PostgresAuditLog(PostgresStore):
@@ -49,9 +62,10 @@ class PostgresAuditTrail(PostgresStore):
         if before:
             query = query.where(_RECORD.id < before)
         if subject:
-            query = query.where(_RECORD.subject == subject)
+            query = query.where(_RECORD.subject.in_(_subjects_meant_by(subject)))
         if actor:
             query = query.where(func.lower(_RECORD.actor) == func.lower(actor))
-        if actor or not (automatic or subject):
+        is_automatic = actor.lower() == "scheduler" or actor.lower().startswith("consumer:")
+        if not is_automatic and (actor or not (automatic or subject)):
             query = query.where(_BY_PEOPLE)
         return self.tx.records(AuditRecord, query)

@@ -1,10 +1,12 @@
 """What lists and pages show of sellers and runs. Every read follows an index."""
 
 from collections.abc import Collection
+from datetime import date
 
 from sqlalchemy import BigInteger, literal, select
 
 from settlement.adapters.postgres.database import as_json
+from settlement.adapters.postgres.payouts.owing import OF_SALES, UNSENT
 from settlement.adapters.postgres.payouts.rows import with_accounts
 from settlement.adapters.postgres.payouts.unpaid import UNPAID
 from settlement.adapters.postgres.records import record_of
@@ -18,6 +20,7 @@ from settlement.application.payouts.views import (
     Upcoming,
 )
 from settlement.domain.payouts.deadline import Deadline, Unpaid
+from settlement.domain.payouts.outlook import Owing
 from settlement.domain.payouts.payouts import MARKED, LeftOut, Payout, PayoutRun, PayoutStatus, RunSummary
 from settlement.domain.payouts.sellers import HoldTarget, Seller
 
@@ -61,6 +64,20 @@ class PostgresPayoutReports(PostgresStore):
             with_accounts(self.tx.cipher, Payout, self.tx.rows(paid.limit(limit))),
             self.tx.records(RecentSettlement, settled.limit(limit)),
         )
+
+    def owing_for(self, order_ids: Collection[str], seller_id: str | None) -> list[Owing]:
+        today = self.clock.today()
+        return self.tx.records(Owing, OF_SALES, orders=list(order_ids), seller=seller_id, today=today)
+
+    def unsent(self, seller_ids: Collection[str], held_orders: Collection[HoldTarget]) -> list[Owing]:
+        held = as_json([target._asdict() for target in held_orders if target.seller_id in seller_ids])
+        return self.tx.records(Owing, UNSENT, sellers=list(seller_ids), held=held, today=self.clock.today())
+
+    def unsent_runs_after(self, day: date) -> list[str]:
+        sql = """
+            select distinct run_id from payouts where status in ('draft', 'approved') and day > %(day)s order by 1
+        """
+        return list(self.tx.column(sql, day=day))
 
     def runs(self, limit: int, *, run_id: str | None = None, before: str | None = None) -> list[RunSummary]:
         sql = """

@@ -73,8 +73,14 @@ class PostgresRecordedSales(PostgresStore):
             """
         return [HoldTarget(row.seller_id, row.order_id) for row in self.tx.rows(sql)]
 
-    def with_unsettled_refunds(self) -> list[SaleKey]:
-        sql = """
+    def with_unsettled_refunds(self, only_reading: bool = False) -> list[SaleKey]:
+        forget_checked = """, checked as (
+            delete from unchecked_refunds where id = any(array(
+                select id from unchecked_refunds u where not exists (select from unsettled where id = u.id)
+                for update skip locked
+            ))
+        )"""
+        sql = f"""
             with unsettled as materialized (
                 select u.* from unchecked_refunds u, lateral (
                     select from refunds r
@@ -87,12 +93,7 @@ class PostgresRecordedSales(PostgresStore):
                         )
                     offset 0
                 ) standing
-            ), checked as (
-                delete from unchecked_refunds where id = any(array(
-                    select id from unchecked_refunds u where not exists (select from unsettled where id = u.id)
-                    for update skip locked
-                ))
-            )
+            ){"" if only_reading else forget_checked}
             select distinct r.order_id, r.seller_id, r.line_id from unsettled r, lateral (
                 select from sales s join settlements using (order_id, seller_id, line_id)
                 where (s.order_id, s.seller_id) = (r.order_id, r.seller_id) and s.voided_at is null

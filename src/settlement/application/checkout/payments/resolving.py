@@ -15,9 +15,9 @@ from settlement.domain.checkout.payments import (
     PaymentStatus,
     no_such_payment,
 )
-from settlement.domain.errors import Conflict, Phrase
+from settlement.domain.errors import Conflict, Invalid, Phrase
 from settlement.domain.events import key_of
-from settlement.domain.fields import check_reason
+from settlement.domain.fields import check_amount, check_reason
 
 _OUTCOMES = {
     PaymentStatus.APPROVED: Phrase("approved"),
@@ -49,6 +49,35 @@ def resolve_payment(
             "payment attempt {id} was charged: refund it instead", code="attempt_charged", id=attempt_id
         )
     _resolve(uow, payment, charged, actor, reason, "payment.resolved", {"payment_attempt_id": attempt_id})
+
+
+def resolve_other_amount(
+    uow: PaymentsUnitOfWork, attempt_id: str, held: int, actor: str, reason: str, version: int | None = None
+) -> None:
+    """The gateway took another amount than was asked. That pays no order, so the attempt fails and it goes back."""
+    check_reason(reason)
+    check_amount("amount", held)
+    payment = uow.payments.lock([attempt_id]).get(attempt_id)
+    if payment is None:
+        raise no_such_payment(attempt_id)
+    if payment.approved_at and payment.failed_by and payment.amount == held:
+        return
+    _check_seen(payment, Phrase("payment attempt {id}", id=attempt_id), False, version)
+    if not payment.may_hold_another_amount:
+        raise Conflict(
+            "the gateway has not said that it has other figures for payment attempt {id}",
+            code="no_other_amount",
+            id=attempt_id,
+        )
+    if held == payment.amount:
+        raise Invalid("amount", "is the amount that was asked, so record the attempt as charged")
+    outcomes = Outcomes(uow)
+    failed = outcomes.fail(payment, Phrase("the gateway took another amount"), actor)
+    taken = replace(failed, amount=held, tax_free=payment.tax_free * held // payment.amount, mismatched=False)
+    outcomes.put(replace(outcomes.succeed(taken), decided_by=actor, decision_reason=reason))
+    outcomes.save()
+    details = {"payment_attempt_id": attempt_id, "asked": payment.amount, "held": held}
+    uow.audit.write(actor, "payment.resolved", key_of("order", payment.order_id), reason, details)
 
 
 def resolve_refund(

@@ -10,7 +10,6 @@ from settlement.application.operations.service import OperationsService
 from settlement.domain.accounting.months import ONE_DAY, last_day_of, parse_month
 from settlement.domain.errors import Conflict
 from settlement.entrypoints.api.dependencies import Accounting, Operations, Tables
-from settlement.entrypoints.api.downloads import download, download_table
 from settlement.entrypoints.console.downloads import report_file
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import page_of, url
@@ -18,7 +17,7 @@ from settlement.entrypoints.console.paging import PAGE_SIZE, Number, paged
 from settlement.entrypoints.console.visit import Visit, visit_for
 from settlement.entrypoints.schemas import accounting as reports
 from settlement.entrypoints.schemas.bank import ROW_NAMES, reconciliation_table
-from settlement.entrypoints.schemas.fields import Id, Text
+from settlement.entrypoints.schemas.fields import Text
 
 router = APIRouter()
 
@@ -34,24 +33,6 @@ Report = Literal[
 Reader = Annotated[Visit, visit_for(AccountingService.trial_balance)]
 Closer = Annotated[Form, form_for(AccountingService.close_month)]
 _GIVEN_AT_ISSUE = "number", "issued_at", "issued_by"
-
-
-@router.get("/statement")
-def statement(
-    visit: Annotated[Visit, visit_for(AccountingService.statements)],
-    accounting: Accounting,
-    tables: Tables,
-    seller: Id,
-    month: Text,
-    format: Literal["html", "csv", "xlsx"] = "html",
-) -> Response:
-    with accounting.statements(visit.who, seller, month.strip()) as statements:
-        name = f"statement-{statements[0].first:%Y-%m}"
-        if format == "html":
-            return download(
-                name, format, lambda out: reports.write_statement_page(out, statements, visit.words)
-            )
-        return download_table(tables, name, reports.statement_table(statements, format, visit.words), format)
 
 
 @router.get("/month-end")

@@ -9,10 +9,11 @@ from settlement.application.adjustments.views import Choice
 from settlement.domain.adjustments.adjustments import Adjustment, AdjustmentType, AdjustmentVat, Direction
 from settlement.domain.approval import ApprovalStatus
 from settlement.domain.errors import NotFound
-from settlement.entrypoints.api.dependencies import Adjustments, Proposals
+from settlement.entrypoints.api.dependencies import Adjustments, Operations, Proposals
 from settlement.entrypoints.api.paging import SerialInPath
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import page_of, url
+from settlement.entrypoints.console.notices import done_before
 from settlement.entrypoints.console.paging import FETCH, paged
 from settlement.entrypoints.console.visit import Visit, visit_for
 from settlement.entrypoints.schemas.fields import Id, Text
@@ -23,11 +24,17 @@ Reader = Annotated[Visit, visit_for(AdjustmentService.adjustments)]
 
 
 @router.get("/adjustments")
-def adjustments(visit: Reader, service: Adjustments, all: bool = False, after: Text = "") -> Response:
+def adjustments(
+    visit: Reader, service: Adjustments, all: bool = False, seller_id: Text = "", after: Text = ""
+) -> Response:
     status = None if all else ApprovalStatus.PROPOSED
-    rows = list(service.adjustments(visit.who, after, FETCH, status=status))
-    listed = paged(rows, lambda row: url("adjustments", all=all, after=row.adjustment.adjustment_id))
-    return visit.page("adjustments", adjustments=listed, all=all, load=None)
+    rows = list(
+        service.adjustments(visit.who, after, FETCH, status=status, seller_id=seller_id.strip() or None)
+    )
+    listed = paged(
+        rows, lambda row: url("adjustments", all=all, seller_id=seller_id, after=row.adjustment.adjustment_id)
+    )
+    return visit.page("adjustments", adjustments=listed, all=all, seller_id=seller_id, load=None)
 
 
 @router.get("/adjustments/loads/{load}")
@@ -64,7 +71,7 @@ def propose(form: Annotated[Form, form_for(AdjustmentService.propose)], service:
             order_id=form.optional("order_id") or None,
             occurred_on=form.day("occurred_on") if form.optional("occurred_on") else None,
         )
-        service.propose(form.who, proposed)
+        service.propose(form.who, proposed, ask=not form.ticked("meant"))
         said = note("Proposed. Nothing is booked until it is approved.")
         return Done(page_of("adjustment", proposed.adjustment_id), [said])
 
@@ -72,10 +79,13 @@ def propose(form: Annotated[Form, form_for(AdjustmentService.propose)], service:
 
 
 @router.get("/adjustment")
-def adjustment(visit: Reader, service: Adjustments, proposals: Proposals, id: Id) -> Response:
+def adjustment(
+    visit: Reader, service: Adjustments, proposals: Proposals, operations: Operations, id: Id
+) -> Response:
     found, load, review = service.adjustment(visit.who, id)
     shown = proposals.latest_about(visit.who, f"load/{load}")
-    return visit.page("adjustment", adjustment=found, load=load, review=review, viewed=shown)
+    history = operations.audit_trail(visit.who, subject=f"adjustment/{found.adjustment_id}", limit=FETCH)
+    return visit.page("adjustment", adjustment=found, load=load, review=review, viewed=shown, history=history)
 
 
 @router.post("/adjustment/approve")
@@ -83,13 +93,17 @@ def approve(
     form: Annotated[Form, form_for(AdjustmentService.approve)],
     service: Adjustments,
     proposals: Proposals,
+    operations: Operations,
     id: Id,
 ) -> Response:
     def work() -> Done:
-        count = service.approve(form.who, Choice([id]))
+        if not (count := service.approve(form.who, Choice([id]))):
+            return done_before(
+                form, operations, url("adjustments"), f"adjustment/{id}", "adjustment.approved"
+            )
         return Done(url("adjustments"), [note("Adjustments approved and booked: {count}.", count=count)])
 
-    return form.act(work, lambda: adjustment(form.visit, service, proposals, id))
+    return form.act(work, lambda: adjustment(form.visit, service, proposals, operations, id))
 
 
 @router.post("/adjustment/reject")
@@ -97,10 +111,14 @@ def reject(
     form: Annotated[Form, form_for(AdjustmentService.reject)],
     service: Adjustments,
     proposals: Proposals,
+    operations: Operations,
     id: Id,
 ) -> Response:
     def work() -> Done:
-        service.reject(form.who, Choice([id]), form.text("reason"))
+        if not service.reject(form.who, Choice([id]), form.text("reason")):
+            return done_before(
+                form, operations, url("adjustments"), f"adjustment/{id}", "adjustment.rejected"
+            )
         return Done(url("adjustments"), [note("Rejected. Nothing was booked.")])
 
-    return form.act(work, lambda: adjustment(form.visit, service, proposals, id))
+    return form.act(work, lambda: adjustment(form.visit, service, proposals, operations, id))

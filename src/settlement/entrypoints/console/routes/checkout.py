@@ -1,16 +1,17 @@
 """An order from its request to its payout, with the arithmetic."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Depends, Response
 
 from settlement.application.accounting.views import Explanation
 from settlement.application.checkout.service import CheckoutService
 from settlement.application.checkout.views import SandboxMove
-from settlement.domain.errors import NotFound, Refusal
+from settlement.domain.errors import Invalid, NotFound, Refusal
 from settlement.domain.payouts.sellers import BankAccount
 from settlement.domain.reconciliation.discrepancies import Selection
-from settlement.entrypoints.api.dependencies import Accounting, Checkout, Reconciliation
+from settlement.entrypoints.api.dependencies import Accounting, Checkout, Payouts, Reconciliation
 from settlement.entrypoints.api.problems import status_of
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import url
@@ -21,56 +22,64 @@ from settlement.entrypoints.schemas.fields import Id, Text
 router = APIRouter()
 
 
+@dataclass
+class _OrderPage:
+    checkout: Checkout
+    accounting: Accounting
+    reconciliation: Reconciliation
+    payouts: Payouts
+    id: Id
+
+    def draw(self, visit: Visit) -> Response:
+        who, id = visit.who, self.id
+        discrepancies = self.reconciliation.discrepancies(who, Selection(None, order_id=id), 0, PAGE_SIZE)
+        try:
+            explanation = self.accounting.explain_order(who, id)
+        except NotFound:
+            if not discrepancies:  # else only the gateway knows of it
+                raise
+            explanation = Explanation("order", id, (), (), ())
+        return visit.page(
+            "order",
+            id=id,
+            explanation=explanation,
+            discrepancies=discrepancies,
+            prospects=self.payouts.prospects(who, [id]).of_sales,
+            **self.checkout.history(who, id)._asdict(),
+        )
+
+
+OrderPage = Annotated[_OrderPage, Depends()]
+
+
 @router.get("/order")
-def order(
-    visit: Annotated[Visit, visit_for(CheckoutService.history)],
-    checkout: Checkout,
-    accounting: Accounting,
-    reconciliation: Reconciliation,
-    id: Id,
-) -> Response:
-    discrepancies = reconciliation.discrepancies(visit.who, Selection(None, order_id=id), 0, PAGE_SIZE)
-    try:
-        explanation = accounting.explain_order(visit.who, id)
-    except NotFound:
-        if not discrepancies:  # else only the gateway knows of it
-            raise
-        explanation = Explanation("order", id, (), (), ())
-    history = checkout.history(visit.who, id)._asdict()
-    return visit.page("order", id=id, explanation=explanation, discrepancies=discrepancies, **history)
+def order(visit: Annotated[Visit, visit_for(CheckoutService.history)], page: OrderPage) -> Response:
+    return page.draw(visit)
 
 
 @router.post("/order/deliver")
 def deliver(
-    form: Annotated[Form, form_for(CheckoutService.report_delivery)],
-    checkout: Checkout,
-    accounting: Accounting,
-    reconciliation: Reconciliation,
-    id: Id,
-    line: Id,
+    form: Annotated[Form, form_for(CheckoutService.report_delivery)], page: OrderPage, line: Id
 ) -> Response:
     def work() -> Done:
-        checkout.report_delivery(form.who, id, [line])
-        return Done(url("order", id=id), [note("The delivery is recorded.")])
+        page.checkout.report_delivery(form.who, page.id, [line])
+        return Done(url("order", id=page.id), [note("The delivery is recorded.")])
 
-    return form.act(work, lambda: order(form.visit, checkout, accounting, reconciliation, id))
+    return form.act(work, lambda: page.draw(form.visit))
 
 
 @router.post("/order/sandbox")
 def play_sandbox(
     form: Annotated[Form, form_for(CheckoutService.play_sandbox)],
-    checkout: Checkout,
-    accounting: Accounting,
-    reconciliation: Reconciliation,
-    id: Id,
+    page: OrderPage,
     attempt: Id,
     move: SandboxMove,
 ) -> Response:
     def work() -> Done:
-        checkout.play_sandbox(form.who, attempt, move)
-        return Done(url("order", id=id), [note("The sandbox has it. Open this page again in a moment.")])
+        page.checkout.play_sandbox(form.who, attempt, move)
+        return Done(url("order", id=page.id), [note("The sandbox has it. Open this page again in a moment.")])
 
-    return form.act(work, lambda: order(form.visit, checkout, accounting, reconciliation, id))
+    return form.act(work, lambda: page.draw(form.visit))
 
 
 @router.get("/payments")
@@ -85,6 +94,7 @@ def payments(
     return visit.page(
         "payments",
         unresolved=paged(rows, lambda row: url("payments", kind=row.kind, order=row.order_id, id=row.id)),
+        other_figures=checkout.with_other_figures(visit.who, [r.id for r in rows if r.kind == "payment"]),
         unwanted=checkout.returned_attempts(visit.who, [r.order_id for r in rows if r.kind == "refund"]),
     )
 
@@ -99,7 +109,17 @@ def resolve(
     version: int,
 ) -> Response:
     def work() -> Done:
-        moved, reason = form.choice("outcome", ("moved", "failed")) == "moved", form.text("reason")
+        outcome, reason = form.choice("outcome", ("moved", "failed", "other_amount")), form.text("reason")
+        if outcome == "other_amount":
+            held = form.money("held", checkout.payment(form.who, id).currency)
+            checkout.resolve_other_amount(form.who, id, held.amount, reason, version)
+            said = note(
+                "The attempt has failed, and {amount} is being returned to the buyer.", amount=str(held)
+            )
+            return Done(url("order", id=order), [said])
+        if form.optional("held"):
+            raise Invalid("held", "goes only with the outcome that the buyer was charged another amount")
+        moved = outcome == "moved"
         if kind == "payment":
             checkout.resolve_payment(form.who, id, moved, reason, version)
         else:

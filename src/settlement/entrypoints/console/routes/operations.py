@@ -7,11 +7,13 @@ from fastapi import APIRouter, Response
 
 from settlement.application.errors import Unavailable
 from settlement.application.operations.service import OperationsService
+from settlement.domain.accounting.health import reconciled_check
 from settlement.domain.errors import Conflict
-from settlement.entrypoints.api.dependencies import Accounting, Operations
+from settlement.entrypoints.api.dependencies import Accounting, BusinessClock, Operations
 from settlement.entrypoints.api.paging import SerialInPath
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import page_of, page_of_subject, url
+from settlement.entrypoints.console.notices import done_before
 from settlement.entrypoints.console.paging import FETCH, Number, paged
 from settlement.entrypoints.console.visit import Visit, visit_for
 from settlement.entrypoints.schemas.fields import Text
@@ -39,7 +41,8 @@ def letter(visit: LettersVisit, operations: Operations, id: SerialInPath) -> Res
     found = operations.dead_letter(visit.who, id)
     history = operations.audit_trail(visit.who, subject=f"dead_letter/{id}", limit=FETCH)
     text = found.value[:MAX_BYTES_SHOWN].decode(errors="replace") + "…" * (len(found.value) > MAX_BYTES_SHOWN)
-    return visit.page("dead_letter", letter=found, text=text, history=history)
+    voids = operations.discarding_voids(visit.who, id)
+    return visit.page("dead_letter", letter=found, text=text, history=history, voids=voids)
 
 
 @router.post("/dead-letters/{id}/retry")
@@ -48,7 +51,7 @@ def retry(
 ) -> Response:
     def work() -> Done:
         try:
-            operations.retry(form.who, id, form.ticked("confirm_new_ids"))
+            retried = operations.retry(form.who, id, form.ticked("confirm_new_ids"))
         except Unavailable:
             raise
         except Exception as error:  # whatever parked it may well happen again
@@ -56,6 +59,10 @@ def retry(
             raise Conflict(
                 "the retry failed, and nothing has changed: {why}", code="retry_failed", why=error
             ) from error
+        if not retried:
+            return done_before(
+                form, operations, url("dead-letters"), f"dead_letter/{id}", "dead_letter.retried"
+            )
         return Done(url("dead-letters"), [note("Dead letter {id} was retried.", id=str(id))])
 
     return form.act(work, lambda: letter(form.visit, operations, id))
@@ -66,16 +73,22 @@ def discard(
     form: Annotated[Form, form_for(OperationsService.discard)], operations: Operations, id: SerialInPath
 ) -> Response:
     def work() -> Done:
-        operations.discard(form.who, id, form.text("reason"), form.ticked("reverse"))
+        if not operations.discard(form.who, id, form.text("reason"), form.ticked("reverse")):
+            return done_before(
+                form, operations, url("dead-letters"), f"dead_letter/{id}", "dead_letter.discarded"
+            )
         return Done(url("dead-letters"), [note("Dead letter {id} was discarded.", id=str(id))])
 
     return form.act(work, lambda: letter(form.visit, operations, id))
 
 
 @router.get("/reconciliations")
-def runs(visit: RunsVisit, operations: Operations, accounting: Accounting) -> Response:
+def runs(visit: RunsVisit, operations: Operations, accounting: Accounting, clock: BusinessClock) -> Response:
     latest = operations.nightly_runs(visit.who, RUNS_SHOWN)
-    return visit.page("reconciliations", runs=latest, standing=accounting.operating_state(visit.who))
+    standing = accounting.operating_state(visit.who)
+    return visit.page(
+        "reconciliations", runs=latest, standing=standing, check=reconciled_check(standing, clock.now())
+    )
 
 
 @router.get("/reconciliations/{id}")
@@ -89,18 +102,22 @@ def reconcile(
     form: Annotated[Form, form_for(OperationsService.reconcile)],
     operations: Operations,
     accounting: Accounting,
+    clock: BusinessClock,
 ) -> Response:
     def work() -> Done:
         run = operations.reconcile(form.who)
         said = note("Checked: {checked}. Findings: {findings}.", **run.tally._asdict())
         return Done(page_of("reconciliation", run.id), [said], worrying=bool(run.tally.findings))
 
-    return form.act(work, lambda: runs(form.visit, operations, accounting))
+    return form.act(work, lambda: runs(form.visit, operations, accounting, clock))
 
 
 @router.post("/verifications")
 def verify(
-    form: Annotated[Form, form_for(OperationsService.verify)], operations: Operations, accounting: Accounting
+    form: Annotated[Form, form_for(OperationsService.verify)],
+    operations: Operations,
+    accounting: Accounting,
+    clock: BusinessClock,
 ) -> Response:
     def work() -> Done:
         results = operations.verify(form.who)
@@ -110,7 +127,7 @@ def verify(
         said = broken or [note("All {count} invariants hold.", count=len(results))]
         return Done(url("reconciliations"), said, worrying=bool(broken))
 
-    return form.act(work, lambda: runs(form.visit, operations, accounting))
+    return form.act(work, lambda: runs(form.visit, operations, accounting, clock))
 
 
 @router.get("/audit")

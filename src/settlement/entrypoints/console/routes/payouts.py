@@ -14,7 +14,8 @@ from settlement.domain.payouts.sellers import HoldTarget
 from settlement.entrypoints.api.dependencies import Accounting, BusinessClock, Operations, Payouts, Proposals
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import page_of, url
-from settlement.entrypoints.console.paging import FETCH, Number, paged
+from settlement.entrypoints.console.notices import done_before
+from settlement.entrypoints.console.paging import FETCH, PAGE_SIZE, Number, paged
 from settlement.entrypoints.console.proposing import ProposersForm, preview_or_propose
 from settlement.entrypoints.console.visit import HEADERS, Visit, visit_for
 from settlement.entrypoints.schemas.fields import Id, Text
@@ -39,7 +40,14 @@ class _Pages:
         months = [self.clock.today().replace(day=1)]
         while len(months) < MONTHS_LISTED:
             months.append((months[-1] - timedelta(1)).replace(day=1))
-        return visit.page("seller", **seller._asdict(), **seller.activity._asdict(), months=months)
+        orders = dict.fromkeys(row.order_id for row in seller.activity.settlements)
+        prospects = self.service.prospects(visit.who, orders, seller.id)
+        return visit.page(
+            "seller", **seller._asdict(), **seller.activity._asdict(), months=months, prospects=prospects
+        )
+
+    def done_before(self, form: Form, kind: str, id: str, action: str) -> Done:
+        return done_before(form, self.operations, page_of(kind, id), f"{kind}/{id}", action)
 
     def runs(self, visit: Visit, before: str | None = None, left_after: int = 0) -> Response:
         summaries = self.service.list_runs(visit.who, before, FETCH)
@@ -49,6 +57,7 @@ class _Pages:
             runs=paged(summaries, lambda summary: url("payout-runs", before=summary.run.run_id)),
             left_out=paged(left_out, lambda row: url("payout-runs", left_after=row[0])),
             today=self.clock.today(),
+            left_after=left_after,
         )
 
     def run(self, visit: Visit, run_id: str, after: str = "") -> Response:
@@ -57,15 +66,18 @@ class _Pages:
         values = review._asdict() | {
             "payouts": paged(review.payouts, lambda last: url(f"payout-runs/{run_id}", after=last.payout_id)),
             "history": self.operations.audit_trail(visit.who, subject=f"payout_run/{run_id}", limit=FETCH),
+            "today": self.clock.today(),
             "cover": self.accounting.cover(visit.who, run.currency) if run.awaits_real_money else None,
         }
         return visit.page("payout_run", **values)
 
-    def payout(self, visit: Visit, payout_id: str, items: bool = False) -> Response:
-        """A payout may hold any number of items, so they are read only when they are asked for."""
+    def payout(self, visit: Visit, payout_id: str, skip: int = 0, sums: bool = False) -> Response:
+        """The sums by kind read every item, so they are made only when they are asked for."""
         payout = self.service.payout(visit.who, payout_id)
-        explanation = self.accounting.explain_payout(visit.who, payout_id, items=items)
-        return visit.page("payout", payout=payout, explanation=explanation)
+        explanation = self.accounting.explain_payout(visit.who, payout_id, items=sums)
+        rows = self.accounting.payout_items(visit.who, payout_id, skip, FETCH)
+        items = paged(rows, lambda _: url(f"payouts/{payout_id}", skip=skip + PAGE_SIZE))
+        return visit.page("payout", payout=payout, explanation=explanation, items=items)
 
 
 Pages = Annotated[_Pages, Depends()]
@@ -89,7 +101,19 @@ def seller(
 @router.post("/seller/hold")
 def hold(form: Annotated[Form, form_for(PayoutService.place_hold)], pages: Pages, id: Id) -> Response:
     def work() -> Done:
-        pages.service.place_hold(form.who, HoldTarget(id, form.optional("order_id")), form.text("reason"))
+        placed = pages.service.place_hold(
+            form.who, HoldTarget(id, form.optional("order_id")), form.text("reason")
+        )
+        if placed.placed_by != form.who.name:
+            return pages.done_before(form, "seller", id, "hold.placed")
+        if order_id := placed.target.order_id:
+            held = pages.service.prospects(form.who, [order_id], id).of_sales
+            if not any(prospect.can_be_held for prospect in held):
+                said = note(
+                    "The hold stops nothing: order {id} has nothing left to pay. To take money back, propose an adjustment.",
+                    id=order_id,
+                )
+                return Done(page_of("seller", id), [said], worrying=True)
         said = note("On hold. It stays out of every payout that is not sent yet.")
         return Done(page_of("seller", id), [said])
 
@@ -106,7 +130,8 @@ def release(
     hold: Number = 0,
 ) -> Response:
     def work() -> Done:
-        pages.service.release_hold(form.who, HoldTarget(id, order, line), form.text("reason"), hold)
+        if not pages.service.release_hold(form.who, HoldTarget(id, order, line), form.text("reason"), hold):
+            return pages.done_before(form, "seller", id, "hold.released")
         return Done(page_of("seller", id), [note("The hold is released.")])
 
     return form.act(work, lambda: pages.seller(form.visit, id))
@@ -125,7 +150,8 @@ def runs(
 @router.post("/payout-runs")
 def draft(form: Annotated[Form, form_for(PayoutService.draft)], pages: Pages) -> Response:
     def work() -> Done:
-        drafted, payouts, left_out = pages.service.draft(form.who, form.day("date"))
+        day = form.day("date")
+        drafted, payouts, left_out = pages.service.draft(form.who, day, ask=not form.ticked("meant"))
         notes = [
             note("Payouts drafted: {count}.", count=len(payouts))
             if payouts
@@ -133,8 +159,18 @@ def draft(form: Annotated[Form, form_for(PayoutService.draft)], pages: Pages) ->
         ]
         if left_out:
             notes.append(note("Sellers left out: {count}.", count=len({each.seller_id for each in left_out})))
-        location = page_of("payout_run", drafted[0].run_id) if len(drafted) == 1 else url("payout-runs")
-        return Done(location, notes)
+        ahead = [summary.run for summary in pages.service.runs_ahead(form.who, day)]
+        notes += [
+            note(
+                "Run {run} is for {day}, and holds what was due when it was drafted. To pay that sooner, cancel it and draft again.",
+                run=run.run_id,
+                day=str(run.day),
+            )
+            for run in ahead
+        ]
+        shown = drafted or ahead
+        location = page_of("payout_run", shown[0].run_id) if len(shown) == 1 else url("payout-runs")
+        return Done(location, notes, worrying=bool(ahead))
 
     return form.act(work, lambda: pages.runs(form.visit))
 
@@ -154,8 +190,16 @@ def approve(
     version: Number | None = None,
 ) -> Response:
     def work() -> Done:
-        pages.service.approve(form.who, run_id, version)
-        return Done(page_of("payout_run", run_id), [note("Approved. It can now be sent.")])
+        approved = pages.service.approve(form.who, run_id, version)
+        run = pages.service.run(form.who, run_id).run
+        if not approved:
+            done = pages.done_before(form, "payout_run", run_id, "payout_run.approved")
+            sent = [note("{actor} has sent it.", actor=run.sent_by)] if run.sent_by else []
+            return done._replace(notes=[*done.notes, *sent])
+        said = note("Approved. It can now be sent.")
+        if run.day > pages.clock.today():
+            said = note("Approved. It can be sent from {day}.", day=str(run.day))
+        return Done(page_of("payout_run", run_id), [said])
 
     return form.act(work, lambda: pages.run(form.visit, run_id))
 
@@ -163,16 +207,18 @@ def approve(
 @router.post("/payout-runs/{run_id}/send")
 def send(form: Annotated[Form, form_for(PayoutService.send)], pages: Pages, run_id: Id) -> Response:
     def work() -> Done:
-        _, payouts, file, repeated, _ = pages.service.send(form.who, run_id, form.text("rail"))
+        _, payouts, file, repeated, _ = pages.service.send(
+            form.who, run_id, form.text("rail"), file_again=False
+        )
+        if repeated:
+            return pages.done_before(form, "payout_run", run_id, "payout_run.sent")
         sent = sum(payout.sent_at is not None for payout in payouts)
-        notes = [
-            note("It had been sent already.") if repeated else note("Payouts sent: {count}.", count=sent)
-        ]
+        notes = [note("Payouts sent: {count}.", count=sent)]
         if unsent := len(payouts) - sent:
             notes.append(note("Not sent: {count}. The reasons are below.", count=unsent))
-        if file and not repeated:
+        if file:
             notes.append(note("Now download the file, and give it to the bank once."))
-        return Done(page_of("payout_run", run_id), notes, worrying=repeated or bool(unsent))
+        return Done(page_of("payout_run", run_id), notes, worrying=bool(unsent))
 
     return form.act(work, lambda: pages.run(form.visit, run_id))
 
@@ -196,7 +242,9 @@ def mark_all_paid(
     awaited: Number | None = None,
 ) -> Response:
     def work() -> Done:
-        paid = pages.service.mark_run_paid(form.who, run_id, awaited)
+        if not (paid := pages.service.mark_run_paid(form.who, run_id, awaited)):
+            said = note("Nothing has changed: no payout of this run awaits the bank's answer.")
+            return Done(page_of("payout_run", run_id), [said], worrying=True)
         return Done(page_of("payout_run", run_id), [note("Marked as paid: {count}.", count=len(paid))])
 
     return form.act(work, lambda: pages.run(form.visit, run_id))
@@ -211,7 +259,8 @@ def cancel(
     status: PayoutStatus | None = None,
 ) -> Response:
     def work() -> Done:
-        pages.service.cancel(form.who, run_id, form.text("reason"), version, status)
+        if not pages.service.cancel(form.who, run_id, form.text("reason"), version, status):
+            return pages.done_before(form, "payout_run", run_id, "payout_run.cancelled")
         said = note("Cancelled. The next draft takes in the same items.")
         return Done(page_of("payout_run", run_id), [said])
 
@@ -220,15 +269,20 @@ def cancel(
 
 @router.get("/payouts/{payout_id}")
 def payout(
-    visit: Annotated[Visit, visit_for(PayoutService.payout)], pages: Pages, payout_id: Id, items: bool = False
+    visit: Annotated[Visit, visit_for(PayoutService.payout)],
+    pages: Pages,
+    payout_id: Id,
+    skip: Number = 0,
+    sums: bool = False,
 ) -> Response:
-    return pages.payout(visit, payout_id, items)
+    return pages.payout(visit, payout_id, skip, sums)
 
 
 @router.post("/payouts/{payout_id}/paid")
 def paid(form: Annotated[Form, form_for(PayoutService.mark_paid)], pages: Pages, payout_id: Id) -> Response:
     def work() -> Done:
-        changed = pages.service.mark_paid(form.who, [payout_id])
+        if not (changed := pages.service.mark_paid(form.who, [payout_id])):
+            return pages.done_before(form, "payout", payout_id, "payouts.paid")
         return Done(page_of("payout", payout_id), [note("Marked as paid: {count}.", count=len(changed))])
 
     return form.act(work, lambda: pages.payout(form.visit, payout_id))
@@ -242,7 +296,8 @@ def returned(
     status: PayoutStatus | None = None,
 ) -> Response:
     def work() -> Done:
-        pages.service.mark_returned(form.who, [payout_id], form.text("reason"), status)
+        if not pages.service.mark_returned(form.who, [payout_id], form.text("reason"), status):
+            return pages.done_before(form, "payout", payout_id, "payout.returned")
         return Done(page_of("payout", payout_id), [note("The money is back in the seller's balance.")])
 
     return form.act(work, lambda: pages.payout(form.visit, payout_id))

@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Response
 
 from settlement.application.reconciliation.service import ReconciliationService
 from settlement.domain.errors import Invalid
+from settlement.domain.money import Money
 from settlement.domain.reconciliation.discrepancies import (
-    CORRECTABLE,
-    CorrectingAccounts,
     Discrepancy,
+    DiscrepancySource,
     DiscrepancyStatus,
     Reopening,
     Selection,
 )
+from settlement.domain.reconciliation.resolutions import resolutions_of
 from settlement.entrypoints.api.dependencies import Proposals, Reconciliation
 from settlement.entrypoints.api.paging import SerialInPath
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
@@ -23,6 +24,7 @@ from settlement.entrypoints.console.links import page_of, url
 from settlement.entrypoints.console.paging import FETCH, Number, paged
 from settlement.entrypoints.console.proposing import ProposersForm, preview_or_propose
 from settlement.entrypoints.console.visit import Visit, visit_for
+from settlement.entrypoints.schemas.fields import Text
 from settlement.entrypoints.schemas.reconciliation import read_shares
 
 router = APIRouter()
@@ -35,12 +37,21 @@ def discrepancies(
     visit: Annotated[Visit, visit_for(ReconciliationService.discrepancies)],
     service: Reconciliation,
     all: bool = False,
+    source: Literal["", "gateway", "bank"] = "",
+    seller_id: Text = "",
     after: Number = 0,
 ) -> Response:
-    rows = service.discrepancies(visit.who, Selection(None if all else DiscrepancyStatus.OPEN), after, FETCH)
-    listed = paged(rows, lambda row: url("discrepancies", all=all, after=row.id))
+    status, filters = (
+        None if all else DiscrepancyStatus.OPEN,
+        {"all": all, "source": source, "seller_id": seller_id},
+    )
+    selection = Selection(
+        status, DiscrepancySource(source) if source else None, seller_id=seller_id.strip() or None
+    )
+    rows = service.discrepancies(visit.who, selection, after, FETCH)
+    listed = paged(rows, lambda row: url("discrepancies", **filters, after=row.id))
     suggested = len(service.suggestions(visit.who))
-    return visit.page("discrepancies", discrepancies=listed, all=all, suggested=suggested)
+    return visit.page("discrepancies", discrepancies=listed, suggested=suggested, **filters)
 
 
 @router.get("/discrepancies/suggestions")
@@ -69,8 +80,15 @@ def discrepancy(
     service: Reconciliation,
     id: SerialInPath,
 ) -> Response:
-    found, disowned = service.discrepancy(visit.who, id), service.disowned(visit.who, id)
-    return visit.page("discrepancy", discrepancy=found, accounts=CORRECTABLE, disowned=disowned)
+    found = service.discrepancy(visit.who, id)
+    return visit.page(
+        "discrepancy",
+        discrepancy=found,
+        resolutions=resolutions_of(found),
+        candidates=service.candidates(visit.who, id) if visit.may("account") else [],
+        disowned=service.disowned(visit.who, id),
+        may_disown=service.may_call_not_ours(visit.who, id),
+    )
 
 
 @router.post("/discrepancies/{id}/resolve")
@@ -78,9 +96,8 @@ def resolve(
     form: Annotated[Form, form_for(ReconciliationService.resolve)], service: Reconciliation, id: SerialInPath
 ) -> Response:
     def work() -> Discrepancy:
-        reason, entry = form.text("reason"), None
-        if form.optional("debit") or form.optional("credit"):
-            entry = CorrectingAccounts(form.choice("debit", CORRECTABLE), form.choice("credit", CORRECTABLE))
+        offered = resolutions_of(service.discrepancy(form.who, id))
+        reason, entry = form.text("reason"), offered[form.choice("resolution", offered)]
         if not re.fullmatch(r"-?[0-9]{1,40}", seen := form.optional("seen")):
             raise Invalid("seen", "must be the difference that the page showed")
         return service.resolve(form.who, id, reason, entry, override=form.ticked("override"), seen=int(seen))
@@ -92,10 +109,32 @@ def resolve(
 def match(
     form: Annotated[Form, form_for(ReconciliationService.match)], service: Reconciliation, id: SerialInPath
 ) -> Response:
-    def work() -> Discrepancy:
-        return service.match(form.who, id, form.text("to"), form.text("reason"), form.ticked("override"))
+    def work() -> Done:
+        if form.optional("candidate") and form.optional("to"):
+            raise Invalid("to", "must be empty when a match is chosen from the list")
+        to = form.optional("candidate") or form.text("to")
+        closed, left, awaited = service.match_by_hand(
+            form.who, id, to, form.text("reason"), form.ticked("override")
+        )
+        if awaited:
+            rest = note(
+                "Matched. The gateway has now charged {amount} more than the order's sales. That opens as a discrepancy unless further sales of it come.",
+                amount=str(Money(awaited, closed.currency)),
+            )
+            return Done(page_of("discrepancy", id), [rest], worrying=True)
+        if not left:
+            return Done(page_of("discrepancy", id), [note("The discrepancy is closed.")])
+        said = [
+            note(
+                "Matched, but a difference of {amount} is left. It is open as discrepancy {id}.",
+                amount=str(Money(each.difference, each.currency)),
+                id=str(each.id),
+            )
+            for each in left
+        ]
+        return Done(page_of("discrepancy", left[0].id), said, worrying=True)
 
-    return _decide(form, service, id, work)
+    return form.act(work, lambda: discrepancy(form.visit, service, id))
 
 
 @router.post("/discrepancies/{id}/confirm")
