@@ -50,9 +50,12 @@ class Examples:
         if "properties" in schema:
             return self._model(schema, given or {})
         if schema.get("type") == "array" and not isinstance(given, list):
-            with suppress(NoExample):
+            try:
                 return [self.of(schema["items"], name.removesuffix("s"), given)]
-            return []
+            except NoExample:
+                if "$ref" in schema["items"]:
+                    raise
+                return []  # of texts, such as warnings
         return self._plain(schema, name) if given is None else given
 
     def _model(self, schema: Node, given: Node) -> Node:
