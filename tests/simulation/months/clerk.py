@@ -86,8 +86,23 @@ class Clerk:
         self.month.paperwork.fetch_all_statements()
         path = f"/discrepancies/{found['id']}"
         if found["age_days"] > 7 and self.product.get(path)["status"] == "open":
-            self.month.note("a crossed deposit is resolved")
-            self.product.post("ann", f"{path}/resolve", reason="an equal deposit has its line")
+            self._uncross(found)
+
+    def _uncross(self, found):
+        """The deposit and the line that are left over go together. A deposit that is not listed is not booked."""
+        self.month.note("a crossed deposit is decided")
+        amount, reason = max(found["ours"], found["theirs"]), "an equal deposit has its line"
+        lines = [each["id"] for each in self.product.rows("/bank-lines") if each["amount"] == amount]
+        missing = [
+            each["id"]
+            for each in self.product.rows("/discrepancies")
+            if (each["kind"], each["subject"], each["ours"]) == ("missing_there", "deposit", amount)
+        ]
+        if lines and missing:
+            self.product.post("ann", f"/discrepancies/{missing[0]}/match", to=str(lines[0]), reason=reason)
+        else:
+            entry = {"debit": "bank", "credit": "gateway_receivable"} if lines else None
+            self.product.post("ann", f"/discrepancies/{found['id']}/resolve", reason=reason, correction=entry)
 
     def _explain_transfer(self, found):
         """Equal transfers to one seller are as good as each other, so the clerk counts them."""

@@ -65,7 +65,13 @@ class Month:
     def report_trade(self, copy=list):
         if new := self.market.reports[self._reported :]:
             self.note("trade", *new)
-            self.product.upload("ann", "/sales", orders_file(copy(new)))
+            file = orders_file(copy(new))
+            try:
+                self.product.upload("ann", "/sales", file)
+            except Refused:  # a true refund does not fit what was recorded wrongly
+                for refund in (each for each in new if each.refund_id):
+                    self.mistakes.undo(self.mistakes.about(refund.order_id))
+                self.product.upload("ann", "/sales", file)
             self.product.settle()
             self._reported += len(new)
 

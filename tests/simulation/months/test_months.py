@@ -18,7 +18,7 @@ SEEDS = {
     guards.name_is_whole: 0,
     guards.line_is_known_in_any_format: 35,
     guards.debited_is_not_paid_again: 4,
-    guards.unknown_debit_stops_sending: 2,
+    guards.unknown_debit_stops_sending: 14,
     guards.references_follow_the_clock: 2,
     guards.debit_in_a_sellers_name_holds: 44,
     guards.orders_are_checked_before_sending: 16,
