@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Response
 
 from settlement.application.settling.service import SettlingService
 from settlement.application.settling.views import PreviewedTerms, TermsDraft
@@ -15,7 +15,7 @@ from settlement.entrypoints.console import terms_forms
 from settlement.entrypoints.console.forms import Done, Form, form_for, note, status_for
 from settlement.entrypoints.console.links import page_of, url
 from settlement.entrypoints.console.paging import FETCH, PAGE_SIZE, Number, paged
-from settlement.entrypoints.console.routes.uploads import Upload
+from settlement.entrypoints.console.routes.uploads import saved_file
 from settlement.entrypoints.console.terms_names import title_of
 from settlement.entrypoints.console.visit import Visit, visit_for
 from settlement.entrypoints.schemas.fields import Text
@@ -98,10 +98,11 @@ def try_page(visit: Annotated[Visit, visit_for(SettlingService.preview_correctio
 
 
 @router.post("/contracts/try")
-def try_file(sent: Annotated[Upload, Depends()], settling: Settling) -> Response:
-    form = sent.form
+def try_file(
+    form: Annotated[Form, form_for(SettlingService.preview_correction, files=1)], settling: Settling
+) -> Response:
     try:
-        with sent.saved() as file:
+        with saved_file(form) as file:
             preview = settling.preview_correction(form.who, file, form.ticked("with_paid_elsewhere"))
     except Refusal as refusal:
         return form.refused(refusal, lambda: try_page(form.visit), status_for(refusal))

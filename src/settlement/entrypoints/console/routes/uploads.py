@@ -58,7 +58,7 @@ def compare(sent: Sent, guide: Guide) -> Response:
     """It records nothing, so there is nothing to confirm."""
 
     def work() -> Done:
-        with _saved(sent.form) as file:
+        with saved_file(sent.form) as file:
             return sent.comparison(file)
 
     return sent.form.act(work, lambda: upload_page(sent.form.visit, guide, "comparison"))
@@ -70,7 +70,7 @@ def amend(sent: Sent, guide: Guide, access: Access, proposals: Proposals) -> Res
 
     def change() -> Amendment:
         if not form.optional("held"):
-            with _saved(form) as file:
+            with saved_file(form) as file:
                 form.typed["held"] = access.hold_file(form.who, file)
         with TemporaryDirectory() as folder:
             return sent.amendment(access.held_file(form.who, form.text("held"), Path(folder)))
@@ -82,7 +82,7 @@ def amend(sent: Sent, guide: Guide, access: Access, proposals: Proposals) -> Res
 def preview(sent: Sent, guide: Guide, access: Access, kind: Id) -> Response:
     form, kind = sent.form, _among(CONFIRMED_KINDS, kind)
     try:
-        with _saved(form) as file:
+        with saved_file(form) as file:
             result, glance = sent.rehearse(kind, file), guide.glance(kind, file, sent.options())
             form.typed["held"] = access.hold_file(form.who, file)
     except (Refusal, Unavailable) as error:
@@ -114,7 +114,7 @@ def confirm(sent: Sent, guide: Guide, access: Access, kind: Id) -> Response:
 
 
 @contextmanager
-def _saved(form: Form) -> Iterator[Path]:
+def saved_file(form: Form) -> Iterator[Path]:
     sent = form.upload
     if sent is None or not sent.filename:
         raise Invalid("file", "choose a file")
