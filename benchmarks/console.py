@@ -1,4 +1,4 @@
-"""Each page of the console, and a scrape of /metrics, as the books grow tenfold."""
+"""Each page of the console, a seller's pages, and a scrape of /metrics, as the books grow tenfold."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ from settlement.application.ports.event_bus import Message
 from settlement.application.ports.inbox import Parked
 from settlement.application.ports.operations import Days
 from settlement.application.reconciliation.views import GatewayReport
-from settlement.domain.access import Role
+from settlement.domain.access import Principal, Role
 from settlement.domain.adjustments.adjustments import Adjustment, AdjustmentType, AdjustmentVat, Direction
 from settlement.domain.payouts.sellers import BankAccount, Seller
 from settlement.domain.reconciliation.gateway_lines import GatewayLine, LineKind
@@ -60,6 +60,13 @@ PAGES = {
     "/console/audit": "Run sent",
     "/console/access": "bench",
     "/console/uploads/orders": "Upload",
+    "/seller/": "Upcoming payouts",
+    "/seller/payouts": "/seller/payout?id=P",
+    "/seller/payout?id={payout}": "/seller/order?id=o-",
+    "/seller/orders": "Order number",
+    f"/seller/order?id={ORDER}": "Payout sent",
+    "/seller/documents": "Statements",
+    "/seller/statement?month=2026-03": "/seller/order?id=o-",
     "/metrics": "outbox_pending_count",
 }
 
@@ -101,6 +108,9 @@ def _console_on(bench: Bench, sales: Sales) -> Iterator[tuple[Container, TestCli
         while app.ledger.seal_batches():
             pass
         with TestClient(create_site(app), cookies={SESSION_COOKIE: SECRET}) as client:
+            key = app.access.service().create_key(BENCH, Principal("shop", Role.SHOP))
+            link = client.post(f"/v1/sellers/{SELLER}/links", headers={"Authorization": f"Bearer {key}"})
+            client.get(link.json()["url"]).raise_for_status()
             yield app, client, ids
 
 

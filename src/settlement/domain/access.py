@@ -12,24 +12,29 @@ class Role(StrEnum):
     FINANCE = "finance"
     ADMIN = "admin"
     SERVICE = "service"
+    SHOP = "shop"
 
 
-PEOPLES_ROLES = tuple(role for role in Role if role is not Role.SERVICE)
+PEOPLES_ROLES = tuple(role for role in Role if role not in (Role.SERVICE, Role.SHOP))
 
 
 class Permission(StrEnum):
-    READ = "read"
-    RECORD = "record"  # sales, refunds, orders and payments
+    FOLLOW = "follow"  # what became of orders, payments, sales and adjustments
+    READ = "read"  # the rest of the books, tax figures among them
+    RECORD = "record"  # sales, refunds, orders and payments; links to sellers' pages
+    PROPOSE = "propose"  # a seller's details or an adjustment, by which no money moves until it is approved
     OPERATE = "operate"  # dead letters, unresolved payments, reconciliation runs
-    ACCOUNT = "account"  # contracts, sellers, payouts, discrepancies, the close
+    ACCOUNT = "account"  # contracts, files, payouts, discrepancies, the close
     ADMINISTER = "administer"  # keys and people
 
 
+_READING = {Permission.FOLLOW, Permission.READ}
 _PERMISSIONS = {
-    Role.VIEWER: {Permission.READ},
-    Role.SERVICE: {Permission.READ, Permission.RECORD},
-    Role.OPERATOR: {Permission.READ, Permission.OPERATE},
-    Role.FINANCE: {Permission.READ, Permission.RECORD, Permission.ACCOUNT},
+    Role.VIEWER: _READING,
+    Role.SHOP: {Permission.FOLLOW, Permission.RECORD, Permission.PROPOSE},
+    Role.SERVICE: {*_READING, Permission.RECORD},
+    Role.OPERATOR: {*_READING, Permission.OPERATE},
+    Role.FINANCE: {*_READING, Permission.RECORD, Permission.PROPOSE, Permission.ACCOUNT},
     Role.ADMIN: set(Permission),
 }
 
@@ -39,13 +44,21 @@ class Principal(NamedTuple):
 
     name: str
     role: Role
-    seller_id: str | None = None  # confines it to this seller's statements and balance
+    seller_id: str | None = None  # confines it to what this seller may see
+    key_id: int | None = None  # of the API key that it came with
 
     def may(self, permission: Permission, seller_id: str | None = None) -> bool:
         """`seller_id` is given only where a confined key is welcome."""
         if self.seller_id is not None:
-            return permission is Permission.READ and seller_id == self.seller_id
+            return permission in _READING and seller_id == self.seller_id
         return permission in _PERMISSIONS[self.role]
+
+    def seller_meant(self, asked: str | None = None) -> str | None:
+        """For a filter by seller. Whoever is confined gets their own, and may name no other."""
+        if self.seller_id is None:
+            return asked
+        self.require(Permission.READ, asked or self.seller_id)
+        return self.seller_id
 
     def require(self, permission: Permission, seller_id: str | None = None) -> None:
         if self.may(permission, seller_id):

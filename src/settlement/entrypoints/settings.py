@@ -39,6 +39,12 @@ def _host(text: str) -> str:
     return text
 
 
+def _origin(text: str) -> str:
+    if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?/?", text, re.ASCII):
+        raise ValueError("must be a scheme and a host, with no path, such as https://money.shop.example")
+    return text.removesuffix("/")
+
+
 Host = Annotated[str, AfterValidator(_host)]
 
 
@@ -101,6 +107,7 @@ class Settings(BaseSettings):
     )
     webhook_timeout_seconds: float = Field(15, ge=1, le=60)
 
+    public_url: Annotated[str, AfterValidator(_origin)] | None = None  # where sellers' browsers reach us
     company_name: str | None = None  # heads each statement
     account_codes: dict[Account, str] = Field(default_factory=dict)  # the accounting package's own
 

@@ -20,46 +20,69 @@ def people(*roles):
 
 
 OWN_SELLER, OTHER_SELLER = "a key confined to this seller", "a key confined to another"
-EVERYONE = {"nobody", OWN_SELLER, OTHER_SELLER} | keys(*KEYS) | people(*PEOPLE)
+EVERYONE = {"nobody", OWN_SELLER, OTHER_SELLER} | keys(*KEYS, "shop") | people(*PEOPLE)
 
 TABLE = [
     (
         EVERYONE,
         """
         GET / /console /healthz /readyz /metrics /openapi.json
-        GET /console/sign-in /console/language /console/console.css
+        GET /console/sign-in /console/language /console/console.css /seller/seller.css
         POST /console/sign-in /v1/webhooks/{}
         """,
     ),
-    (keys(*KEYS) | {OWN_SELLER}, "GET /v1/sellers/{}/balance /v1/sellers/{}/statement"),
+    (
+        set(),  # only a seller's link opens these
+        """
+        GET /seller/open /seller/ /seller/payouts /seller/payout /seller/orders /seller/order /seller/adjustments
+        GET /seller/documents /seller/statement /seller/invoices /seller/vat /seller/withholding
+        """,
+    ),
+    (keys(*KEYS) | {OWN_SELLER}, "GET /v1/sellers/{}/statement /v1/sellers/{}/upcoming"),
+    (keys(*KEYS, "shop") | {OWN_SELLER}, "GET /v1/sellers/{} /v1/sellers/{}/balance"),
+    (keys(*KEYS, "shop") | {OWN_SELLER, OTHER_SELLER}, "GET /v1/settlements"),
+    (
+        keys(*KEYS) | {OWN_SELLER, OTHER_SELLER},
+        """
+        GET /v1/sellers /v1/holds /v1/payouts /v1/payouts/{} /v1/payouts/{}/items /v1/adjustments /v1/invoices
+        GET /v1/explanations/orders/{} /v1/explanations/payouts/{} /v1/reports/sales/{} /v1/reports/withholding/{}
+        """,
+    ),
+    (
+        keys(*KEYS, "shop"),
+        """
+        GET /v1/orders/{} /v1/orders/{}/refunds/{} /v1/orders/{}/timeline /v1/events
+        GET /v1/payments/{} /v1/stock /v1/stock/{} /v1/adjustments/{}
+        """,
+    ),
+    (keys("shop", "finance", "admin"), "PUT /v1/sellers/{} \n POST /v1/adjustments"),
     (
         keys(*KEYS),
         """
-        GET /v1/settlements /v1/settlements/totals /v1/waiting /v1/contracts /v1/promotions /v1/dead-letters
+        GET /v1/settlements/totals /v1/waiting /v1/contracts /v1/promotions /v1/dead-letters
         GET /v1/reconciliations/{}/findings /v1/discrepancies /v1/discrepancies/{}
         GET /v1/imports
         GET /v1/discrepancies/suggestions /v1/bank-accounts /v1/look-alikes
-        GET /v1/orders/{} /v1/orders/{}/refunds/{} /v1/orders/{}/timeline /v1/events
-        GET /v1/payments/{} /v1/unresolved-payments /v1/stock /v1/stock/{}
-        GET /v1/sellers /v1/sellers/{} /v1/holds /v1/payouts /v1/payouts/{}
+        GET /v1/unresolved-payments
         GET /v1/payout-runs /v1/payout-runs/left-out /v1/payout-runs/{}
         GET /v1/tax-details/sellers/{} /v1/tax-details/to-mend /v1/tax-details/marketplace
         GET /v1/filings/{}/{} /v1/reports/overdue
         GET /v1/proposals /v1/proposals/{}
-        GET /v1/adjustments /v1/adjustments/{} /v1/opening-balances
+        GET /v1/opening-balances
         GET /v1/contracts/corrections /v1/contracts/corrections/{}
-        GET /v1/explanations/orders/{} /v1/explanations/payouts/{} /v1/invoices /v1/periods /v1/periods/{}
-        GET /v1/reports/sales/{} /v1/reports/withholding/{} /v1/reports/trial-balance/{}
+        GET /v1/periods /v1/periods/{}
+        GET /v1/reports/trial-balance/{}
         GET /v1/reports/journal/{} /v1/reports/cover
         GET /v1/bank-lines /v1/bank-bookings /v1/reports/bank-reconciliation/{}
         """,
     ),
     (
-        keys("service", "finance", "admin"),
+        keys("shop", "service", "finance", "admin"),
         """
         POST /v1/sales /v1/sales/refunds /v1/sales/batch /v1/sales/file /v1/payments
         POST /v1/orders /v1/orders/{}/complete /v1/orders/{}/cancel /v1/orders/{}/refunds
         POST /v1/orders/{}/deliver /v1/orders/{}/refund-account /v1/sandbox/payments/{}/{}
+        POST /v1/sellers/{}/links
         PUT /v1/stock/{}
         """,
     ),
@@ -82,7 +105,7 @@ TABLE = [
         POST /v1/payout-runs/{}/send /v1/payout-runs/{}/paid
         POST /v1/payouts/results/file /v1/payouts/{}/paid /v1/payouts/{}/returned /v1/payouts/{}/unmark
         POST /v1/proposals/{}/approve /v1/proposals/{}/reject
-        POST /v1/adjustments /v1/adjustments/file /v1/adjustments/approve /v1/adjustments/reject
+        POST /v1/adjustments/file /v1/adjustments/approve /v1/adjustments/reject
         POST /v1/contracts/corrections/preview/file /v1/contracts/corrections/file
         POST /v1/contracts/corrections/{}/approve /v1/contracts/corrections/{}/reject
         POST /v1/opening-balances/file /v1/opening-balances/restate
@@ -93,7 +116,7 @@ TABLE = [
         POST /v1/imports/{}/withdraw /v1/discrepancies/{}/reopen
         POST /v1/gateway-reports/file /v1/bank-statements/file /v1/comparisons/file
         POST /v1/filings/{}/{}/export
-        PUT /v1/sellers/{} /v1/tax-details/marketplace
+        PUT /v1/tax-details/marketplace
         """,
     ),
     (
@@ -216,7 +239,7 @@ def test_each_route_lets_in_exactly_those_whom_the_table_names(site, key_for):
         "nobody": Visitor(site),
         OWN_SELLER: with_key("viewer", seller=ID),
         OTHER_SELLER: with_key("viewer", seller="hanok-tea"),
-        **{f"{role}'s key": with_key(role) for role in KEYS},
+        **{f"{role}'s key": with_key(role) for role in (*KEYS, "shop")},
         **{f"{role} signed in": Visitor(site, name) for role, name in PEOPLE.items()},
     }
     let_in = {route: set() for route in ALLOWED}

@@ -20,17 +20,17 @@ from settlement.application.access.ports import ApiKey, FormOutcome, Person, Ses
 from settlement.domain.access import Principal
 from settlement.domain.second_factor import SpentCodes
 
+_KEYS = select(api_keys, api_keys.c.id.label("key_id"))
 _ENABLED = people.c.disabled_at.is_(None)
 
 # Built once, since every request asks.
-_VALID_KEY = api_keys.select().where(
-    api_keys.c.digest == bindparam("digest"), api_keys.c.revoked_at.is_(None)
-)
+_VALID_KEY = _KEYS.where(api_keys.c.digest == bindparam("digest"), api_keys.c.revoked_at.is_(None))
 
 
 class PostgresKeys(PostgresStore):
     def add(self, holder: Principal, digest: bytes) -> int:
-        key = api_keys.insert().values(**values_of(holder), digest=digest, created_at=self.clock.now())
+        named = {"name": holder.name, "role": holder.role, "seller_id": holder.seller_id}
+        key = api_keys.insert().values(**named, digest=digest, created_at=self.clock.now())
         return int(self.tx.value(key.returning(api_keys.c.id)))
 
     def holder_of(self, digest: bytes) -> Principal | None:
@@ -44,7 +44,7 @@ class PostgresKeys(PostgresStore):
         return False if self.tx.row(api_keys.select().filter_by(id=id)) else None
 
     def all(self) -> list[ApiKey]:
-        rows = [row._asdict() for row in self.tx.rows(api_keys.select().order_by(api_keys.c.id))]
+        rows = [row._asdict() for row in self.tx.rows(_KEYS.order_by(api_keys.c.id))]
         return [record_of(ApiKey, row, holder=record_of(Principal, row)) for row in rows]
 
 

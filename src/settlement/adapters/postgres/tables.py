@@ -614,6 +614,15 @@ sellers = _table(
     boolean="withholding",
     numeric="minimum_payout",
 )
+seller_passes = _table(
+    "seller_passes",
+    key="digest",
+    bytea="digest",
+    text="seller_id",
+    bigint="key_id",
+    timestamptz="expires_at",
+    boolean="is_session",
+)
 sessions = _table(
     "sessions",
     key="digest",

@@ -60,6 +60,7 @@ from settlement.adapters.postgres.reconciliation.orders import PostgresOrderComp
 from settlement.adapters.postgres.reconciliation.report_withdrawals import PostgresReportWithdrawals
 from settlement.adapters.postgres.reconciliation.reports import PostgresGatewayReports
 from settlement.adapters.postgres.reconciliation.shadow import PostgresShadowFigures
+from settlement.adapters.postgres.seller_passes import PostgresSellerPasses
 from settlement.adapters.postgres.settling.amendments import PostgresAmendments, PostgresOrdersFiles
 from settlement.adapters.postgres.settling.contracts import PostgresCalendars, PostgresContracts
 from settlement.adapters.postgres.settling.corrections import PostgresCorrections
@@ -120,6 +121,7 @@ class PostgresUnitOfWork:
     nightly_runs = store(PostgresNightlyRuns)
     verifications = store(PostgresVerifications)
     keys = store(PostgresKeys)
+    seller_passes = store(PostgresSellerPasses)
 
     statements = store(PostgresStatements)
     invoices = store(PostgresInvoices)

@@ -22,7 +22,8 @@ def create_key(uow: AccessUnitOfWork, holder: Principal, actor: str) -> str:
             raise Invalid("role", "a key that is confined to one seller must be a viewer's")
     secret = "stl_" + secrets.token_hex(32)
     id = uow.keys.add(holder, digest_of(secret))
-    uow.audit.write(actor, "key.created", f"key/{id}", details=holder._asdict())
+    details = {"name": holder.name, "role": holder.role, "seller_id": holder.seller_id}
+    uow.audit.write(actor, "key.created", f"key/{id}", details=details)
     return secret
 
 

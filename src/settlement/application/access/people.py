@@ -82,7 +82,7 @@ def disable_person(uow: AccessUnitOfWork, name: str, actor: str) -> list[int]:
 
 def _check_role(role: Role) -> None:
     if role not in PEOPLES_ROLES:
-        raise Invalid("role", "service is for programs, which use keys")
+        raise Invalid("role", "service and shop are for programs, which use keys")
 
 
 def _check_not_oneself(person: Person, actor: str) -> None:

@@ -29,6 +29,28 @@ class KeyStore(Protocol):
     def all(self) -> list[ApiKey]: ...
 
 
+class SellerPass(NamedTuple):
+    """A link to a seller's page, or a session that one has opened."""
+
+    seller_id: str
+    key_id: int  # of the key that asked for the link
+    expires_at: datetime
+    is_session: bool
+
+
+class SellerPasses(Protocol):
+    def has_seller(self, seller_id: str) -> bool:
+        """Whether it has details or a balance."""
+
+    def add(self, digest: bytes, granted: SellerPass) -> None: ...
+
+    def get(self, digest: bytes) -> SellerPass | None:
+        """None if it is unknown or over, or its key is revoked."""
+
+    def forget_expired(self) -> None:
+        """Some of them. It waits for no lock."""
+
+
 class Person(NamedTuple):
     name: str
     role: Role
@@ -165,6 +187,8 @@ class HeldFiles(Protocol):
 class AccessUnitOfWork(UnitOfWork, Protocol):
     @property
     def keys(self) -> KeyStore: ...
+    @property
+    def seller_passes(self) -> SellerPasses: ...
     @property
     def people(self) -> People: ...
     @property

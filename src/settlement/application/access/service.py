@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from settlement.application.access import factors, people, sessions
+from settlement.application.access import factors, links, people, sessions
 from settlement.application.access.keys import create_key, digest_of, revoke_key
 from settlement.application.access.ports import (
     AccessUnitOfWork,
@@ -15,7 +15,7 @@ from settlement.application.access.ports import (
     Person,
     Session,
 )
-from settlement.application.access.views import Challenge, NewSession, Profile, SignInSource
+from settlement.application.access.views import Challenge, NewSession, Profile, SellerSecret, SignInSource
 from settlement.application.service import Service, requirement_of, requires
 from settlement.application.transactions import transact
 from settlement.domain.access import Permission, Principal, Role
@@ -43,6 +43,13 @@ class AccessService(Service[AccessUnitOfWork]):
         if session is None or self._awaits_factor(session):
             return None
         return Principal(session.person.name, session.person.role)
+
+    def open_link(self, secret: str) -> SellerSecret | None:
+        """A session on the seller's page, if the link is still good."""
+        return transact(self._begin, links.open_link, secret)
+
+    def visiting_seller(self, secret: str) -> Principal | None:
+        return transact(self._begin, links.visiting_seller, secret)
 
     def sign_in(self, name: str, password: str, origin: SignInSource, unsent_form: str = "") -> NewSession:
         new = sessions.sign_in(self._begin, self._passwords(), self._rule, name, password, origin)
@@ -154,6 +161,10 @@ class AccessService(Service[AccessUnitOfWork]):
     @requires(Permission.ACCOUNT)
     def drop_file(self, who: Principal, secret: str) -> None:
         transact(self._begin, lambda uow: uow.held_files.remove(secret))
+
+    @requires(Permission.RECORD)
+    def issue_link(self, who: Principal, seller_id: str) -> SellerSecret:
+        return transact(self._begin, links.issue_link, seller_id, who)
 
     @requires(Permission.ADMINISTER, with_code=True)
     def create_key(self, who: Principal, holder: Principal) -> str:

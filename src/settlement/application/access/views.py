@@ -1,5 +1,6 @@
 """What the access service shows."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 from settlement.application.access.ports import Person
@@ -19,3 +20,10 @@ class Challenge(NamedTuple):
 class Profile(NamedTuple):
     person: Person
     recovery_codes_left: int | None  # None if no second factor is asked for
+
+
+class SellerSecret(NamedTuple):
+    """Of a link to a seller's page, or of a session there. Only its hash is kept."""
+
+    secret: str
+    expires_at: datetime

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-from settlement.application.accounting import closing, filings, views
+from settlement.application.accounting import closing, confining, filings, views
 from settlement.application.accounting.bank_reconciliation import reconcile_bank
 from settlement.application.accounting.buyer_funds import book_buyer_funds, book_news
 from settlement.application.accounting.cover import CoverReader, present_health
@@ -24,6 +24,7 @@ from settlement.domain.accounting.health import OperatingState
 from settlement.domain.accounting.invoices import Invoice
 from settlement.domain.accounting.months import ONE_DAY, chosen_days, last_day_of
 from settlement.domain.accounting.statements import SellerStatement
+from settlement.domain.confinement import seen_by
 from settlement.domain.errors import NotFound
 from settlement.domain.ids import IdKind, ScopedId
 from settlement.domain.tax_details import History, TaxDetails
@@ -54,23 +55,33 @@ class AccountingService(Service[AccountingUnitOfWork]):
         with self._snapshot() as uow:
             days = chosen_days(month, first, last, uow.clock.today())
             seller_id = resolve_id(uow, IdKind.SELLER, seller_id)
-            yield statements_of(uow, seller_id, *days, currency, self._company_name)
+            found = statements_of(uow, seller_id, *days, currency, self._company_name)
+            yield [seen_by(who, statement) for statement in found]
 
-    @requires(Permission.READ)
+    @requires(Permission.READ, confines=True)
     def explain_order(self, who: Principal, order_id: str) -> views.Explanation:
         with self._snapshot() as uow:
-            return explain_order(uow.explanations, resolve_id(uow, IdKind.ORDER, order_id))
+            order_id = resolve_id(uow, IdKind.ORDER, order_id)
+            if own := resolve_id(uow, IdKind.SELLER, who.seller_id):
+                confining.check_own_order(uow.explanations, order_id, own)
+            whole = explain_order(uow.explanations, order_id)
+            return confining.own_part(whole, own) if own else whole
 
-    @requires(Permission.READ)
+    @requires(Permission.READ, confines=True)
     def explain_payout(self, who: Principal, payout_id: str, items: bool = True) -> views.Explanation:
         with self._snapshot() as uow:
-            return explain_payout(uow.explanations, payout_id, items)
+            if own := resolve_id(uow, IdKind.SELLER, who.seller_id):
+                confining.check_own_payout(uow.explanations, payout_id, own)
+            whole = explain_payout(uow.explanations, payout_id, items)
+            return confining.own_part(whole, own) if own else whole
 
-    @requires(Permission.READ)
+    @requires(Permission.READ, confines=True)
     def payout_items(
         self, who: Principal, payout_id: str, skip: int, limit: int
     ) -> Sequence[views.ListedItem]:
         with self._snapshot() as uow:
+            if own := resolve_id(uow, IdKind.SELLER, who.seller_id):
+                confining.check_own_payout(uow.explanations, payout_id, own)
             return uow.explanations.page_of_items(payout_id, skip, limit)
 
     @requires(Permission.READ)
@@ -84,20 +95,21 @@ class AccountingService(Service[AccountingUnitOfWork]):
             raise NotFound("there is no order or payout {id}", code="nothing_to_explain", id=id)
         return found
 
-    @requires(Permission.READ)
+    @requires(Permission.READ, confines=True)
     def sales(
         self, who: Principal, first: date, last: date, seller_id: str | None
     ) -> Iterator[views.QuarterSales]:
         with self._snapshot() as uow:
-            seller_id = resolve_id(uow, IdKind.SELLER, seller_id)
+            seller_id = resolve_id(uow, IdKind.SELLER, who.seller_meant(seller_id))
             yield from sales_in(first, last, uow.book_reports.sold(first, last, seller_id))
 
-    @requires(Permission.READ)
+    @requires(Permission.READ, confines=True)
     def withholding(
         self, who: Principal, month: date, seller_id: str | None = None
     ) -> Iterator[views.WithholdingTotal]:
         with self._snapshot() as uow:
-            yield from uow.book_reports.withholding(month, resolve_id(uow, IdKind.SELLER, seller_id))
+            seller_id = resolve_id(uow, IdKind.SELLER, who.seller_meant(seller_id))
+            yield from uow.book_reports.withholding(month, seller_id)
 
     @requires(Permission.READ)
     def trial_balance(self, who: Principal, month: date) -> list[views.AccountBalance]:
@@ -116,7 +128,7 @@ class AccountingService(Service[AccountingUnitOfWork]):
         with self._snapshot() as uow:
             yield from uow.book_reports.journal(month, self._account_codes, every_entry)
 
-    @requires(Permission.READ)
+    @requires(Permission.READ, confines=True)
     def invoices(
         self,
         who: Principal,
@@ -126,7 +138,9 @@ class AccountingService(Service[AccountingUnitOfWork]):
         limit: int | None = None,
     ) -> Iterator[Invoice]:
         with self._snapshot() as uow:
-            yield from uow.invoices.issued(month, resolve_id(uow, IdKind.SELLER, seller_id), after, limit)
+            seller_id = resolve_id(uow, IdKind.SELLER, who.seller_meant(seller_id))
+            for invoice in uow.invoices.issued(month, seller_id, after, limit):
+                yield seen_by(who, invoice)
 
     @requires(Permission.ACCOUNT)
     def issue_invoices(self, who: Principal, month: date) -> list[Invoice]:

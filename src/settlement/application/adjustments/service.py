@@ -24,6 +24,7 @@ from settlement.domain.access import Permission, Principal
 from settlement.domain.adjustments.adjustments import Adjustment
 from settlement.domain.adjustments.opening import OpeningBalance
 from settlement.domain.approval import ApprovalRule, ApprovalStatus
+from settlement.domain.confinement import seen_by
 from settlement.domain.ids import IdKind
 from settlement.domain.ledger import Account
 from settlement.domain.money import Money
@@ -37,7 +38,7 @@ class AdjustmentService(Service[AdjustmentsUnitOfWork]):
     _read_openings: RowsReader[OpeningBalance]
     _approval_rule: ApprovalRule
 
-    @requires(Permission.ACCOUNT)
+    @requires(Permission.PROPOSE)
     def propose(
         self, who: Principal, adjustment: Adjustment, confirm_new_ids: bool = False, *, ask: bool = False
     ) -> None:
@@ -77,12 +78,12 @@ class AdjustmentService(Service[AdjustmentsUnitOfWork]):
     def reject(self, who: Principal, choice: Choice, reason: str) -> int:
         return transact(self._begin, deciding.reject_adjustments, choice, who.name, reason)
 
-    @requires(Permission.READ)
+    @requires(Permission.FOLLOW)
     def adjustment(self, who: Principal, id: str) -> Proposed:
         with self._snapshot() as uow:
             return deciding.find_adjustments(uow, [id])[0]
 
-    @requires(Permission.READ)
+    @requires(Permission.READ, confines=True)
     def adjustments(
         self,
         who: Principal,
@@ -93,12 +94,17 @@ class AdjustmentService(Service[AdjustmentsUnitOfWork]):
         seller_id: str | None = None,
         load: int | None = None,
     ) -> Iterator[Proposed]:
+        """Whoever is confined to a seller gets only those that are booked."""
+        if who.seller_id:
+            if status not in (None, ApprovalStatus.APPROVED):
+                return
+            seller_id, status = who.seller_meant(seller_id), ApprovalStatus.APPROVED
         with self._snapshot() as uow:
             seller_id, size = resolve_id(uow, IdKind.SELLER, seller_id), limit or BATCH_SIZE
             page = partial(uow.adjustments.page, limit=size, status=status, seller_id=seller_id, load=load)
-            yield from (
-                page(after) if limit else every_row(page, lambda row: row.adjustment.adjustment_id, after)
-            )
+            rows = page(after) if limit else every_row(page, lambda row: row.adjustment.adjustment_id, after)
+            for adjustment, its_load, review in rows:
+                yield Proposed(seen_by(who, adjustment), its_load, seen_by(who, review))
 
     @requires(Permission.ACCOUNT)
     def load_openings(

@@ -92,7 +92,7 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
         place = partial(ordering.place_order, confirmed_by=who.name if confirm_new_ids else "")
         return transact(self._begin, lambda uow: _state(uow, place(uow, self._orders, id, currency, lines)))
 
-    @requires(Permission.READ)
+    @requires(Permission.FOLLOW)
     def order(self, who: Principal, id: str) -> OrderState:
         return self._read(lambda uow: _state(uow, _read_order(uow, id)))
 
@@ -133,7 +133,7 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
         state = self._change(refund, order_id, refund_id, amounts, who.name, borne_by, reason, account)
         return self._refund_in(state, refund_id)
 
-    @requires(Permission.READ)
+    @requires(Permission.FOLLOW)
     def refund(self, who: Principal, order_id: str, refund_id: str) -> RepaymentState:
         return self._refund_in(self.order(who, order_id), refund_id)
 
@@ -204,7 +204,7 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
                 uow.saga_reports.chargebacks, lambda c: (c.order_id, c.chargeback_id), ("", "")
             )
 
-    @requires(Permission.READ)
+    @requires(Permission.FOLLOW)
     def timeline(self, who: Principal, order_id: str) -> list[TimelineStep]:
         id = self._stored(IdKind.ORDER, order_id)
         if steps := self._read(lambda uow: uow.saga_reports.timeline(id)):
@@ -221,14 +221,14 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
         )
         return transact(self._begin, requesting.request_payment, self._payments(), id, order_id, method)
 
-    @requires(Permission.READ)
+    @requires(Permission.FOLLOW)
     def payment(self, who: Principal, id: str) -> Payment:
         payment = self._read(lambda uow: uow.payments.read([id])).get(id)
         if payment is None:
             raise no_such_payment(id)
         return _as_seen_by(who, payment)
 
-    @requires(Permission.READ)
+    @requires(Permission.FOLLOW)
     def payment_progress(self, who: Principal, id: str) -> tuple[Payment, bool]:
         """The attempt, and whether a caller who waits for it has their answer."""
         payment = self.payment(who, id)
@@ -316,17 +316,17 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
     ) -> Level:
         return transact(self._begin, inventory.set_stock, sku, on_hand, who.name, reason, count_id)
 
-    @requires(Permission.READ)
+    @requires(Permission.FOLLOW)
     def level(self, who: Principal, sku: str) -> Level:
         if level := self._read(lambda uow: uow.saga_reports.level(sku)):
             return level
         raise NotFound("SKU {sku} has no stock level", code="sku_not_found", sku=sku)
 
-    @requires(Permission.READ)
+    @requires(Permission.FOLLOW)
     def levels(self, who: Principal, after: str, limit: int) -> list[Level]:
         return self._read(lambda uow: uow.saga_reports.levels(after, limit))
 
-    @requires(Permission.READ)
+    @requires(Permission.FOLLOW)
     def all_levels(self, who: Principal) -> Iterator[Level]:
         with self._snapshot() as uow:
             yield from every_row(uow.saga_reports.levels, lambda level: level.sku, "")

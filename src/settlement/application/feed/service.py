@@ -24,7 +24,7 @@ from settlement.domain.feed.webhooks import DeliveryStatus, WebhookDelivery, Web
 class FeedService(Service[FeedUnitOfWork]):
     _sender: WebhookSender
 
-    @requires(Permission.READ, confines=True)
+    @requires(Permission.FOLLOW, confines=True)
     def events(
         self, who: Principal, types: Sequence[str], cursor: FeedCursor, limit: int
     ) -> tuple[FeedPage, FeedCursor]:

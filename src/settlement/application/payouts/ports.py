@@ -12,7 +12,7 @@ from settlement.application.ports.tax_details import TaxDetailsStore
 from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.domain.payouts.deadline import Deadline, Unpaid
 from settlement.domain.payouts.outlook import Owing
-from settlement.domain.payouts.payouts import LeftOut, Payout, PayoutRun, RunSummary
+from settlement.domain.payouts.payouts import LeftOut, Payout, PayoutRun, PayoutStatus, RunSummary
 from settlement.domain.payouts.rules import Payee, Portion
 from settlement.domain.payouts.sellers import Hold, HoldTarget, Seller, SellerFileRow
 from settlement.domain.settling.contracts import Contract
@@ -162,8 +162,15 @@ class PayoutReports(Protocol):
     def runs(self, limit: int, *, run_id: str | None = None, before: str | None = None) -> list[RunSummary]:
         """The latest first."""
 
-    def payouts(self, after: str, limit: int, **filters: str | None) -> list[Payout]:
-        """Those whose fields have the values given. None matches any."""
+    def payouts(
+        self,
+        after: str,
+        limit: int,
+        among: Collection[PayoutStatus] = (),
+        newest_first: bool = False,
+        **filters: str | None,
+    ) -> list[Payout]:
+        """Those whose fields have the values given. None matches any, as does an empty `among`."""
 
     def left_out(self, after: int, limit: int | None) -> list[tuple[int, LeftOut]]:
         """What the latest draft noted, each with its position."""

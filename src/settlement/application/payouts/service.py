@@ -20,6 +20,7 @@ from settlement.application.payouts.ports import Earnings, PayoutEvidence, Payou
 from settlement.application.payouts.recovery import record_lost_transfers
 from settlement.application.payouts.runs import approve_run, cancel_run, find_run
 from settlement.application.payouts.sending import Sending, TransferPoller, commit_run
+from settlement.application.payouts.upcoming import reserves_of
 from settlement.application.payouts.views import (
     DeadlineReport,
     LoadedSellers,
@@ -37,10 +38,12 @@ from settlement.application.service import Service, requires
 from settlement.application.transactions import BATCH_SIZE, batches, every_row, isolating_failures, transact
 from settlement.domain.access import SCHEDULER, Permission, Principal
 from settlement.domain.calendar import MAX_CLOCK_SKEW_MINUTES
+from settlement.domain.confinement import SHOWN_PAYOUTS, seen_by
 from settlement.domain.errors import Conflict, Invalid, NotFound, Phrase
 from settlement.domain.fields import check_day
 from settlement.domain.ids import IdKind, ScopedId
 from settlement.domain.payouts.deadline import CountedFrom, Deadline
+from settlement.domain.payouts.outlook import Prospect
 from settlement.domain.payouts.payouts import (
     UNKNOWN_RAIL,
     LeftOut,
@@ -77,7 +80,7 @@ class PayoutService(Service[U]):
     ) -> sellers.Saved:
         return transact(self._begin, sellers.save_sellers, given, who.name, confirm_new_ids=confirm_new_ids)
 
-    @requires(Permission.ACCOUNT)
+    @requires(Permission.PROPOSE)
     def save_seller(
         self, who: Principal, given: SellerFileRow, confirm_new_ids: bool = False
     ) -> sellers.Saved:
@@ -199,21 +202,22 @@ class PayoutService(Service[U]):
         rows = list(self.files.results(path, options))
         return transact(self._begin, outcomes.load_results, kept_file_name(path.name), rows, who.name)
 
-    @requires(Permission.READ)
+    @requires(Permission.FOLLOW, or_own_seller=True)
     def seller(self, who: Principal, seller_id: str) -> Seller:
         with self._snapshot() as uow:
             id = resolve_id(uow, IdKind.SELLER, seller_id)
             if seller := uow.sellers.get([id]).get(id):
-                return seller
+                return seen_by(who, seller)
         raise NotFound("there are no details of seller {id}", code="seller_details_not_found", id=id)
 
-    @requires(Permission.READ)
+    @requires(Permission.READ, confines=True)
     def list_sellers(
         self, who: Principal, after: str = "", limit: int | None = None, only: str | None = None
     ) -> Iterator[Seller]:
         with self._snapshot() as uow:
-            if only:
-                yield from uow.sellers.get([resolve_id(uow, IdKind.SELLER, only)]).values()
+            if only := who.seller_meant(only):
+                for seller in uow.sellers.get([resolve_id(uow, IdKind.SELLER, only)]).values():
+                    yield seen_by(who, seller)
                 return
             page = partial(uow.payout_reports.sellers, limit=limit or BATCH_SIZE)
             yield from page(after) if limit else every_row(page, lambda seller: seller.seller_id, after)
@@ -275,16 +279,27 @@ class PayoutService(Service[U]):
             seller_id = resolve_id(uow, IdKind.SELLER, seller_id)
             return find_prospects(uow, self.evidence, self.policy, orders, seller_id)
 
+    @requires(Permission.READ, or_own_seller=True)
+    def upcoming(self, who: Principal, seller_id: str, order_id: str | None = None) -> list[Prospect]:
+        """All that the seller is owed and is not sent, its reserve too; or its part of one order."""
+        with self._snapshot() as uow:
+            id = resolve_id(uow, IdKind.SELLER, seller_id)
+            orders = [resolve_id(uow, IdKind.ORDER, order_id)] if order_id else []
+            of_sales, unsent = find_prospects(uow, self.evidence, self.policy, orders, id)
+            found = of_sales if orders else [*unsent, *reserves_of(uow, id, self.earnings.balances(uow, id))]
+            return [seen_by(who, prospect) for prospect in found]
+
     @requires(Permission.READ)
     def runs_ahead(self, who: Principal, day: date) -> list[RunSummary]:
         """The unsent runs for later days. They hold items that a draft for `day` cannot take."""
         with self._snapshot() as uow:
             return [_summary(uow, run_id) for run_id in uow.payout_reports.unsent_runs_after(day)]
 
-    @requires(Permission.READ)
+    @requires(Permission.READ, confines=True)
     def list_holds(self, who: Principal) -> list[Hold]:
         with self._snapshot() as uow:
-            return list(uow.holds.active().values())
+            own, holds = resolve_id(uow, IdKind.SELLER, who.seller_id), uow.holds.active().values()
+            return [seen_by(who, hold) for hold in holds if own in (None, hold.target.seller_id)]
 
     @requires(Permission.READ)
     def run(self, who: Principal, run_id: str) -> RunSummary:
@@ -323,14 +338,16 @@ class PayoutService(Service[U]):
         with self._snapshot() as uow:
             return uow.payout_reports.left_out(after, limit)
 
-    @requires(Permission.READ)
+    @requires(Permission.READ, confines=True)
     def payout(self, who: Principal, payout_id: str) -> Payout:
         with self._snapshot() as uow:
-            if payout := uow.payouts.get([payout_id]).get(payout_id):
-                return payout
+            own = resolve_id(uow, IdKind.SELLER, who.seller_id)
+            payout = uow.payouts.get([payout_id]).get(payout_id)
+            if payout and (not own or (payout.seller_id == own and payout.status in SHOWN_PAYOUTS)):
+                return seen_by(who, payout)
         raise outcomes.no_such_payout(payout_id)
 
-    @requires(Permission.READ)
+    @requires(Permission.READ, confines=True)
     def list_payouts(
         self,
         who: Principal,
@@ -339,12 +356,20 @@ class PayoutService(Service[U]):
         status: PayoutStatus | None,
         after: str = "",
         limit: int | None = None,
+        newest_first: bool = False,
     ) -> Iterator[Payout]:
         with self._snapshot() as uow:
-            seller_id = resolve_id(uow, IdKind.SELLER, seller_id)
-            read = partial(uow.payout_reports.payouts, run_id=run_id, seller_id=seller_id, status=status)
-            page = partial(read, limit=limit or BATCH_SIZE)
-            yield from page(after) if limit else every_row(page, lambda payout: payout.payout_id, after)
+            page = partial(
+                uow.payout_reports.payouts,
+                limit=limit or BATCH_SIZE,
+                among=SHOWN_PAYOUTS if who.seller_id else (),
+                newest_first=newest_first,
+                run_id=run_id,
+                seller_id=resolve_id(uow, IdKind.SELLER, who.seller_meant(seller_id)),
+                status=status,
+            )
+            for payout in page(after) if limit else every_row(page, lambda row: row.payout_id, after):
+                yield seen_by(who, payout)
 
     def jobs(self, *, draft_daily: bool) -> list[Job]:
         def draft(_: date | None, day: date) -> None:

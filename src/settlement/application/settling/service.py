@@ -129,7 +129,7 @@ class SettlingService(Service[SettlingUnitOfWork]):
         with self._snapshot() as uow:
             return dict(sorted(uow.amendments.records_of([resolve_id(uow, IdKind.ORDER, order_id)]).items()))
 
-    @requires(Permission.READ)
+    @requires(Permission.FOLLOW, confines=True)
     def settlements(
         self,
         who: Principal,
@@ -138,6 +138,7 @@ class SettlingService(Service[SettlingUnitOfWork]):
         limit: int | None = None,
     ) -> Iterator[Settlement]:
         """By sale and step. The days are settlement dates."""
+        only = only._replace(seller_id=who.seller_meant(only.seller_id))
         with self._snapshot() as uow:
             page = partial(uow.settlement_reports.page, _as_stored(uow, only), limit=limit or 10 * BATCH_SIZE)
             yield from page(after) if limit else every_row(page, lambda row: (row.key, row.step), after)
@@ -155,7 +156,7 @@ class SettlingService(Service[SettlingUnitOfWork]):
         with self._snapshot() as uow:
             yield from islice(uow.settlement_reports.totals(by, _as_stored(uow, only), after), limit)
 
-    @requires(Permission.READ, or_own_seller=True)
+    @requires(Permission.FOLLOW, or_own_seller=True)
     def balances(self, who: Principal, seller_id: str) -> list[SellerBalance]:
         with self._snapshot() as uow:
             return seller_balances(uow.ledger, resolve_id(uow, IdKind.SELLER, seller_id))

@@ -30,7 +30,7 @@ class EventFamily(NamedTuple):
     source: EventSource
     names: str
     for_sellers: bool = False  # each event is about one seller, whose key may read it
-    permission: Permission = Permission.READ
+    permission: Permission = Permission.FOLLOW
 
 
 FAMILIES = {
@@ -49,9 +49,9 @@ FAMILIES = {
     "settlement": EventFamily(EventSource.SETTLEMENTS, " ".join(SettlementKind), for_sellers=True),
     "payout": EventFamily(EventSource.PAYOUTS, "sent paid returned unmarked", for_sellers=True),
     "adjustment": EventFamily(EventSource.ADJUSTMENTS, "booked", for_sellers=True),
-    "invoice": EventFamily(EventSource.INVOICES, "issued", for_sellers=True),
+    "invoice": EventFamily(EventSource.INVOICES, "issued", for_sellers=True, permission=Permission.READ),
     "hold": EventFamily(EventSource.AUDIT, "placed released", for_sellers=True),
-    "period": EventFamily(EventSource.AUDIT, "closed"),
+    "period": EventFamily(EventSource.AUDIT, "closed", permission=Permission.READ),
     "proposal": EventFamily(EventSource.AUDIT, "approved rejected"),
 }
 EVENT_TYPES = [f"{word}.{name}" for word, family in FAMILIES.items() for name in family.names.split()]

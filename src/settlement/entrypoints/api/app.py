@@ -24,6 +24,7 @@ from settlement.entrypoints.api.routes import (
     payouts,
     proposals,
     reconciliation,
+    seller_page,
     settling,
 )
 from settlement.entrypoints.container import Container
@@ -33,6 +34,7 @@ CONTEXTS = (
     settling,
     amendments,
     adjustments,
+    seller_page,
     payouts,
     reconciliation,
     bank,

@@ -20,6 +20,7 @@ MAX_FILE_BYTES = 512 * 2**20
 # A gateway cannot send our key. Its call is verified, or only prompts a look-up.
 WEBHOOKS = "/v1/webhooks/"
 SIGN_IN = "/console/sign-in"
+SELLERS_PAGES = "/seller"
 # They read no body, so nobody can hold them up; and a refused probe would restart a sound process.
 PROBES = "/healthz", "/readyz"
 
@@ -40,6 +41,7 @@ WEBHOOK_CALLS = Bulkhead("webhooks", 24, open_to_all=True)  # fewer than the 40 
 SIGN_INS = Bulkhead("sign-ins", 256, max_body_bytes=64 * 2**10, open_to_all=True)
 METRICS = Bulkhead("scrapes", 4)
 PAGES = Bulkhead("pages", 64)
+SELLERS_VISITS = Bulkhead("sellers' pages", 32)
 
 
 class AuthMiddleware:
@@ -91,6 +93,8 @@ def _bulkhead_of(scope: Scope) -> Bulkhead:
         return SELLERS_CALLS if principal.seller_id else KEYED_CALLS
     if scope["path"].startswith(WEBHOOKS):
         return WEBHOOK_CALLS
+    if scope["path"].startswith(f"{SELLERS_PAGES}/"):
+        return SELLERS_VISITS
     if (scope["method"], scope["path"]) == ("POST", SIGN_IN):
         return SIGN_INS
     return METRICS if scope["path"] == "/metrics" else PAGES

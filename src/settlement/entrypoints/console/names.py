@@ -12,6 +12,7 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "finance": Phrase("finance"),
         "admin": Phrase("admin"),
         "service": Phrase("service"),
+        "shop": Phrase("shop"),
     },
     "status": {
         "good": Phrase("OK"),
@@ -393,6 +394,7 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "key.created": Phrase("Key created"),
         "key.revoked": Phrase("Key revoked"),
         "month_end_fees.booked": Phrase("Rebates and monthly fees booked"),
+        "seller.link_issued": Phrase("Link to the seller's page issued"),
         "opening.loaded": Phrase("Opening balances loaded"),
         "opening.restated": Phrase("Opening balance restated"),
         "order.cancelled": Phrase("Order cancelled"),

@@ -64,7 +64,7 @@ class RefusedForm(NamedTuple):
 class Visit:
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.words = Words(request.app.state.translations, _language_of(request), request.app.state.zone)
+        self.words = Words(request.app.state.translations, language_of(request), request.app.state.zone)
         self.secret = request.cookies.get(SESSION_COOKIE, "")
         self.person: Principal | None = None
         self.gives_codes = False  # of a second factor
@@ -113,7 +113,7 @@ class Visit:
         response.set_cookie(cookie, value, seconds, path=links.ROOT, secure=secure, httponly=True)
 
 
-def _language_of(request: Request) -> Language:
+def language_of(request: Request) -> Language:
     wishes = f"{request.cookies.get(LANGUAGE_COOKIE, '')},{request.headers.get('accept-language', '')}"
     first = re.search(r"(?:^|,) *(ko|en)\b", wishes.lower())
     return "ko" if first and first[1] == "ko" else "en"

@@ -102,9 +102,21 @@ class PostgresPayoutReports(PostgresStore):
             summaries.append(record_of(RunSummary, row._mapping, run=run, counts=counts))
         return summaries
 
-    def payouts(self, after: str, limit: int, **filters: str | None) -> list[Payout]:
+    def payouts(
+        self,
+        after: str,
+        limit: int,
+        among: Collection[PayoutStatus] = (),
+        newest_first: bool = False,
+        **filters: str | None,
+    ) -> list[Payout]:
         query = select(payouts).filter_by(**{name: value for name, value in filters.items() if value})
-        page = query.where(payouts.c.payout_id > after).order_by(payouts.c.payout_id).limit(limit)
+        id = payouts.c.payout_id
+        if among:
+            query = query.where(payouts.c.status.in_(sorted(among)))
+        if after:
+            query = query.where(id < after if newest_first else id > after)
+        page = query.order_by(id.desc() if newest_first else id).limit(limit)
         return with_accounts(self.tx.cipher, Payout, self.tx.rows(page))
 
     def left_out(self, after: int, limit: int | None) -> list[tuple[int, LeftOut]]:

@@ -25,7 +25,7 @@ _POSITION = TypeAdapter(schemas.Serial)
 class SellerPath(PathConvertor):
     """An id may hold a slash, but the calls beneath a seller keep their paths."""
 
-    regex = ".*(?<!/balance)(?<!/statement)(?<!/statement/file)"
+    regex = ".*(?<!/balance)(?<!/statement)(?<!/statement/file)(?<!/upcoming)"
 
 
 register_url_convertor("seller", SellerPath())

@@ -20,9 +20,7 @@ def create(
     access: Access,
     name: Annotated[str, typer.Option(help="The person or program, as the audit log will name it.")],
     role: Annotated[Role, typer.Option()],
-    seller: Annotated[
-        str | None, typer.Option(help="Confine it to this seller's statements and balance.")
-    ] = None,
+    seller: Annotated[str | None, typer.Option(help="Confine it to what this seller's page shows.")] = None,
 ) -> None:
     """Print a new key, once. Only its hash is kept."""
     print(access.create_key(who, Principal(name, role, seller)))
@@ -33,7 +31,7 @@ def create(
 def list_keys(who: Who, access: Access, format: FormatOption = Format.TABLE) -> None:
     """List keys, without their secrets."""
     rows = [key._asdict() | key.holder._asdict() for key in access.keys(who)]
-    print_rows(["id", *Principal._fields, "created_at", "revoked_at"], rows, format)
+    print_rows(["id", "name", "role", "seller_id", "created_at", "revoked_at"], rows, format)
 
 
 @keys.command()
@@ -48,7 +46,7 @@ people = options.group("Who may sign in to the console.")
 commands.add_typer(people, name="people", rich_help_panel="Operating")
 
 Name = Annotated[str, typer.Argument(help="As the audit log shows it. Give their API keys the same name.")]
-RoleOption = Annotated[Role, typer.Option(help="Any but service, which is for programs.")]
+RoleOption = Annotated[Role, typer.Option(help="Any but service and shop, which are for programs.")]
 
 
 @people.command()
