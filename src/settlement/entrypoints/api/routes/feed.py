@@ -153,7 +153,7 @@ def remove_webhook_endpoint(
     service.remove_endpoint(who, id)
 
 
-@router.get("/webhook-deliveries", response_model=Page[WebhookDeliveryRow])
+@router.get("/webhook-deliveries", response_model=Page[WebhookDeliveryRow], responses={404: {}})
 def list_webhook_deliveries(
     who: Annotated[Principal, admitted_to(FeedService.deliveries)],
     service: Feed,

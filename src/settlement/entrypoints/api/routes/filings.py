@@ -70,7 +70,7 @@ def put_marketplace_tax_details(
     return {"data": schemas.history_rows(accounting.marketplace(who))}
 
 
-@router.get("/filings/{kind}/{period}", response_model=schemas.FilingTotals)
+@router.get("/filings/{kind}/{period}", response_model=schemas.FilingTotals, responses={409: {}})
 def check_filing(
     who: Annotated[Principal, admitted_to(AccountingService.check_filing)],
     kind: FilingKind,
