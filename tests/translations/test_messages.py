@@ -99,8 +99,7 @@ def test_a_remedy_is_for_a_code_that_exists_and_has_its_blanks(door):
 
 
 def test_the_console_sends_nobody_to_a_shell():
-    beyond_it = {"no_vendor_to_check"}  # it cannot choose the gateway
-    assert {code for code, remedy in remedies.CONSOLE.items() if SHELL.search(remedy)} == beyond_it
+    assert {code for code, remedy in remedies.CONSOLE.items() if SHELL.search(remedy)} == set()
 
 
 def test_the_domain_and_the_application_name_no_command_flag_or_variable():

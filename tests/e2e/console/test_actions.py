@@ -119,7 +119,8 @@ def test_a_run_goes_to_the_bank_as_a_file_and_its_results_come_back(app, visitor
     page = finance.open(f"payout-runs/{run}").submit("/send", rail="bank-csv")
     file = page.filled("/download")()
     assert file.headers["content-disposition"].startswith("attachment")
-    assert file.content == value(app, "select content from payout_files where run_id = %(run)s", run=run)
+    stored = value(app, "select content from payout_files where run_id = %(run)s", run=run)
+    assert file.content == app.core.keyring().decrypt(stored.decode())
     id = value(app, "select min(payout_id) from payouts where run_id = %(run)s and status = 'sent'", run=run)
     assert (
         finance.upload("transfer-results", f"reference,status\n{id},paid").notice

@@ -150,6 +150,7 @@ class ByKeyboard(Person):
 
     def type(self, target, text):
         self.reach(target)
+        self.page.keyboard.press("Control+a")
         self.page.keyboard.insert_text(text)
 
     def menu(self, text):
@@ -187,8 +188,9 @@ def set_up(ann, bo, console):
     ann.go("Add a person", "main button")
     bo.enrol(console, "bo")
     bo.go("Set the fees in a contract")
-    bo.preview('[[contract]]\nname = "standard"\ncurrency = "KRW"\nfee_rate = "10%"')
-    bo.go("Confirm")
+    bo.fill(name="standard", currency="KRW", fee_rate="10%")
+    bo.go("Preview")
+    bo.go("Put these terms in force")
     ann.menu("Sellers")
     ann.go("New seller")
     ann.fill(

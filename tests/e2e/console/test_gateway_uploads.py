@@ -19,4 +19,15 @@ def test_a_trading_sellers_opening_balance_is_left_for_approval(visitor):
     opening = "account,seller_id,amount,currency,due_on\npayable,hanok-tea,500000000,KRW,2026-03-03"
     page = visitor("finance-1").upload("opening-balances", opening, as_of="2026-03-01")
     assert "a second person must approve: 1" in page.notice
-    assert "500,000,000" in page.text
+    (link,) = page.tree.xpath("//a[contains(., 'opening balances')]/@href")
+    assert "500,000,000" in page.visitor.client.get(link).text
+
+
+def test_a_payout_that_the_bank_lacks_is_counted_among_the_discrepancies_opened(app, visitor):
+    report = "order_id,kind,amount,fee,currency,occurred_at,payout_id\n,payout,77777,0,KRW,2026-03-09,LOST-1"
+    before = value(app, "select count(*) from discrepancies")
+    page = visitor("finance-1").upload("gateway-report", report)
+    assert value(app, "select count(*) from discrepancies where subject = 'deposit'") == 1
+    assert (
+        f"Discrepancies opened: {value(app, 'select count(*) from discrepancies') - before}." in page.notice
+    )

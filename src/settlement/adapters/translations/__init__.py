@@ -20,7 +20,9 @@ _PLACES = {
         "place", "order {order}, seller {seller}, line {line}"
     ),
     r"seller (?P<seller>[^,]+), line (?P<line>\S+)": Homonym("place", "seller {seller}, line {line}"),
-    r"(?P<file>[^:]+), line (?P<line>\d+)": Homonym("place", "{file}, line {line}"),
+    r"(?P<file>[^:]+\.\w+|\w+ \S+ to [\d-]{10}|upload), line (?P<line>\d+)": Homonym(
+        "place", "{file}, line {line}"
+    ),
     r"(?P<gateway>\w+) (?P<first>[\d-]{10}) to (?P<last>[\d-]{10})": Homonym(
         "place", "{gateway} {first} to {last}"
     ),
@@ -68,7 +70,9 @@ def _recognised(text: str, depth: int = 3) -> str:
         return text
     for shape, place in _PLACES.items():
         if found := re.fullmatch(shape, text):
-            return _translated(place).format_map(found.groupdict())
+            return _translated(place).format_map(
+                {k: _recognised(v, depth - 1) for k, v in found.groupdict().items()}
+            )
     readings = [text]
     for pattern, korean in _sentences():
         if found := pattern.fullmatch(text):

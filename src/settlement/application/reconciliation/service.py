@@ -104,7 +104,8 @@ class ReconciliationService(Service[U]):
 
         def work(uow: U) -> tuple[ImportedReport, DiscrepancyChanges]:
             imported = gateway.import_report(uow, read(), self.gateway_policy, who.name)
-            return imported, imported.matching.changes.plus(self._match_transfers(uow, who))
+            changes = imported.matching.changes.plus(self._match_transfers(uow, who))
+            return imported._replace(matching=imported.matching._replace(changes=changes)), changes
 
         return self._alarming(work)
 

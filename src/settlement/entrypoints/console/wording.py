@@ -32,6 +32,13 @@ class Words(Wording):
     def choices(self, group: str) -> list[tuple[str, str]]:
         return [(value, self.name(group, value)) for value in NAMES[group]]
 
+    def actor_name(self, name: str) -> str:
+        """In Korean, our own workers go by words. A person or a key keeps its name."""
+        if self.language == "en":
+            return name
+        worker, _, which = name.partition(":")
+        return self.name("consumer", which) if worker == "consumer" else self.name("worker", name)
+
     def told(self, message: str) -> str:
         """A use case's own message, with the console's remedy."""
         said = self.say(for_console(message))

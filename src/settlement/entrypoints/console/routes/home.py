@@ -18,7 +18,6 @@ from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import HOME, page_of, url
 from settlement.entrypoints.console.paging import PAGE_SIZE
 from settlement.entrypoints.console.visit import HEADERS, Visit, visit_for
-from settlement.entrypoints.console.wording import Words
 from settlement.entrypoints.schemas.fields import Id, Text
 
 router = APIRouter()
@@ -47,7 +46,7 @@ def home(
         "home",
         now=overview.now,
         verdict=worst(check.verdict for check in checks),
-        tiles=_tiles(checks, overview, lag or 0, visit.words),
+        tiles=_tiles(checks, overview, lag or 0, visit),
         tasks=overview.tasks,
         steps=overview.first_steps,
         covers=overview.covers,
@@ -93,8 +92,9 @@ def discard(
     return form.act(work, lambda: backlog(form.visit, accounting, operations))
 
 
-def _tiles(checks: Sequence[CheckResult], overview: Overview, lag: int, words: Words) -> list[Tile]:
+def _tiles(checks: Sequence[CheckResult], overview: Overview, lag: int, visit: Visit) -> list[Tile]:
     """Each check with its headline figure, and the page where it is put right."""
+    words, uploads = visit.words, visit.may("account")
     t, state, records, covers = words.t, overview.health.state, overview.health.records, overview.covers
     never = t("Not yet")
     gateway, bank = (
@@ -108,8 +108,16 @@ def _tiles(checks: Sequence[CheckResult], overview: Overview, lag: int, words: W
     # The figure, what to say if it holds, and the link.
     shown = {
         "cover": (surplus or t("Unknown"), t("Held beyond what is owed"), f"{HOME}#cover"),
-        "gateway_evidence": (gateway, t("No day is missing"), url("imports")),
-        "bank_evidence": (bank, t("No day is missing"), url("imports")),
+        "gateway_evidence": (
+            gateway,
+            t("No day is missing"),
+            url("uploads/gateway-report" if uploads else "imports"),
+        ),
+        "bank_evidence": (
+            bank,
+            t("No day is missing"),
+            url("uploads/bank-statement" if uploads else "imports"),
+        ),
         "no_discrepancies": (
             f"{state.discrepancies:,}",
             t("Both agree with our books"),
