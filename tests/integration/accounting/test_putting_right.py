@@ -56,7 +56,7 @@ def test_an_adjustment_is_invoiced_in_the_open_month_that_it_is_dated_in(books):
     with pytest.raises(Invalid, match="in the future"):
         propose("ahead", date(2026, 4, 3))
     service.approve(LEE, 1)
-    assert books.invoice()[0].figures == (3000, 300, 1000, 0)
+    assert books.invoice()[0].figures == (3000, 300, 1000, 0, (("adjustments", 3000, 300),))
 
     books.reconcile()
     closing = books.close()
