@@ -2,8 +2,8 @@
 
 from settlement.adapters.postgres.migrations import run_sql
 
-revision = "0034"
-down_revision = "0033"
+revision = "0032"
+down_revision = "0031"
 
 
 def upgrade() -> None:

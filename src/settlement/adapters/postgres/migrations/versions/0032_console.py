@@ -1,8 +1,0 @@
-"""Reserved."""
-
-revision = "0032"
-down_revision = "0031"
-
-
-def upgrade() -> None:
-    pass
