@@ -81,7 +81,12 @@ def test_each_role_may_do_its_own_work_alone(client, key_for):
 def test_a_sellers_key_sees_its_own_balance_and_nothing_else(client, key_for):
     key = bearer(key_for("viewer", seller="s/1"))
     assert client.get("/v1/sellers/s%2F1/balance", headers=key).status_code == 200
-    for path in "/v1/sellers/s-2/balance", "/v1/settlements", "/v1/dead-letters", "/v1/contracts":
+    for path in (
+        "/v1/sellers/s-2/balance",
+        "/v1/settlements?seller_id=s-2",
+        "/v1/dead-letters",
+        "/v1/contracts",
+    ):
         problem(client.get(path, headers=key), 403)
 
 

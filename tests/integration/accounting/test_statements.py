@@ -81,7 +81,7 @@ def test_a_confined_key_reads_its_own_sellers_statement_and_nothing_else(march, 
     assert mine.json()["data"][-1]["balance"] == 7120
     for path in (
         *("sellers/s-1/x/statement", "sellers/s-1%2Fx/statement?format=html", "sellers/nobody/statement"),
-        *("explanations/orders/o-1", "invoices?seller_id=s-1", "reports/sales/2026-Q1", "reports/cover"),
+        *("invoices?seller_id=s-2", "reports/sales/2026-Q1?seller_id=s-2", "reports/cover"),
     ):
         assert client.get(f"/v1/{path}", headers=own).status_code == 403
 
