@@ -13,7 +13,7 @@ from settlement.domain.accounting.invoices import Invoice
 from settlement.domain.accounting.statements import FEE_LINE, LinesPage, SellerStatement, StatementLine
 from settlement.domain.adjustments.adjustments import Adjustment
 from settlement.domain.approval import Review
-from settlement.domain.payouts.outlook import Prospect, Stage
+from settlement.domain.payouts.outlook import OwingStage, Prospect
 from settlement.domain.payouts.payouts import MARKED, Payout, PayoutStatus
 from settlement.domain.payouts.sellers import Hold, Seller
 
@@ -50,7 +50,7 @@ def _payout(payout: Payout) -> Payout:
 
 @for_its_seller.register
 def _prospect(prospect: Prospect) -> Prospect:
-    payout_id = prospect.owing.payout_id if prospect.stage in (Stage.SENT, Stage.PAID) else None
+    payout_id = prospect.owing.payout_id if prospect.stage in (OwingStage.SENT, OwingStage.PAID) else None
     owing = prospect.owing._replace(payout_id=payout_id, waits_for=None)
     return prospect._replace(owing=owing, reason=prospect.public_reason)
 

@@ -4,7 +4,7 @@ import csv
 from datetime import timedelta
 
 from settlement.domain.access import SCHEDULER
-from settlement.domain.payouts.outlook import Stage
+from settlement.domain.payouts.outlook import OwingStage
 from settlement.entrypoints.console import paging
 from settlement.entrypoints.console.routes import payouts as payout_pages
 from settlement.entrypoints.console.routes import statements as statement_pages
@@ -86,7 +86,9 @@ def test_the_outlook_is_what_drafting_then_does(app, visitor):
     finance.open(f"payouts/{payout}").submit("/returned", **BECAUSE)
     assert f"Returned payout: {payout}" in finance.open("order", id=order).text
     finance.open("seller", id=seller).submit("/hold", order_id=order, reason="Suspected fraud")
-    held = next(p for p in service.prospects(SCHEDULER, [order], seller).of_sales if p.stage is Stage.STOPPED)
+    held = next(
+        p for p in service.prospects(SCHEDULER, [order], seller).of_sales if p.stage is OwingStage.STOPPED
+    )
     assert "Suspected fraud" in held.reason
     assert held.public_reason == "the marketplace is reviewing it"
 
@@ -100,9 +102,11 @@ def test_the_outlook_is_what_drafting_then_does(app, visitor):
     sellers = value(app, "select json_agg(distinct seller_id) from sales")
     foreseen = [p for id in sellers for p in service.prospects(SCHEDULER, [], id).unsent]
     _, drafted, left_out = service.draft(SCHEDULER, today)
-    due = {(p.owing.seller_id, p.owing.amount) for p in foreseen if p.stage is Stage.DUE}
+    due = {(p.owing.seller_id, p.owing.amount) for p in foreseen if p.stage is OwingStage.DUE}
     assert due == {(p.seller_id, p.gross) for p in drafted} != set()
-    stopped = {(p.owing.seller_id, p.owing.amount, p.reason) for p in foreseen if p.stage is Stage.STOPPED}
+    stopped = {
+        (p.owing.seller_id, p.owing.amount, p.reason) for p in foreseen if p.stage is OwingStage.STOPPED
+    }
     assert stopped == {(each.seller_id, each.due, each.reason) for each in left_out if each.due > 0}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from settlement.application.payouts.ports import PayoutsUnitOfWork
 from settlement.application.payouts.views import Owed
-from settlement.domain.payouts.outlook import Owing, Prospect, Stage
+from settlement.domain.payouts.outlook import Owing, OwingStage, Prospect
 
 
 def reserves_of(uow: PayoutsUnitOfWork, seller_id: str, balances: Iterable[Owed]) -> Iterator[Prospect]:
@@ -14,4 +14,4 @@ def reserves_of(uow: PayoutsUnitOfWork, seller_id: str, balances: Iterable[Owed]
         later = {each.day: each.reserve for each in upcoming if each.currency == balance.currency}
         for day, amount in ({uow.clock.today(): balance.reserve - sum(later.values())} | later).items():
             if amount:
-                yield Prospect(Owing(seller_id, balance.currency, False, amount, day), Stage.RESERVED)
+                yield Prospect(Owing(seller_id, balance.currency, False, amount, day), OwingStage.RESERVED)

@@ -25,7 +25,7 @@ _NO_BLOCKS = PayoutBlocks({}, {}, {}, (), {})
 _UNDER_REVIEW = Phrase("the marketplace is reviewing it")
 
 
-class Stage(StrEnum):
+class OwingStage(StrEnum):
     UNSETTLED = "unsettled"
     VOID = "void"
     PAID_ELSEWHERE = "paid_elsewhere"
@@ -54,7 +54,7 @@ class Owing(NamedTuple):
     order_id: str | None = None
     line_id: str | None = None
     returned_in: str | None = None  # the latest payout of it that came back
-    stage: Stage | None = None  # given for a sale, or a part of one, that no payout can claim yet
+    stage: OwingStage | None = None  # given for a sale, or a part of one, that no payout can claim yet
     waits_for: str | None = None
 
     @property
@@ -68,13 +68,19 @@ class Owing(NamedTuple):
 
 class Prospect(NamedTuple):
     owing: Owing
-    stage: Stage
+    stage: OwingStage
     reason: str | None = None  # what keeps it from being paid, as things stand; it may quote the staff
     public_reason: str | None = None  # the same, for the seller to read
 
     @property
     def can_be_held(self) -> bool:
-        final = Stage.SENT, Stage.PAID, Stage.PAID_ELSEWHERE, Stage.VOID, Stage.NOTHING
+        final = (
+            OwingStage.SENT,
+            OwingStage.PAID,
+            OwingStage.PAID_ELSEWHERE,
+            OwingStage.VOID,
+            OwingStage.NOTHING,
+        )
         return self.stage not in final and self.owing.amount >= 0
 
 
@@ -93,14 +99,14 @@ class Outlook:
         if owing.payout_id:
             payout = self.payouts[owing.payout_id]
             if payout.status not in UNSENT:
-                return Prospect(owing, Stage(payout.status))
+                return Prospect(owing, OwingStage(payout.status))
             reason = self._why_not_send(owing.payee, payout) or self.halt
-            return Prospect(owing, Stage(payout.status), reason, reason and _UNDER_REVIEW)
+            return Prospect(owing, OwingStage(payout.status), reason, reason and _UNDER_REVIEW)
         if owing.amount <= 0:
-            return Prospect(owing, Stage.TO_DEDUCT if owing.amount else Stage.NOTHING)
+            return Prospect(owing, OwingStage.TO_DEDUCT if owing.amount else OwingStage.NOTHING)
         day = owing.due_on or self.today
         reason, public = self._why_not_draft(owing, day)
-        stage = Stage.NOT_DUE if day > self.today else Stage.STOPPED if reason else Stage.DUE
+        stage = OwingStage.NOT_DUE if day > self.today else OwingStage.STOPPED if reason else OwingStage.DUE
         return Prospect(owing, stage, reason, public)
 
     def _portions(self, payee: Payee, day: date) -> list[Portion]:

@@ -376,7 +376,7 @@ class GatewayCheckStep(BaseModel):
     detail: str
 
 
-class StockCount(Body):
+class StockCountBody(Body):
     on_hand: Annotated[StrictInt, Field(ge=0, le=MAX_ON_HAND, description="Reserved units included.")]
     count_id: Id | None = Field(None, description="Needed to raise stock to a figure counted before.")
     reason: Text = ""

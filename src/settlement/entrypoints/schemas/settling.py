@@ -253,7 +253,7 @@ class TotalsView(BaseModel):
     return_shipping: int
 
 
-class WaitingRow(BaseModel):
+class WaitingItem(BaseModel):
     order_id: str
     seller_id: str
     line_id: str | None

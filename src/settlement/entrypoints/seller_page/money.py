@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from settlement.application.settling.views import RowFilter
-from settlement.domain.payouts.outlook import Prospect, Stage
+from settlement.domain.payouts.outlook import OwingStage, Prospect
 from settlement.domain.settling.sales import SaleKey
 from settlement.entrypoints.api.dependencies import Accounting, Adjustments, BusinessClock, Payouts, Settling
 from settlement.entrypoints.console.paging import FETCH, PAGE_SIZE, Number, paged
@@ -34,7 +34,7 @@ def home(visit: Visiting, payouts: Payouts, settling: Settling) -> Response:
 
 
 def _is_held_back(prospect: Prospect) -> bool:
-    return bool(prospect.reason) or prospect.stage is Stage.RESERVED
+    return bool(prospect.reason) or prospect.stage is OwingStage.RESERVED
 
 
 @router.get("/payouts")

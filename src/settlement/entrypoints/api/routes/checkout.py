@@ -308,7 +308,7 @@ def put_stock(
     who: Annotated[Principal, admitted_to(CheckoutService.set_stock)],
     checkout: Checkout,
     sku: Id,
-    body: schemas.StockCount,
+    body: schemas.StockCountBody,
 ) -> schemas.LevelView:
     return show_level(checkout.set_stock(who, sku, body.on_hand, body.reason, body.count_id))
 

@@ -10,7 +10,7 @@ from settlement.application.access.service import AccessService
 from settlement.application.accounting.service import AccountingService
 from settlement.application.payouts.service import PayoutService
 from settlement.domain.access import Principal
-from settlement.domain.payouts.outlook import Stage
+from settlement.domain.payouts.outlook import OwingStage
 from settlement.entrypoints.api.auth import SELLERS_PAGES
 from settlement.entrypoints.api.dependencies import Access, Accounting, Payouts, PublicUrl, admitted_to
 from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, Serial, page, read_cursor
@@ -27,7 +27,7 @@ class SellerLink(BaseModel):
 
 
 class UpcomingAmount(BaseModel):
-    stage: Stage
+    stage: OwingStage
     due_on: date | None = Field(description="Today for what is due already; for a reserve, its release.")
     currency: str
     amount: int = Field(description="Before withholding.")

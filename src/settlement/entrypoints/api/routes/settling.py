@@ -46,7 +46,7 @@ from settlement.entrypoints.schemas.settling import (
     SalesAccepted,
     SettlementRow,
     TotalsView,
-    WaitingRow,
+    WaitingItem,
     contract_fields,
     correction_fields,
     look_alike_row,
@@ -202,7 +202,7 @@ def list_look_alikes(
     return page(found, limit, look_alike_row, lambda row: row.likeness)
 
 
-@settlements.get("/waiting", response_model=Page[WaitingRow])
+@settlements.get("/waiting", response_model=Page[WaitingItem])
 def list_waiting(
     who: Annotated[Principal, admitted_to(SettlingService.waiting)],
     settling: Settling,
