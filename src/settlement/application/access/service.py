@@ -142,10 +142,10 @@ class AccessService(Service[AccessUnitOfWork]):
 
     @requires(Permission.ACCOUNT)
     def hold_file(self, who: Principal, file: Path) -> str:
-        return transact(
-            self._begin,
-            lambda uow: uow.held_files.add(who.name, file, uow.clock.now() + sessions.SESSION_LIFETIME),
-        )
+        def hold(uow: AccessUnitOfWork) -> str:
+            return uow.held_files.add(who.name, file, uow.clock.now() + sessions.SESSION_LIFETIME)
+
+        return transact(self._begin, hold)
 
     @requires(Permission.ACCOUNT)
     def held_file(self, who: Principal, secret: str, folder: Path) -> Path:
