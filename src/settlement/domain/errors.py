@@ -1,6 +1,6 @@
 """Why a request is refused, and the phrases in which the product tells a person so."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Self
 
@@ -29,6 +29,10 @@ def joined(separator: str, parts: Iterable[object]) -> Phrase:
     """`separator.join(parts)`, which leaves each part a phrase."""
     params = {f"part{n}": part for n, part in enumerate(parts)}
     return Phrase(separator.join(f"{{{name}}}" for name in params), code=None, **params)
+
+
+def some_of(names: Sequence[object], most: int = 20) -> str:
+    return ", ".join([*map(str, names[:most]), *["…"] * (len(names) > most)])
 
 
 def either(choices: Iterable[object]) -> object:

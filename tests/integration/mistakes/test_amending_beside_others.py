@@ -58,6 +58,39 @@ def test_a_sale_keeps_the_figures_that_its_chargeback_was_worked_out_from(office
     assert (office.owed(), office.balance("write_offs"), office.balance("gateway_receivable")) == ({}, 0, 0)
 
 
+@pytest.mark.parametrize("refunded", [4000, 10_000])
+def test_a_refund_keeps_the_figures_that_a_chargeback_was_worked_out_from(office, refunded):
+    """The seller bears only what the refund has left. Without the refund, we would still bear the rest."""
+    office.report(a_sale(10_000))
+    loaded = office.load(refund := a_refund(refunded))
+    office.deliver()
+    checkout = office.app.checkout.service()
+    checkout.open_chargeback(KIM, "o-1", "c-1", 10_000, Bearer.SELLER, "fraud")
+
+    for row in void(refund), replace(refund, amount=400), a_sale(20_000):
+        with pytest.raises(BadFile, match="has a chargeback"):
+            office.amend(row)
+    with pytest.raises(Conflict, match="has a chargeback"):
+        office.withdraw(loaded)
+
+    checkout.close_chargeback(KIM, "o-1", "c-1", True, "to void the refund")
+    office.amend(void(refund))
+    checkout.open_chargeback(KIM, "o-1", "c-2", 10_000, Bearer.SELLER, "fraud")
+    assert (office.owed(), office.balance("write_offs"), office.balance("gateway_receivable")) == ({}, 0, 0)
+
+
+def test_a_chargeback_moves_with_its_sale_but_is_not_halved_by_merging_two(office):
+    office.report(a_sale(10_000), a_sale(10_000, seller="s-3"), other := a_sale(10_000, "o-2"))
+    office.deliver()
+    for order in "o-1", "o-2":
+        office.app.checkout.service().open_chargeback(KIM, order, "c-1", 10_000, Bearer.SELLER, "fraud")
+
+    with pytest.raises(BadFile, match="has a chargeback"):
+        office.amend(moved(a_sale(10_000, seller="s-3"), "s-1"))
+    office.amend(moved(replace(other, seller_id="s-3"), "s-1"))
+    assert office.owed() == {"s-1": 4450, "s-3": 4450}
+
+
 def test_buyer_funds_hold_what_an_amended_sale_leaves_of_its_charge(office):
     def funds():
         return -office.balance("buyer_funds"), office.balance("gateway_receivable")

@@ -1,15 +1,19 @@
-"""Nothing is amended or withdrawn in memory, so recording finds no trace of either."""
+"""Only what recording asks of these stores. Amending and withdrawing need Postgres, so it finds no trace of either."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from settlement.adapters.memory.database import MemoryStore
-from settlement.domain.settling.revisions import ItemKey, Recorded
+from settlement.domain.settling.revisions import ItemKey, Recorded, Revision
 from settlement.domain.settling.sales import SaleKey, SaleOrRefund
 
 
 class NoAmendments(MemoryStore):
     def records_of(self, order_ids: Collection[str]) -> dict[ItemKey, Recorded]:
+        """Empty, whatever is recorded: recording looks here only for what was withdrawn."""
         return {}
+
+    def revise(self, revisions: Sequence[Revision], actor: str, reason: str) -> None:
+        raise NotImplementedError("sales and refunds are amended on Postgres only")
 
     def earlier_versions(self, order_ids: Collection[str]) -> set[SaleOrRefund]:
         return set()

@@ -30,7 +30,7 @@ from settlement.domain.accounting.invoices import VAT_RESPLIT, Figures, Invoice,
 from settlement.domain.accounting.months import ONE_DAY, check_over, last_day_of
 from settlement.domain.approval import ApprovalStatus
 from settlement.domain.checks import CheckResult, Verdict, fails_if, not_proved_if
-from settlement.domain.errors import Conflict, Invalid, Phrase
+from settlement.domain.errors import Conflict, Invalid, Phrase, some_of
 from settlement.domain.events import key_of
 from settlement.domain.fields import check_text
 from settlement.domain.ledger import Account, Entry, Posting
@@ -244,7 +244,7 @@ def _verified(uow: AccountingUnitOfWork, last: date) -> CheckResult:
 
 def _dead_letters(uow: AccountingUnitOfWork, last: date) -> str:
     ids = [letter.id for letter in uow.periods.open_letters() if _day_of(letter, uow.clock) <= last]
-    named = ", ".join(map(str, ids[:MAX_LETTERS_NAMED])) + ", ..." * (len(ids) > MAX_LETTERS_NAMED)
+    named = some_of(ids, MAX_LETTERS_NAMED)
     if not ids:
         return ""
     return Phrase("open dead letters: {count:,} (ids {ids})", code="open_letters", count=len(ids), ids=named)

@@ -9,8 +9,8 @@ from settlement.application.reconciliation.bank_statements import check_accounts
 from settlement.application.reconciliation.decisions import find
 from settlement.application.reconciliation.gateway import GatewayPolicy, match_orders
 from settlement.application.reconciliation.undoing_ports import U
-from settlement.application.reconciliation.unmatching import Unmatcher, some_of
-from settlement.domain.errors import Conflict, Phrase
+from settlement.application.reconciliation.unmatching import Unmatcher
+from settlement.domain.errors import Conflict, Phrase, some_of
 from settlement.domain.money import Money
 from settlement.domain.payouts.payouts import NEVER_MADE
 from settlement.domain.proposals import Decision, Description

@@ -6,12 +6,10 @@ from typing import Generic
 
 from settlement.application.reconciliation.bank_statements import BankPolicy, match_transfers
 from settlement.application.reconciliation.undoing_ports import PayoutUnmarking, U
-from settlement.domain.errors import Phrase
+from settlement.domain.errors import Phrase, some_of
 from settlement.domain.money import Money
 from settlement.domain.reconciliation.discrepancies import Undoing, correction_key
 from settlement.domain.reconciliation.reports import deposit_entry
-
-MAX_PAYOUTS_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,3 @@ class Unmatcher(Generic[U]):
         """The last step of any undoing: it also reverses the corrections of the discrepancies that were withdrawn."""
         match_transfers(uow, self.policy, undoing.actor, undoing)
         uow.reversals.reverse([correction_key(id) for id in uow.discrepancies.drop_corrections()])
-
-
-def some_of(ids: list[str]) -> str:
-    return ", ".join([*ids[:MAX_PAYOUTS_NAMED], *["…"] * (len(ids) > MAX_PAYOUTS_NAMED)])

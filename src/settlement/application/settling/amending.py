@@ -16,7 +16,7 @@ from settlement.application.settling.recording import ids_of_item, resolve_items
 from settlement.application.settling.revising import book_revisions, lock_orders
 from settlement.application.settling.revision_ports import UnsentPayouts
 from settlement.application.settling.settle import lock_sales
-from settlement.domain.errors import Conflict, Invalid, Phrase, Refusal, joined
+from settlement.domain.errors import Conflict, Invalid, Phrase, Refusal, joined, some_of
 from settlement.domain.ids import IdKind, ScopedId
 from settlement.domain.money import Money
 from settlement.domain.proposals import Decision, Description
@@ -134,7 +134,7 @@ def warn_of_payouts(payout_ids: Sequence[str]) -> list[Phrase]:
     return [
         Phrase(
             "Unsent payouts hold the old figures. They will be void, and must be drafted again: {ids}.",
-            ids=", ".join(payout_ids[:MAX_NAMED]) + ", ..." * (len(payout_ids) > MAX_NAMED),
+            ids=some_of(payout_ids, MAX_NAMED),
         )
     ]
 

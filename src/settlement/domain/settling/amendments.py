@@ -28,7 +28,7 @@ from settlement.domain.settling.sales import (
 MAX_AMENDMENT_ROWS = 10_000
 # They decide the fee and the statement's wording. All else is what the buyer was charged, and for what.
 _FREE_IN_CHECKOUT = {"category", "product"}
-_WHAT_THE_BUYER_PAID = {"amount", "seller_discount", "platform_discount", "prepaid"}
+_WHAT_THE_BUYER_PAID = {"amount", "seller_discount", "platform_discount", "prepaid", "return_shipping"}
 
 
 @dataclass(frozen=True)
@@ -118,8 +118,8 @@ class AmendmentPlan:
                 what=name_of(source),
             )
         self._check_not_charged_here(source, item, row.void)
-        if not source.refund_id and _WHAT_THE_BUYER_PAID.intersection(changed_fields(recorded.item, item)):
-            check_no_chargeback(self.after[key] for key in self._refunds_of(source.sale))
+        if self._changes_what_was_paid(source, item, row.void):
+            check_no_chargeback(recorded)
         if row.void:
             self._void(source, item)
         elif target == source:
@@ -169,6 +169,14 @@ class AmendmentPlan:
     def _home_of(self, sale: SaleKey) -> SaleKey:
         record = self.after.get(ItemKey(sale))
         return sale._replace(seller_id=record.moved_to) if record and record.moved_to else sale
+
+    def _changes_what_was_paid(self, source: ItemKey, item: SaleOrRefund, void: bool) -> bool:
+        """For any sale of the order. A sale that moves takes its refunds along, unless it is there already."""
+        recorded, target = self.after[source], ItemKey.of(item)
+        if void != recorded.void or _WHAT_THE_BUYER_PAID.intersection(changed_fields(recorded.item, item)):
+            return True
+        there = self.after.get(target)
+        return target != source and bool(source.refund_id or (there and not there.void))
 
     def _check_not_charged_here(self, key: ItemKey, item: SaleOrRefund, void: bool) -> None:
         sold, recorded = self.after.get(ItemKey(key.sale)), self.after[key]
@@ -275,7 +283,8 @@ class AmendmentPlan:
 
 def _standing(recorded: Recorded, item: SaleOrRefund) -> Recorded:
     """One that is brought back after its file was withdrawn no longer rests on that file."""
-    return Recorded(item, import_id=None if recorded.withdrawn else recorded.import_id)
+    import_id = None if recorded.withdrawn else recorded.import_id
+    return Recorded(item, import_id=import_id, charged_back=recorded.charged_back)
 
 
 def _kind(was: Recorded | None, now: Recorded, left: bool, arrived: bool) -> RevisionKind:

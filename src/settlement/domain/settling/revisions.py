@@ -24,6 +24,7 @@ class Recorded(NamedTuple):
     moved_to: str | None = None  # of a sale that is void here: the seller who has it now
     import_id: int | None = None  # the orders file that recorded it
     of_chargeback: bool = False  # a refund that stands for a chargeback, and follows its outcome
+    charged_back: bool = False  # its order has a chargeback that the sellers bear, and that is not won
 
 
 Records = Mapping[ItemKey, Recorded]
@@ -51,21 +52,21 @@ class Revision(NamedTuple):
         return ItemKey.of(self.now.item)
 
 
-def check_no_chargeback(refunds: Iterable[Recorded]) -> None:
-    """What a seller bears of a chargeback, and what is written off, came from the sale's figures at the time."""
-    for refund in refunds:
-        if refund.of_chargeback and not refund.void:
-            raise Conflict(
-                "the sale ({sale}) has a chargeback: close that as won first, and open it again afterwards",
-                code="sale_has_chargeback",
-                sale=refund.item.key,
-            )
+def check_no_chargeback(record: Recorded) -> None:
+    """What each seller bears of a chargeback, and what is written off, came from all that its order held then."""
+    if record.charged_back:
+        raise Conflict(
+            "the sale ({sale}) has a chargeback: close that as won first, and open it again afterwards",
+            code="sale_has_chargeback",
+            sale=record.item.key,
+        )
 
 
 def withdrawals(records: Records, keys: Iterable[ItemKey]) -> list[Revision]:
     """What a sale left behind with an earlier seller goes with it, or it could never be recorded there anew."""
     going = {key for key in keys if not records[key].void}
-    check_no_chargeback(record for key, record in records.items() if ItemKey(key.sale) in going)
+    for key in sorted(going):
+        check_no_chargeback(records[key])
     left = {
         key.sale
         for key, record in records.items()

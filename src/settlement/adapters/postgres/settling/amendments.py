@@ -31,11 +31,14 @@ _ITS_REPEATS = """
         and r.line_id in ('', i.line_id)
 """
 _NO_IMPORT = 0
+_CHARGED_BACK = f"""exists (
+    select from sale_chargebacks where {_OF_THE_ORDER} and borne_by = 'seller' and won_at is null
+) as charged_back"""
 # The fields of `Recorded` after its item.
-_SALES_STATE = "voided_at is not null, withdrawn, moved_to, import_id, false"
+_SALES_STATE = f"voided_at is not null, withdrawn, moved_to, import_id, false, {_CHARGED_BACK}"
 _REFUNDS_STATE = f"""voided_at is not null, withdrawn, null, import_id, exists (
     select from sale_chargebacks where {_OF_THE_ORDER} and '{CHARGEBACK_PREFIX}' || chargeback_id = refund_id
-)"""
+), {_CHARGED_BACK}"""
 
 
 def _ids(key: ItemKey) -> dict[str, object]:
@@ -55,13 +58,13 @@ class PostgresAmendments(PostgresStore):
         ):
             query = for_each_key(f"select {state}, {', '.join(names)} from {table} where {_OF_THE_ORDER}")
             for row in self.tx.rows(query, keys="\n".join(order_ids)):
-                values = dict(zip(names, row[5:], strict=True))
+                values = dict(zip(names, row[6:], strict=True))
                 item: SaleOrRefund = (
                     Sale.restored(values | {"origin": Origin(row.origin)})
                     if table == "sales"
                     else Refund(**values)
                 )
-                records[ItemKey.of(item)] = Recorded(item, *row[:5])
+                records[ItemKey.of(item)] = Recorded(item, *row[:6])
         return records
 
     def revise(self, revisions: Sequence[Revision], actor: str, reason: str) -> None:
