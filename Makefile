@@ -23,8 +23,9 @@ help:
 demo: $(VENV)/.installed
 	$(BIN)/settlement demo
 
+# Three workers for two cores, since many tests wait. Left in their order, the long drills do not come last.
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 test-fast: $(VENV)/.installed-dev
 	$(BIN)/pytest -n 2 -m fast
