@@ -76,7 +76,7 @@ class Description:
         ""  # anything that changes whenever the subject does, in a way that the approver would mind
     )
     details: tuple[Phrase, ...] = ()  # a few dozen at most: sum up the rest
-    warnings: tuple[Phrase, ...] = ()
+    warnings: tuple[str, ...] = ()
     since: date | None = None  # the earliest day that it concerns, if that is before the days of its entries
 
     def concerning(self, day: date | None) -> Self:

@@ -106,7 +106,7 @@ HEADINGS = {
     "title": Phrase("Settlement statement"),
     "seller": Phrase("Seller"),
     "business_number": Phrase("Business no."),
-    "period": Phrase("Period"),
+    "period": Homonym("statement", "Period"),
     "issued": Phrase("Issued"),
     "earned": Phrase("Net activity"),
     "paid": Phrase("Paid out"),

@@ -157,6 +157,8 @@ def test_the_api_and_the_console_run_it_too(vendor, app, client):
     steps = client.post("/v1/gateway-checks").json()["data"]
     assert {step["name"]: step["verdict"] for step in steps} == ALL_HOLD
     transact(app.core.begin, lambda uow: add_person(uow, "operator-1", Role.OPERATOR, "a hash", "tester"))
-    page = Visitor(create_site(app), "operator-1").open("gateway-check").submit("/gateway-check")
+    operator = Visitor(create_site(app), "operator-1")
+    assert "Gateway check" in operator.open("reconciliations").text
+    page = operator.open("gateway-check").submit("/gateway-check")
     assert page.tree.xpath("//td/span/@class") == ["badge holds"] * 4
     assert vendor.charged() == [(10_000, 2_000)] * 2

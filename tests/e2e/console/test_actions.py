@@ -267,3 +267,8 @@ def test_a_month_closes_only_when_nothing_stands_in_the_way(app, visitor):
         "The month was closed already"
     )
     assert "Bank statements : <b>The shop was shut</b>" in admin.open("month-end").text
+
+
+def test_a_gateway_check_is_not_offered_without_a_vendor(visitor):
+    page = visitor("operator").open("reconciliations")
+    assert ("Reconcile now" in page.text, "Gateway check" in page.text) == (True, False)

@@ -91,3 +91,18 @@ def test_nothing_is_left_in_english_and_nobody_is_sent_to_a_shell(app, visitor):
                 found.setdefault(" ".join(text.split()), kind)
     assert not found, "\n".join(f"{kind}: {text}" for text, kind in found.items())
     assert len(kinds) > 100
+
+
+def test_a_proposal_names_its_fields_and_the_discrepancy_that_it_closes_in_korean(app, visitor):
+    finance = visitor("finance-1", headers={"Accept-Language": "ko"})
+    order = value(app, "select min(order_id) from sales where seller_id = 'hanok-tea'")
+    form = finance.open("order/amend/item", id=order, seller="hanok-tea", line="1")
+    assert "상품명" in form.submit("/item", product="보이차").said("//main//li")
+
+    amount = value(app, "select min(amount) from payouts where status = 'sent'")
+    finance.upload("bank-statement", f"거래일시,적요,입금액,출금액\n2026-03-19 08:00,이체,0,{amount}")
+    lines = finance.open("bank-lines")
+    preview = lines.submit("/book", kind=lines.form("/book").inputs["kind"].value_options[1])
+    warning = preview.said("//*[@class='notice warn']")
+    assert "불일치" in warning
+    assert not re.search("[a-z]", warning)

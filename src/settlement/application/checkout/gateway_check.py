@@ -39,6 +39,10 @@ class GatewayCheck:
     clock: Clock
     sleep: Callable[[float], None]
 
+    @property
+    def has_vendor(self) -> bool:
+        return bool(self.gateway and self.records and self.test_mode)
+
     def run(
         self, amount: Money = SAMPLE_AMOUNT, method: PaymentMethod | None = None, attempt_id: str = ""
     ) -> list[CheckResult]:

@@ -298,6 +298,10 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
         return self._gateway_check().run(amount, method, id)
 
     @requires(Permission.READ)
+    def has_vendor_to_check(self, who: Principal) -> bool:
+        return self._gateway_check().has_vendor
+
+    @requires(Permission.READ)
     def sandbox_charges(self, who: Principal) -> Sequence[SandboxCharge]:
         return self._sandbox().charges()
 

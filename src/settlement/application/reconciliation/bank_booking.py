@@ -124,7 +124,8 @@ def _describe(uow: ReconcilingUnitOfWork, change: BookLines) -> Description:
     disputes = [found for _, line in checked if (found := lines.disputes.get(line.key))]
     warnings = [
         *(
-            Phrase("It closes discrepancy {id}: {detail}", id=each.id, detail=each.detail)
+            # Plain text, since its detail is stored English, which is translated only when it is recognised.
+            str(Phrase("It closes discrepancy {id}: {detail}", id=each.id, detail=each.detail))
             for each in disputes
         ),
         *_beyond_debts(uow, checked),

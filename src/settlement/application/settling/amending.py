@@ -32,6 +32,20 @@ from settlement.domain.settling.sales import SaleOrRefund, changed_fields, check
 
 MAX_DETAILS = 40
 MAX_NAMED = 10
+_FIELDS = {
+    "amount": Phrase("amount"),
+    "currency": Phrase("currency"),
+    "completed_at": Phrase("time of completion"),
+    "category": Phrase("category"),
+    "seller_discount": Phrase("seller's discount"),
+    "platform_discount": Phrase("platform's discount"),
+    "product": Phrase("product"),
+    "tax_free_amount": Phrase("tax-free amount"),
+    "payment_method": Phrase("payment method"),
+    "paid_at": Phrase("time of payment"),
+    "prepaid": Phrase("prepaid"),
+    "return_shipping": Phrase("return shipping"),
+}
 
 
 def amendment_of(file: str, rows: Iterable[AmendmentRow], confirm_new_ids: bool) -> Amendment:
@@ -180,7 +194,7 @@ def _details(uow: SettlingUnitOfWork, plan: AmendmentPlan, revisions: Sequence[R
         changes = [
             Phrase(
                 "{field} from {was} to {now}",
-                field=name,
+                field=_FIELDS.get(name, name),
                 was=_shown(uow, was.item, name),
                 now=_shown(uow, item, name),
             )
@@ -227,5 +241,5 @@ def _doubts(uow: SettlingUnitOfWork, plan: AmendmentPlan) -> Iterator[Phrase]:
     if emptied:
         yield Phrase(
             "A row replaces all that was recorded, so these become empty: {fields}.",
-            fields=", ".join(sorted(emptied)),
+            fields=joined(", ", (_FIELDS.get(name, name) for name in sorted(emptied))),
         )

@@ -9,7 +9,7 @@ from settlement.application.errors import Unavailable
 from settlement.application.operations.service import OperationsService
 from settlement.domain.accounting.health import reconciled_check
 from settlement.domain.errors import Conflict
-from settlement.entrypoints.api.dependencies import Accounting, BusinessClock, Operations
+from settlement.entrypoints.api.dependencies import Accounting, BusinessClock, Checkout, Operations
 from settlement.entrypoints.api.paging import SerialInPath
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import page_of, page_of_subject, url
@@ -83,11 +83,17 @@ def discard(
 
 
 @router.get("/reconciliations")
-def runs(visit: RunsVisit, operations: Operations, accounting: Accounting, clock: BusinessClock) -> Response:
+def runs(
+    visit: RunsVisit, operations: Operations, accounting: Accounting, checkout: Checkout, clock: BusinessClock
+) -> Response:
     latest = operations.nightly_runs(visit.who, RUNS_SHOWN)
     standing = accounting.operating_state(visit.who)
     return visit.page(
-        "reconciliations", runs=latest, standing=standing, check=reconciled_check(standing, clock.now())
+        "reconciliations",
+        runs=latest,
+        standing=standing,
+        check=reconciled_check(standing, clock.now()),
+        has_vendor=checkout.has_vendor_to_check(visit.who),
     )
 
 
@@ -102,6 +108,7 @@ def reconcile(
     form: Annotated[Form, form_for(OperationsService.reconcile)],
     operations: Operations,
     accounting: Accounting,
+    checkout: Checkout,
     clock: BusinessClock,
 ) -> Response:
     def work() -> Done:
@@ -109,7 +116,7 @@ def reconcile(
         said = note("Checked: {checked}. Findings: {findings}.", **run.tally._asdict())
         return Done(page_of("reconciliation", run.id), [said], worrying=bool(run.tally.findings))
 
-    return form.act(work, lambda: runs(form.visit, operations, accounting, clock))
+    return form.act(work, lambda: runs(form.visit, operations, accounting, checkout, clock))
 
 
 @router.post("/verifications")
@@ -117,6 +124,7 @@ def verify(
     form: Annotated[Form, form_for(OperationsService.verify)],
     operations: Operations,
     accounting: Accounting,
+    checkout: Checkout,
     clock: BusinessClock,
 ) -> Response:
     def work() -> Done:
@@ -127,7 +135,7 @@ def verify(
         said = broken or [note("All {count} invariants hold.", count=len(results))]
         return Done(url("reconciliations"), said, worrying=bool(broken))
 
-    return form.act(work, lambda: runs(form.visit, operations, accounting, clock))
+    return form.act(work, lambda: runs(form.visit, operations, accounting, checkout, clock))
 
 
 @router.get("/audit")
