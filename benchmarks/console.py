@@ -20,6 +20,7 @@ from settlement.domain.access import Principal, Role
 from settlement.domain.adjustments.adjustments import Adjustment, AdjustmentType, AdjustmentVat, Direction
 from settlement.domain.payouts.sellers import BankAccount, Seller
 from settlement.domain.reconciliation.gateway_lines import GatewayLine, LineKind
+from settlement.domain.tax_details import INVOICE_FIELDS, TaxDetails
 from settlement.entrypoints.api import dependencies
 from settlement.entrypoints.console.visit import SESSION_COOKIE
 from settlement.entrypoints.container import Container
@@ -57,6 +58,11 @@ PAGES = {
     "/console/reconciliations": "bench",
     "/console/reconciliations/1": "Nothing was found",
     "/console/month-end?month=2026-03": "Payouts in transit",
+    "/console/overdue?days=5": SELLER,
+    "/console/sellers/to-mend": "Details to mend",
+    "/console/filings?month=2026-03": "Issue the invoices",
+    "/console/filings?month=2026-03&kind=sales": "Rows in the filing",
+    "/console/filings?month=2026-03&kind=income": "Rows in the filing",
     "/console/audit": "Run sent",
     "/console/access": "bench",
     "/console/uploads/orders": "Upload",
@@ -143,6 +149,10 @@ def _leave_work(app: Container) -> None:
         reason="Late",
     )
     app.adjustments.service().propose(BENCH._replace(name="another"), penalty)
+    ours = dict.fromkeys(INVOICE_FIELDS, "Market") | {"email": "tax@example.com"}
+    app.accounting.service().save_marketplace(
+        BENCH, TaxDetails(name="Market", business_number="124-81-00998", **ours)
+    )
     with app.core.begin() as uow:
         uow.dead_letters.park([Parked("intake", Message("order.completed", "k", b"?"), "unreadable")])
         add_person(uow, "bench", Role.ADMIN, "no password", "bench")

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import wraps
+from inspect import signature
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast
 
 from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.application.rehearsal import NeverCommitted
 from settlement.domain.access import Permission, Principal
+from settlement.domain.secrecy import kept_reason
 
 U = TypeVar("U", bound=UnitOfWork, covariant=True)
 S = TypeVar("S")
@@ -30,7 +32,10 @@ class Service(Generic[U]):
 
 @dataclass(frozen=True)
 class requires:
-    """Refuses a call whose principal lacks the permission, before anything else is done."""
+    """Refuses a call whose principal lacks the permission, before anything else is done.
+
+    A `reason` is kept readable for good, so the method gets it with account and resident numbers masked.
+    """
 
     permission: Permission
     or_own_seller: bool = False  # a key that is confined to the seller in the next argument may call too
@@ -38,10 +43,17 @@ class requires:
     confines: bool = False  # any seller's key may call, and the method keeps it to its seller
 
     def __call__(self, method: Method[S, P, T]) -> Method[S, P, T]:
+        shape = signature(method)
+
         @wraps(method)
         def checked(service: S, who: Principal, /, *args: P.args, **kwargs: P.kwargs) -> T:
             self.check(who, str(args[0]) if self.or_own_seller else None)
-            return method(service, who, *args, **kwargs)
+            if "reason" not in shape.parameters:
+                return method(service, who, *args, **kwargs)
+            call = shape.bind(service, who, *args, **kwargs)
+            if reason := call.arguments.get("reason"):
+                call.arguments["reason"] = kept_reason(reason)
+            return method(*call.args, **call.kwargs)
 
         _REQUIREMENTS[checked] = self
         return checked

@@ -311,4 +311,7 @@ def test_an_account_that_a_shop_enters_is_paid_only_after_somebody_elses_approva
     )
     events = shop.get("/v1/events", params={"types": "*", "limit": 1000}).json()["data"]
     assert {"payout.paid", "invoice.issued"} & {event["type"] for event in events} == {"payout.paid"}
+    assert {name for event in events if event["type"].startswith("payout.") for name in event["data"]} == {
+        *("payout_id", "run_id", "seller_id", "currency", "gross")
+    }
     assert shop.get("/v1/events", params={"types": "invoice.*"}).status_code == 403

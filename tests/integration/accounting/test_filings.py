@@ -111,6 +111,8 @@ def test_bad_details_are_refused_by_line_but_stored_ones_are_repeated_and_listed
 ):
     file = tmp_path / "sellers.csv"
     rows = f"s-1,A,,,,{MISTYPED},,", f"s-2,B,,,,{FIRST},general,true", "s-3,C,,,,DE123456789,general,"
+    file.write_text(f"{HEADER}\ns-1,A,,,,9001011234567.0,,")
+    assert "saved as a number" in command("sellers", "load", file, expect=2).err
     file.write_text("\n".join((HEADER, *rows)))
     refused = command("sellers", "load", file, expect=2).err
     assert "line 2, column business_number: has a wrong check digit" in refused
@@ -163,6 +165,20 @@ def test_invoices_come_a_hundred_to_a_file_and_add_up_to_the_ledger(books, clien
         -books.balance(Account.FEE_REVENUE),
         -books.balance(Account.VAT_PAYABLE),
     ]
+
+
+def test_points_are_filed_apart_from_the_card_beside_them(books, client):
+    books.enrol("s-1", business_number=FIRST, **DETAILS)
+    books.clock.set(at(5, 2))
+    books.settle(
+        a_sale(30_000, at=at(4, 3), payment_method="card", prepaid=5000),
+        a_sale(4000, "o-2", at=at(4, 4), prepaid=4000),
+        a_refund(6000, at=at(4, 9)),
+    )
+
+    rows = sheets(export(client, "sales/2026-04"))["판매대행 자료"][1:]
+
+    assert [row[2:5] for row in rows] == [["C", 1, 20_000], ["R", 1, 8000]]
 
 
 def test_sales_are_filed_by_month_and_payment_type(books, client, command, tmp_path):

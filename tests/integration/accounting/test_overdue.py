@@ -40,3 +40,22 @@ def test_old_money_is_listed_with_draftings_reasons_until_it_is_paid(books, app,
     assert "payouts_overdue_sellers_count 0.0" in client.get("/metrics").text
     books.clock.set(at(4, 20))
     assert "payouts_overdue_sellers_count 2.0" in client.get("/metrics").text
+
+
+def test_a_page_reads_only_as_many_sellers_as_it_needs(books):
+    def late(after, limit):
+        report = books.payouts.overdue(finance("ann"), 20, after=after, limit=limit)
+        return [(row.seller_id, row.amount) for row in report.overdue]
+
+    books.agree(a_contract())
+    for n in range(1, 8):
+        books.enrol(f"s-{n}")
+    books.settle(*(a_sale(n * 10_000, f"o-{n}", seller=f"s-{n}") for n in (2, 3, 4, 5, 6, 7, 8)))
+    books.clock.set(at(3, 31))
+    everyone = [(f"s-{n}", n * 9000) for n in range(2, 9)]
+
+    assert late("", None) == late("", 50) == everyone
+    assert late("", 1) == everyone[:5]  # s-1 is not late, so it looks at five more
+    assert late("s-6", 1) == [("s-7", 63_000)]
+    assert late("s-7", 1) == [("s-8", 72_000)]  # who has no details
+    assert late("s-8", 1) == []

@@ -38,6 +38,7 @@ def test_a_paid_and_closed_sale_is_put_right_in_the_open_month(office):
     preview = office.proposals.preview(KIM, office.amendment(right))
     assert preview.effect.sellers == [("s-1", "KRW", -80_100, 0)]
     assert "amount from 100,000 KRW to 10,000 KRW" in preview.description.details[0]
+    assert "buyer funds" in preview.description.details[-1]
     assert office.owed() == {}
     office.amend(right)
     office.report(
@@ -245,6 +246,7 @@ def test_a_withdrawal_keeps_what_others_brought_and_only_another_file_records_an
     said = office.withdraw(wrong).description
 
     assert said.details[0] == "Sales voided: 2. Refunds voided: 0."
+    assert "buyer funds" in " ".join(said.details)
     assert said.warnings == ("Refunds from elsewhere, which wait until their sales are recorded anew: 1.",)
     assert [wait.refund_id for wait, _ in office.settling.waiting(KIM)] == ["r-1"]
     office.load(path=path)

@@ -124,6 +124,21 @@ def test_tried_terms_record_nothing_and_their_correction_books_what_was_shown(of
     assert office.owed()["s-1"] - before == preview.effect.sellers[0].payable == 1_287_000
 
 
+def test_verify_is_not_proved_while_a_correction_is_being_booked(office_with, tmp_path):
+    def verified():
+        verdicts = {result.verdict for result in office.operations.verify(KIM)}
+        return verdicts, office.value("select count(*) from verifications")
+
+    office = office_with(TIER, *BIG)
+    (file := tmp_path / "new.toml").write_text(PLAIN.replace("10%", "9%") + TIER)
+    id, _ = office.settling.propose_correction(KIM, file, "agreed")
+    office.settling.approve_correction(LEE, id)
+
+    assert verified() == ({"holds", "not_proved"}, 0)
+    office.settling.finish_correction(LEE, id)
+    assert verified() == ({"holds"}, 1)
+
+
 def test_shadow_mode_knows_a_tiers_rate_on_a_sale(office_with, tmp_path):
     office = office_with(TIER, *BIG)
     (file := tmp_path / "ours.csv").write_text(

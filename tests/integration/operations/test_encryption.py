@@ -13,7 +13,7 @@ from settlement.application.ports.event_bus import Message
 from settlement.application.ports.inbox import Parked
 from settlement.application.transactions import transact
 from settlement.domain.errors import Conflict
-from settlement.domain.secrecy import kept_file_name
+from settlement.domain.secrecy import kept_failure, kept_file_name, kept_reason
 from settlement.entrypoints.container import open_container
 from tests.integration.operations.test_upgrades import DUMPS, query
 from tests.integration.payouts.marketplace import SELLERS, Marketplace
@@ -64,6 +64,8 @@ def market(app, command, environment, key_for, tmp_path):
     )
     command("reconcile", "bank", market.file(f"거래내역_{OURS}.sta", statement), expect=1)
     park(LETTER)
+    command("sellers", "hold", "s2", "--reason", f"계좌 {CHANGED}, {RESIDENT[:6]}-{RESIDENT[6:]}")
+    command("sellers", "release", "s2", "--reason", f"account {FIRST} is right")
     return market
 
 
@@ -87,6 +89,7 @@ def test_no_dump_holds_a_number_and_a_retired_key_opens_an_old_one(
 ):
     backup, before = dump(database_url), readable(market, command)
     assert found_in(backup, PLANTED) == []
+    assert sha256(f"order.completed\0{LETTER}".encode()).hexdigest() not in backup
     assert found_in(str(before), PLANTED) == [FIRST, SECOND, IN_A_LETTER]
 
     environment.setenv("SETTLEMENT_ENCRYPTION_KEY", OTHER_KEY)
@@ -205,3 +208,37 @@ def test_the_embedded_keyring_keeps_every_key_in_a_private_file(tmp_path):
 )
 def test_a_file_keeps_its_dates_and_loses_its_account_number(name, kept):
     assert kept_file_name(name) == kept
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [
+        ("110-123-456789로 보냄", "********6789로 보냄"),
+        ("국민은행 110 123 456789", "국민은행 ********6789"),
+        ("Account no. 110123456789 2026-10-05", "Account no. ********6789 2026-10-05"),
+        ("900101-1234567, 9001011234568", "*********4567, *********4568"),
+        ("to DE89 3704 0044 0532 0130 00", "to ******************3000"),
+        ("bank says order 110-123-456789 failed", None),
+        ("2026100512345678, 20261005-0001234, 123-1234567-1234567, ORD-2026-1005-0001", None),
+        ("계좌로 1,500,000,000원, 1500000000원, 220-81-62517, 2026-10-05 14:00", None),
+    ],
+)
+def test_a_reason_keeps_ids_and_amounts_but_no_account_or_person(typed, kept):
+    assert kept_reason(typed) == (kept or typed)
+
+
+def test_a_failure_keeps_only_its_orders_long_number():
+    said = "order 2026100512345678, amount: '{}' is wrong"
+    assert kept_failure(said.format(IN_A_LETTER), "2026100512345678") == said.format("********9876")
+
+
+def test_a_letter_that_was_parked_without_the_key_is_known_again_with_it(app, environment):
+    environment.setenv("SETTLEMENT_ENCRYPTION_KEY", OTHER_KEY)
+    park(LETTER)
+    park(LETTER)
+    environment.setenv("SETTLEMENT_ENCRYPTION_KEY", ENCRYPTION_KEY)
+    parked, other = (Message("order.completed", "o-9", value) for value in (LETTER.encode(), b"{}"))
+
+    with app.core.begin() as uow:
+        assert len(uow.dead_letters.open_letters(0, 9)) == 1
+        assert uow.dead_letters.without_parked("intake", [parked, other]) == [other]

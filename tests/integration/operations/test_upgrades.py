@@ -18,6 +18,7 @@ import pytest
 from settlement.adapters.postgres.embedded.server import program_path
 from settlement.adapters.postgres.keyring import TOKEN
 from settlement.domain.reconciliation.bank_text import without_account_numbers
+from settlement.entrypoints.container import open_container
 from tests.support.databases import KEYRING
 
 DUMPS = Path(__file__).parent / "released"
@@ -57,9 +58,11 @@ def decrypted(value):
 
 
 def rows_of(url, table, columns):
-    """But for what is hidden for good: our own accounts' fingerprints, and numbers that evidence quotes."""
+    """But for what is hidden for good: plain hashes of what may hold a number, and numbers that evidence quotes."""
     for stored in query(url, f"select {columns} from {table}"):
         row = dict(zip(columns.split(", "), map(decrypted, stored), strict=True))
+        if table == "dead_letters":
+            del row["digest"]
         if table == "bank_statements":
             row["account"] = bool(row["account"])
         if table == "discrepancies" and row["source"] == "bank":
@@ -83,6 +86,9 @@ def test_released_books_keep_every_row_and_carry_on(schema, database_url, comman
     command("migrate")
 
     assert contents() == before
+    with open_container() as app, app.core.begin() as uow:
+        letter = uow.dead_letters.get(1).parked
+        assert uow.dead_letters.without_parked(letter.source, [letter.message]) == []
     orders = tmp_path / "orders.csv"
     orders.write_text("order_id,seller_id,amount,currency,completed_at\nnew-1,s-new,10000,KRW,2026-12-30\n")
     (row,) = command("settle", orders, "--format=json").rows

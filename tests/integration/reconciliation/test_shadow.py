@@ -9,7 +9,7 @@ from settlement.adapters.clock import holidays_of
 from settlement.application.errors import BadFile
 from settlement.domain.calendar import BusinessCalendar
 from settlement.domain.money import Rounding
-from settlement.domain.settling.contracts import CategoryFee
+from settlement.domain.settling.contracts import CategoryFee, Fee, MethodFee
 from settlement.domain.settling.schedule import Schedule
 from settlement.domain.settling.split import split_sale
 from tests.integration.reconciliation.support import ANN, OPTIONS, march
@@ -105,3 +105,26 @@ def test_a_file_with_nothing_to_compare_is_refused(books):
         compare(books, "order_id,seller_id,amount", "o-1,s-1,10000")
     with pytest.raises(BadFile, match="no other figure"):
         compare(books, "order_id,seller_id,tax", "o-1,s-1,")
+
+
+def test_points_return_shipping_and_named_fees_are_compared(books):
+    by_method = MethodFee("bank_transfer", Fraction(1, 100)), MethodFee("prepaid", Fraction(1, 50))
+    fees = (
+        Fee(name="handling", rate=Fraction(1, 20), by_method=by_method),
+        Fee(name="payment", rate=Fraction(3, 100), base="paid"),
+    )
+    books.world.agree(a_contract(fees=fees))
+    books.world.settle(
+        a_sale(30_000, prepaid=5000, payment_method="계좌이체"),  # 3,000 + 300 + 750
+        a_sale(4000, "o-2", prepaid=4000),  # 400 + 80, by the method that it does not name
+    )
+    books.world.settle(a_refund(6000, return_shipping=3000))
+    header = "order_id,seller_id,kind,platform_fee,seller_amount"
+
+    for rows in (
+        ["o-1,s-1,sale,4050,25950", "o-1,s-1,refund,-810,-2190", "o-2,s-1,sale,480,3520"],
+        ["o-1,s-1,sale,3240,23760"],
+    ):
+        assert compare(books, header, *rows)[0] == []
+    found, _ = compare(books, header, "o-1,s-1,refund,-810,-5190")
+    assert [(each.ours, each.difference) for each in found] == [(-2190, -3000)]

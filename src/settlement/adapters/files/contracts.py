@@ -38,7 +38,12 @@ from settlement.domain.settling.contracts import (
     parse_rate,
     percent,
 )
-from settlement.domain.settling.methods import METHOD_BY_SPELLING, UNKNOWN_METHOD, method_named
+from settlement.domain.settling.methods import (
+    METHOD_BY_SPELLING,
+    PREPAID_METHOD,
+    UNKNOWN_METHOD,
+    method_named,
+)
 from settlement.domain.settling.promotions import Agreement, Promotion
 from settlement.domain.settling.schedule import Schedule, Weekday
 
@@ -340,7 +345,10 @@ def _price(shape: PriceShape, currency: str, inherited: dict[str, Any]) -> dict[
 def _method(written: str) -> str:
     """A slip must not pass for a marketplace's own method, or the one that was meant would pay another price."""
     check_text("by_method", written)
-    method, known = method_named(written), METHOD_BY_SPELLING | {UNKNOWN_METHOD: UNKNOWN_METHOD}
+    method, known = (
+        method_named(written),
+        METHOD_BY_SPELLING | {each: each for each in (PREPAID_METHOD, UNKNOWN_METHOD)},
+    )
     if method not in known.values() and (near := get_close_matches(method, known, n=1, cutoff=0.75)):
         raise Invalid(
             "by_method", "{text} looks like a slip for {method}", text=shown(written), method=known[near[0]]

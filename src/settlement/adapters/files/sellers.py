@@ -79,7 +79,7 @@ def read_sellers(path: Path, options: ReadOptions) -> Iterator[SellerFileRow]:
 
 
 def _seller(values: dict[str, Any], options: ReadOptions) -> Seller:
-    refuse_ids_saved_as_numbers(values, "seller_id")
+    refuse_ids_saved_as_numbers(values, "seller_id", "business_number", "industry_code")
     bank_code, number, holder = (values.pop(name, "") for name in ACCOUNT_COLUMNS)
     if number:
         values["account"] = BankAccount.as_typed(bank_code, number, holder)

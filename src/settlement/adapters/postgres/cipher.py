@@ -42,6 +42,9 @@ class Cipher:
         """For what arrives by itself, and must be kept even now. Only the key can read it back."""
         return encrypt_for(self._books.key_id, self._books.public_key, plain) if plain else ""
 
+    def require_key(self) -> None:
+        self._keyring.named(self._books.key_id)
+
     def keyed_hash(self, text: str) -> str:
         """The same after a rotation, so it may be part of a row's key."""
         hash_key = self._keyring.decrypt(self._books.hash_key)

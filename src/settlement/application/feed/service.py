@@ -16,6 +16,7 @@ from settlement.domain.feed.events import (
     FeedPosition,
     filter_for,
     parse_patterns,
+    shown_to,
 )
 from settlement.domain.feed.webhooks import DeliveryStatus, WebhookDelivery, WebhookEndpoint
 
@@ -40,6 +41,7 @@ class FeedService(Service[FeedUnitOfWork]):
                     code="cursor_of_other_books",
                 )
             page = uow.feed.read(wanted, after, limit, bounded=bool(types))
+            page = page._replace(events=[shown_to(who, event) for event in page.events])
             return page, FeedCursor(*page.reached, uow.feed.fingerprint(page.reached))
 
     @requires(Permission.ADMINISTER, with_code=True)

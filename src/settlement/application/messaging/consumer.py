@@ -11,6 +11,7 @@ from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.application.transactions import BATCH_SIZE, isolating_failures, transact
 from settlement.domain.errors import Refusal
 from settlement.domain.events import Event
+from settlement.domain.secrecy import kept_failure
 
 log = logging.getLogger(__name__)
 
@@ -140,6 +141,7 @@ class Inbox(Generic[U]):
         return True
 
     def _park(self, letters: Sequence[Parked], event_id: str | None = None) -> None:
+        letters = [each._replace(reason=kept_failure(each.reason, each.message.key)) for each in letters]
         transact(self._begin, lambda uow: uow.dead_letters.park(letters))
         for letter in letters:
             context = {"consumer": letter.source, "order_id": letter.message.key, "event_id": event_id}

@@ -27,6 +27,7 @@ from settlement.application.ports.operations import Days, Finding
 from settlement.application.service import Service, requires
 from settlement.application.transactions import every_row, transact
 from settlement.domain.access import Permission, Principal
+from settlement.domain.checks import Verdict
 from settlement.domain.errors import Invalid, NotFound
 from settlement.domain.ledger import LetterCorrection
 
@@ -94,11 +95,15 @@ class OperationsService(Service[OperationsUnitOfWork]):
     def _verify(
         self, who: Principal, invariants: Sequence[Invariant[OperationsUnitOfWork]]
     ) -> list[InvariantResult]:
-        """The outcome is recorded, since payouts are not sent while it stands failed."""
+        """The outcome is recorded, since payouts are not sent while it stands failed.
+
+        One that is only not proved is not, so it neither lifts an earlier failure nor lets a month close.
+        """
         with self._snapshot() as snapshot:
             results = list(verify(snapshot, invariants))
-        failed = [result.name for result in results if result.violations]
-        transact(self._begin, lambda uow: uow.verifications.record(failed, who.name))
+        failed = [result.name for result in results if result.verdict is Verdict.FAILS]
+        if failed or all(result.verdict is Verdict.HOLDS for result in results):
+            transact(self._begin, lambda uow: uow.verifications.record(failed, who.name))
         if failed:
             self._alarms.sound("verification_failed", f"These invariants do not hold: {'; '.join(failed)}")
         return results

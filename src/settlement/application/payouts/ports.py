@@ -175,8 +175,10 @@ class PayoutReports(Protocol):
     def left_out(self, after: int, limit: int | None) -> list[tuple[int, LeftOut]]:
         """What the latest draft noted, each with its position."""
 
-    def unpaid(self, deadline: Deadline, held_orders: Collection[HoldTarget]) -> list[Unpaid]:
-        """All the real money that is unpaid to sellers of which some is late, by seller and currency."""
+    def unpaid(
+        self, deadline: Deadline, held_orders: Collection[HoldTarget], after: str, through: str | None
+    ) -> list[Unpaid]:
+        """All the real money that is unpaid to the sellers in this range of which some is late, by seller and currency."""
 
     def has_file(self, run_id: str) -> bool: ...
 

@@ -246,12 +246,17 @@ class PayoutService(Service[U]):
 
     @requires(Permission.READ)
     def overdue(
-        self, who: Principal, days: int | None = None, counted_from: CountedFrom | None = None
+        self,
+        who: Principal,
+        days: int | None = None,
+        counted_from: CountedFrom | None = None,
+        after: str = "",
+        limit: int | None = None,
     ) -> DeadlineReport:
         usual = self.policy.deadline
         deadline = Deadline(usual.days if days is None else days, counted_from or usual.counted_from)
         return DeadlineReport(
-            deadline, transact(self._begin, find_overdue, self.evidence, self.policy, deadline)
+            deadline, transact(self._begin, find_overdue, self.evidence, self.policy, deadline, after, limit)
         )
 
     @requires(Permission.READ)

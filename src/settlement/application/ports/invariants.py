@@ -5,6 +5,8 @@ from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 
 from settlement.application.errors import Unavailable
+from settlement.domain.checks import Verdict, worst
+from settlement.domain.errors import Phrase
 
 MAX_VIOLATIONS_SHOWN = 10
 
@@ -19,7 +21,21 @@ class Invariant(NamedTuple, Generic[S]):
 
 class InvariantResult(NamedTuple):
     name: str
-    violations: list[str]
+    violations: list[str]  # or why it is not proved, so that an empty list always means that it holds
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst([Verdict.HOLDS, *map(_verdict_of, self.violations)])
+
+
+def not_proved(why: Phrase) -> Phrase:
+    """What an invariant gives in place of violations, if it cannot be checked now."""
+    return Phrase("not proved: {why}", code="not_proved", why=why)
+
+
+def _verdict_of(violation: str) -> Verdict:
+    unproved = isinstance(violation, Phrase) and violation.code == Verdict.NOT_PROVED
+    return Verdict.NOT_PROVED if unproved else Verdict.FAILS
 
 
 def verify(snapshot: S, invariants: Sequence[Invariant[S]]) -> Iterator[InvariantResult]:

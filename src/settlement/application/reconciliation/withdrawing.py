@@ -11,6 +11,7 @@ from settlement.application.reconciliation.bank_statements import check_accounts
 from settlement.application.reconciliation.gateway import GatewayPolicy, match_orders
 from settlement.application.reconciliation.undoing_ports import StatementLines, StoredReport, U, Withdrawer
 from settlement.application.reconciliation.unmatching import Unmatcher
+from settlement.domain.accounting.buyer_funds import FUNDS_FOLLOW
 from settlement.domain.errors import Conflict, NotFound, Phrase
 from settlement.domain.imports import Import, ImportKind, Withdrawal
 from settlement.domain.proposals import Decision, Description
@@ -60,7 +61,7 @@ class ReportWithdrawer(Generic[U]):
     def describe(self, uow: U, imported: Import) -> Description:
         report = self._report(uow, imported)
         lost, kept = uow.report_withdrawals.count_lines(report)
-        details = [_rows(lost, kept), _DISCREPANCIES, _SAME_FILE]
+        details = [_rows(lost, kept), _DISCREPANCIES, FUNDS_FOLLOW, _SAME_FILE]
         if report.first:
             details.insert(
                 1,

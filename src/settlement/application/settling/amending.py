@@ -16,6 +16,7 @@ from settlement.application.settling.recording import ids_of_item, resolve_items
 from settlement.application.settling.revising import book_revisions, lock_orders
 from settlement.application.settling.revision_ports import UnsentPayouts
 from settlement.application.settling.settle import lock_sales
+from settlement.domain.accounting.buyer_funds import FUNDS_FOLLOW
 from settlement.domain.errors import Conflict, Invalid, Phrase, Refusal, joined, some_of
 from settlement.domain.ids import IdKind, ScopedId
 from settlement.domain.money import Money
@@ -94,7 +95,7 @@ class Amending:
             summary,
             f"order/{min(orders)}" if len(orders) == 1 else "",
             sha256(repr(subject).encode()).hexdigest(),
-            tuple(details),
+            (*details, FUNDS_FOLLOW),
             (*_doubts(uow, plan), *warn_of_payouts(self._payouts.holding(uow, sales))),
             uow.clock.day_of(min(item.completed_at for item in items)),
         )

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from operator import attrgetter
 
 from settlement.application.clock_check import check_clock
+from settlement.application.ports.invariants import not_proved
 from settlement.application.ports.operations import RECONCILER, Days, Finding, NightlyTally
 from settlement.application.settling.month_end_ports import BookedThrough, Sellers, Volume
 from settlement.application.settling.ports import SettlingUnitOfWork
@@ -264,9 +265,11 @@ def reconcile_month_end(uow: SettlingUnitOfWork, run_id: int, days: Days) -> Nig
 
 def miscalculated_months(uow: SettlingUnitOfWork) -> Iterator[str]:
     """`uow` must read one snapshot. What is still to be booked is no fault here."""
-    if not uow.month_end.in_use() or _being_corrected(uow):
+    if not uow.month_end.in_use():
         return
-    if last := uow.month_end.booked_through().month:
+    if _being_corrected(uow):
+        yield not_proved(Phrase("a correction is still being booked; verify again when it is done"))
+    elif last := uow.month_end.booked_through().month:
         pending = _pending(uow, last)
         for rows in _missing(uow, _every_month(uow, last)):
             yield from (f"{_place(row)}: lacks {_change(row)}" for row in rows if not _among(row, pending))

@@ -12,6 +12,7 @@ from settlement.application.settling.ports import SettlingUnitOfWork
 from settlement.application.settling.revising import book_revisions, lock_orders
 from settlement.application.settling.revision_ports import UnsentPayouts
 from settlement.application.transactions import BATCH_SIZE
+from settlement.domain.accounting.buyer_funds import FUNDS_FOLLOW
 from settlement.domain.errors import Conflict, Phrase
 from settlement.domain.imports import Import
 from settlement.domain.proposals import Decision, Description
@@ -48,6 +49,7 @@ class OrdersWithdrawer:
                 "Rows kept, since another file, the API or the bus brought them too: {count:,}.",
                 count=counts["kept"],
             ),
+            FUNDS_FOLLOW,
             Phrase("The very same file then changes nothing. A different one records the voided rows anew."),
         ]
         warnings = warn_of_payouts(sorted(unsent))

@@ -5,6 +5,13 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import NamedTuple
 
+from settlement.domain.errors import Phrase
+
+# They are booked for all orders at once, so in a preview's figures other orders' news would make a proposal stale.
+FUNDS_FOLLOW = Phrase(
+    "Where this changes which reported charges await their sales, buyer funds and what is due from gateways "
+    "follow afterwards. That is not in these figures, and changes no seller's balance."
+)
 AWAITING_KIND = "awaiting_sale"
 # Our entries that give money back. Any other on an order's receivable is its charge, or a change to that.
 REPAYING_KINDS = (

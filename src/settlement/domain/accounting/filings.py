@@ -11,7 +11,7 @@ from settlement.domain.accounting.months import parse_month, parse_months
 from settlement.domain.errors import Conflict, Phrase, joined
 from settlement.domain.payouts.sellers import compact
 from settlement.domain.secrecy import in_full
-from settlement.domain.settling.methods import METHODS, method_named
+from settlement.domain.settling.methods import METHODS, PREPAID_METHOD, method_named
 from settlement.domain.tax_details import (
     INVOICE_FIELDS,
     History,
@@ -225,7 +225,7 @@ class IncomeFacts(NamedTuple):
 def payment_type(method: str) -> str:
     """`C` for a card, and `R` for another method that we know. Nothing says if it had a cash receipt (`A`)."""
     named = method_named(method)
-    return "C" if named == "card" else "R" if named in (*METHODS, "prepaid") else ""
+    return "C" if named == "card" else "R" if named in (*METHODS, PREPAID_METHOD) else ""
 
 
 def nationality(party: TaxDetails) -> int | None:

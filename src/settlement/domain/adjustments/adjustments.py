@@ -12,6 +12,7 @@ from settlement.domain.events import key_of
 from settlement.domain.fields import check_amount, check_day, check_id, check_reason
 from settlement.domain.ledger import NO_SELLER, Account, Entry, Posting, without_zeros
 from settlement.domain.money import decimals_of
+from settlement.domain.secrecy import kept_reason
 from settlement.domain.settling.contracts import Terms
 from settlement.domain.settling.split import divide_fee
 
@@ -76,6 +77,7 @@ class Adjustment:
         check_amount("amount", self.amount)
         decimals_of(self.currency)
         check_reason(self.reason)
+        object.__setattr__(self, "reason", kept_reason(self.reason))
         if self.order_id is not None:
             check_id("order_id", self.order_id)
         for field, day in (("due_on", self.due_on), ("occurred_on", self.occurred_on)):

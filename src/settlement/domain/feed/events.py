@@ -31,6 +31,7 @@ class EventFamily(NamedTuple):
     names: str
     for_sellers: bool = False  # each event is about one seller, whose key may read it
     permission: Permission = Permission.FOLLOW
+    tax_figures: tuple[str, ...] = ()  # fields that are only for those who may read the books
 
 
 FAMILIES = {
@@ -47,7 +48,12 @@ FAMILIES = {
     ),
     "chargeback": EventFamily(EventSource.STEPS, "opened lost won"),
     "settlement": EventFamily(EventSource.SETTLEMENTS, " ".join(SettlementKind), for_sellers=True),
-    "payout": EventFamily(EventSource.PAYOUTS, "sent paid returned unmarked", for_sellers=True),
+    "payout": EventFamily(
+        EventSource.PAYOUTS,
+        "sent paid returned unmarked",
+        for_sellers=True,
+        tax_figures=("withheld", "amount"),  # the one is `gross` less the other
+    ),
     "adjustment": EventFamily(EventSource.ADJUSTMENTS, "booked", for_sellers=True),
     "invoice": EventFamily(EventSource.INVOICES, "issued", for_sellers=True, permission=Permission.READ),
     "hold": EventFamily(EventSource.AUDIT, "placed released", for_sellers=True),
@@ -138,6 +144,13 @@ def filter_for(who: Principal, patterns: Sequence[str]) -> EventFilter:
     if EVERY_TYPE in patterns:
         named = [f"{word}.*" for word, each in FAMILIES.items() if who.may(each.permission, seller_in(each))]
     return EventFilter(named, who.seller_id)
+
+
+def shown_to(who: Principal, event: FeedEvent) -> FeedEvent:
+    if who.may(Permission.READ, who.seller_id):
+        return event
+    hidden = _family_of(event.type).tax_figures
+    return event._replace(data={name: value for name, value in event.data.items() if name not in hidden})
 
 
 def _family_of(pattern: str) -> EventFamily:

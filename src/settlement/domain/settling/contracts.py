@@ -16,7 +16,7 @@ from settlement.domain.errors import Invalid, Refusal, either
 from settlement.domain.fields import check_id
 from settlement.domain.money import MAX_AMOUNT, Rounding, decimals_of
 from settlement.domain.settling.fee_lines import ADJUSTMENTS, COMMISSION, REBATE
-from settlement.domain.settling.methods import METHODS, UNKNOWN_METHOD, method_named
+from settlement.domain.settling.methods import METHODS, PREPAID_METHOD, UNKNOWN_METHOD, method_named
 from settlement.domain.settling.schedule import Schedule
 
 EVERY_SELLER = ""
@@ -114,7 +114,7 @@ class Fee:
 
     @cached_property
     def _by_method(self) -> dict[str, "Fee"]:
-        return dict.fromkeys(METHODS, self) | {
+        return dict.fromkeys((*METHODS, PREPAID_METHOD), self) | {
             own.method: replace(self, rate=own.rate, fixed=own.fixed, min=own.min, max=own.max)
             for own in self.by_method
         }

@@ -5,6 +5,8 @@ from unicodedata import normalize
 
 # Under `by_method`: the agreed fee for a sale whose method is missing, or is none that we know.
 UNKNOWN_METHOD = "unknown"
+# Of a sale that names none, and was paid wholly with points or a gift card.
+PREPAID_METHOD = "prepaid"
 
 # Words that could mean either of two methods, such as 간편결제 and 무통장입금, are left out.
 _SPELLINGS = {

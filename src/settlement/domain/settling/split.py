@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 from settlement.domain.money import divide
 from settlement.domain.settling.contracts import Fee, FeeBase, Terms, Vat
 from settlement.domain.settling.fee_lines import FeeLine, added_up, with_commission
+from settlement.domain.settling.methods import PREPAID_METHOD
 
 
 class Priced(Protocol):
@@ -185,7 +186,8 @@ def fees_on(sale: Priced, terms: Terms) -> tuple[Fee, ...]:
     fees = terms.fees_for(sale.category)
     if not terms.goes_by_method:
         return fees
-    method = sale.payment_method
+    wholly_prepaid = sale.prepaid and not paid_through_gateway(sale)
+    method = sale.payment_method or (PREPAID_METHOD if wholly_prepaid else None)
     return tuple([fee.for_method(method) if fee.by_method and _bears(sale, fee) else fee for fee in fees])
 
 

@@ -1,8 +1,10 @@
+import hmac
+import secrets
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from hashlib import sha256
 
-from sqlalchemy import ARRAY, Text, any_, literal, select
+from sqlalchemy import ARRAY, Text, any_, func, literal, select
 from sqlalchemy.dialects.postgresql import insert
 
 from settlement.adapters.postgres.database import Query, array_of
@@ -12,6 +14,7 @@ from settlement.adapters.postgres.tables import dead_letters
 from settlement.application.ports.event_bus import Message
 from settlement.application.ports.inbox import RELAY, DeadLetter, Parked, Status
 from settlement.application.transactions import batches
+from settlement.domain.secrecy import KeyLacking
 
 
 class PostgresProcessedEvents(PostgresStore):
@@ -48,6 +51,9 @@ class PostgresProcessedEvents(PostgresStore):
 MAX_KEPT_TEXT = 2000
 _LETTER = dead_letters.c
 _OPEN = dead_letters.select().filter_by(status="open").order_by(_LETTER.id)
+# Anyone could test guesses against a digest that needs no secret. Without the books' key, the process uses its own.
+_OWN_SECRET = secrets.token_bytes(32)
+_PARKED_WITHOUT_KEY = func.length(_LETTER.digest) == sha256().digest_size
 
 
 class PostgresDeadLetters(PostgresStore):
@@ -64,7 +70,7 @@ class PostgresDeadLetters(PostgresStore):
                 "parked_at": self.clock.now(),
             }
             for (source, digest), letter in {
-                (each.source, _digest(each.message)): each for each in letters
+                (each.source, self._digest(each.message)): each for each in letters
             }.items()
         ]
         kept = _LETTER.status != "discarded"
@@ -91,12 +97,20 @@ class PostgresDeadLetters(PostgresStore):
         return self._letters(_OPEN.where(_LETTER.key == any_(literal(list(keys), ARRAY(Text)))))
 
     def without_parked(self, source: str, messages: Sequence[Message]) -> list[Message]:
-        digests = [_digest(message) for message in messages]
-        parked = select(_LETTER.digest).where(
-            _LETTER.digest.in_(digests), _LETTER.source.in_([source, RELAY]), _LETTER.status != "retried"
-        )
-        left_out = set(self.tx.column(parked))
+        self.tx.cipher.require_key()  # or a discarded letter would pass for a new message
+        digests = [self._digest(message) for message in messages]
+        standing = _LETTER.source.in_([source, RELAY]) & (_LETTER.status != "retried")
+        left_out = set(self.tx.column(select(_LETTER.digest).where(standing, _LETTER.digest.in_(digests))))
+        unkeyed = self._letters(dead_letters.select().where(standing, _PARKED_WITHOUT_KEY))
+        left_out |= {self._digest(letter.parked.message) for letter in unkeyed}
         return [message for message, digest in zip(messages, digests, strict=True) if digest not in left_out]
+
+    def _digest(self, message: Message) -> bytes:
+        plain = sha256(message.topic.encode() + b"\0" + message.value).hexdigest()
+        try:
+            return self.tx.cipher.keyed_hash(plain).encode()
+        except KeyLacking:
+            return hmac.digest(_OWN_SECRET, plain.encode(), "sha256")
 
     def _letters(self, query: Query, only_listed: bool = False) -> list[DeadLetter]:
         decrypt = self.tx.cipher.decrypt_or_blank if only_listed else self.tx.cipher.decrypt_bytes
@@ -104,10 +118,6 @@ class PostgresDeadLetters(PostgresStore):
             record_of(DeadLetter, row, parked=record_of(Parked, row, message=record_of(Message, row)))
             for row in (row._asdict() | {"value": decrypt(row.value.decode())} for row in self.tx.rows(query))
         ]
-
-
-def _digest(message: Message) -> bytes:
-    return sha256(message.topic.encode() + b"\0" + message.value).digest()
 
 
 def _storable(text: str) -> str:

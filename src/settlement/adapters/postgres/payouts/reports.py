@@ -129,11 +129,15 @@ class PostgresPayoutReports(PostgresStore):
         )
         return [(row.position, record_of(LeftOut, row._mapping)) for row in self.tx.rows(query)]
 
-    def unpaid(self, deadline: Deadline, held_orders: Collection[HoldTarget]) -> list[Unpaid]:
+    def unpaid(
+        self, deadline: Deadline, held_orders: Collection[HoldTarget], after: str, through: str | None
+    ) -> list[Unpaid]:
         today = self.clock.today()
         return self.tx.records(
             Unpaid,
             UNPAID,
+            after=after,
+            through=through,
             today=today,
             late=deadline.last_late_day(today),
             from_sale=deadline.counted_from == "sale",

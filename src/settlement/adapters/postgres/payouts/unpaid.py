@@ -6,10 +6,13 @@ _STILL_OPEN = """(
     payout_id is null
     or payout_id = any(array(select payout_id from payouts where status in ('draft', 'approved', 'sent')))
 )"""
+_THEIRS = "seller_id > %(after)s and (%(through)s::text is null or seller_id <= %(through)s)"
 
 # What a payout carries to the next stands for no posting, so it has no entry.
 _POSTINGS = f"""
-    with items as materialized (select * from payout_items where {_STILL_OPEN} and not released and not sandbox)
+    with items as materialized (
+        select * from payout_items where {_STILL_OPEN} and not released and not sandbox and {_THEIRS}
+    )
     select payout_id, seller_id, currency, batch_id, entry_no, first_due as due_on, amount
     from items where batch_id is not null
     union all
@@ -19,7 +22,7 @@ _POSTINGS = f"""
     where i.batch_id is null and p.due_on between i.first_due and i.last_due
     union all
     select null, seller_id, currency, batch_id, entry_no, due_on, amount from payable_postings
-    where batch_id = any(array(
+    where {_THEIRS} and batch_id = any(array(
         select batch_id from (
             select batch_id from seals where number > (select coalesce(max(sealed_through), 0) from gatherings)
             union all

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from settlement.application.operations.service import OperationsService
 from settlement.application.operations.views import DeadLetterView
 from settlement.domain.access import Principal
+from settlement.domain.checks import Verdict
 from settlement.domain.errors import Refusal
 from settlement.domain.fields import FIRST_YEAR, LAST_YEAR
 from settlement.domain.ledger import NO_SELLER, Account, LetterCorrection
@@ -76,6 +77,7 @@ class FindingRow(BaseModel):
 
 class InvariantOutcome(BaseModel):
     name: str
+    verdict: Verdict
     violations: list[str]
 
 
@@ -148,7 +150,7 @@ def verify_books(
     who: Annotated[Principal, admitted_to(OperationsService.verify)], operations: Operations
 ) -> Any:
     """Check every invariant. This reads all the books, so it can take minutes."""
-    return {"data": [result._asdict() for result in operations.verify(who)]}
+    return {"data": [result._asdict() | {"verdict": result.verdict} for result in operations.verify(who)]}
 
 
 @probes.get("/healthz")

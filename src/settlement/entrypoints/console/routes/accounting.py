@@ -8,6 +8,7 @@ from settlement.application.accounting.service import AccountingService
 from settlement.application.accounting.views import WAIVABLE
 from settlement.application.operations.service import OperationsService
 from settlement.domain.accounting.months import ONE_DAY, last_day_of, parse_month
+from settlement.domain.checks import Verdict
 from settlement.domain.errors import Conflict
 from settlement.entrypoints.api.dependencies import Accounting, Operations, Tables
 from settlement.entrypoints.console.downloads import report_file
@@ -110,9 +111,11 @@ def reconcile(
 def verify(form: Closer, accounting: Accounting, operations: Operations, month: Text) -> Response:
     def work() -> Done:
         results, _ = operations.verify_chain(form.who, None)
-        if broken := sum(bool(result.violations) for result in results):
+        if broken := sum(result.verdict is Verdict.FAILS for result in results):
             said = note("Invariants that do not hold: {count}.", count=broken)
             return Done(url("reconciliations"), [said], worrying=True)
+        if unproved := [note("{name}: {example}", name=name, example=why[0]) for name, why in results if why]:
+            return Done(url("month-end", month=month), unproved, worrying=True)
         return Done(url("month-end", month=month), [note("All {count} invariants hold.", count=len(results))])
 
     return form.act(work, lambda: month_end(form.visit, accounting, month))

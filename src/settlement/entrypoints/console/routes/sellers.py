@@ -2,6 +2,8 @@
 
 import re
 from decimal import Decimal
+from functools import partial
+from itertools import groupby
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
@@ -15,7 +17,7 @@ from settlement.domain.tax_details import TAX_FIELDS, in_force
 from settlement.entrypoints.api.dependencies import Payouts
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import url
-from settlement.entrypoints.console.paging import FETCH, PAGE_SIZE, Number, paged
+from settlement.entrypoints.console.paging import FETCH, paged
 from settlement.entrypoints.console.visit import Visit, visit_for
 from settlement.entrypoints.schemas.fields import Id, Text
 
@@ -101,12 +103,11 @@ def overdue(
     payouts: Payouts,
     days: int | None = None,
     counted_from: CountedFrom | None = None,
-    start: Number = 0,
+    after: Text = "",
 ) -> Response:
-    deadline, found = payouts.overdue(visit.who, days, counted_from)
-    further = url(
-        "overdue", days=str(deadline.days), counted_from=deadline.counted_from, start=start + PAGE_SIZE
-    )
+    deadline, found = payouts.overdue(visit.who, days, counted_from, after, FETCH)
+    sellers = [list(rows) for _, rows in groupby(found, lambda row: row.seller_id)]
+    further = partial(url, "overdue", days=str(deadline.days), counted_from=deadline.counted_from)
     return visit.page(
-        "overdue", deadline=deadline, overdue=paged(found[start : start + FETCH], lambda _: further)
+        "overdue", deadline=deadline, overdue=paged(sellers, lambda rows: further(after=rows[0].seller_id))
     )

@@ -10,7 +10,7 @@ from settlement.adapters.postgres.database import Transaction
 from settlement.adapters.postgres.key_rotation import rewrite
 from settlement.adapters.postgres.migrations import run_sql
 from settlement.domain.reconciliation.bank_text import without_account_numbers
-from settlement.domain.secrecy import kept_file_name
+from settlement.domain.secrecy import kept_failure, kept_file_name
 
 revision = "0033"
 down_revision = "0032"
@@ -46,6 +46,8 @@ def _encrypt_numbers(tx: Transaction) -> None:
         rewrite(tx, table, column, in_json)
     for table, column in ("payout_files", "content"), ("dead_letters", "value"):
         rewrite(tx, table, column, lambda stored: cipher.encrypt_bytes(stored.encode("latin-1")))
+    rewrite(tx, "dead_letters", "digest", lambda stored: cipher.keyed_hash(stored.encode("latin-1").hex()))
+    rewrite(tx, "dead_letters", "reason", lambda reason: kept_failure(reason, order_id=""))
     for column in "description", "reference":
         rewrite(tx, "bank_lines", column, cipher.encrypt)
 
