@@ -60,9 +60,6 @@ PAGES = {
     "/console/month-end?month=2026-03": "Payouts in transit",
     "/console/overdue?days=5": SELLER,
     "/console/sellers/to-mend": "Details to mend",
-    "/console/filings?month=2026-03": "Issue the invoices",
-    "/console/filings?month=2026-03&kind=sales": "Rows in the filing",
-    "/console/filings?month=2026-03&kind=income": "Rows in the filing",
     "/console/audit": "Run sent",
     "/console/access": "bench",
     "/console/uploads/orders": "Upload",
@@ -75,13 +72,22 @@ PAGES = {
     "/seller/statement?month=2026-03": "/seller/order?id=o-",
     "/metrics": "outbox_pending_count",
 }
+ONCE_THE_MONTH_IS_OVER = {
+    "/console/filings?month=2026-03": "Issue the invoices",
+    "/console/filings?month=2026-03&kind=sales": "Rows in the filing",
+    "/console/filings?month=2026-03&kind=income": "Rows in the filing",
+}
 
 
 def run(bench: Bench) -> list[Result]:
     large, small = Sales(bench.scaled(1_000_000)), Sales(bench.scaled(100_000))
     results = []
     with _console_on(bench, large) as ours, _console_on(bench, small) as baseline:
-        for path, expected in PAGES.items():
+        for path, expected in (PAGES | ONCE_THE_MONTH_IS_OVER).items():
+            if path in ONCE_THE_MONTH_IS_OVER:
+                for app, *_ in ours, baseline:
+                    clock = app.core.clock()
+                    clock.set(clock.start_of(large.last_day + timedelta(30)))
             loads = [
                 partial(_timed_load, app, client, path.format(**ids), expected)
                 for app, client, ids in (ours, baseline)
@@ -156,5 +162,5 @@ def _leave_work(app: Container) -> None:
     with app.core.begin() as uow:
         uow.dead_letters.park([Parked("intake", Message("order.completed", "k", b"?"), "unreadable")])
         add_person(uow, "bench", Role.ADMIN, "no password", "bench")
-        uow.sessions.start(digest_of(SECRET), "bench", now + timedelta(1), verified=True)
+        uow.sessions.start(digest_of(SECRET), "bench", now + timedelta(30), verified=True)
         uow.commit()
