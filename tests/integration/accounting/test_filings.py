@@ -210,6 +210,35 @@ def test_sales_are_filed_by_month_and_payment_type(books, client, command, tmp_p
     ]
 
 
+def test_a_closed_months_sales_stay_and_its_open_quarter_has_the_late_ones(books, command, tmp_path):
+    def sold(period):
+        return picked(command("tax", "sales", period, "--format=json").rows, "total", "amends")
+
+    def filed(period):
+        command("filing", "sales", period, "-o", file := tmp_path / f"{books.clock.today()}-{period}.xlsx")
+        book = sheets(file.read_bytes())
+        apart = [row[5] for row in book.get("별도 신고", [])[1:]]
+        return [(row[1], row[3], row[4]) for row in book["판매대행 자료"][1:]], apart
+
+    books.enrol("s-1", business_number=FIRST, **DETAILS)
+    books.clock.set(at(5, 2))
+    books.settle(a_sale(10_000, at=at(4, 3), payment_method="card"))
+    books.reconcile()
+    assert books.close(APRIL).record
+    books.clock.set(at(5, 9))
+    books.settle(
+        a_sale(2000, "late", at=at(4, 4), payment_method="card"),
+        a_sale(300, "new", at=at(5, 4), payment_method="card"),
+    )
+    books.clock.set(at(7, 2))
+
+    assert (sold("2026-04"), filed("2026-04")) == ([(10_000, None)], ([("202604", 1, 10_000)], []))
+    assert sold("2026-05") == [(300, None), (2000, "2026-04")]
+    assert filed("2026-05") == ([("202605", 1, 300)], [2000])
+    assert sold("2026-Q2") == [(12_300, None)]
+    assert filed("2026-Q2") == ([("202604", 2, 12_000), ("202605", 1, 300)], [])
+
+
 def test_only_the_audited_statement_of_income_shows_a_resident_number(books, client, key_for):
     books.enrol("s-1", business_number=RESIDENT, withholding=True, **DETAILS)
     books.settle(a_sale(1_000_000))

@@ -11,7 +11,7 @@ from settlement.application.settling.settle import settle
 from settlement.domain.checkout.orders import Bearer
 from settlement.domain.errors import Conflict
 from settlement.domain.payouts.sellers import HoldTarget
-from tests.integration.mistakes.support import KIM, LEE, moved, void
+from tests.integration.mistakes.support import KIM, LEE, at, moved, void
 from tests.support.racing import wait_until_blocked
 from tests.support.samples import a_refund, a_sale
 
@@ -89,6 +89,29 @@ def test_a_chargeback_moves_with_its_sale_but_is_not_halved_by_merging_two(offic
         office.amend(moved(a_sale(10_000, seller="s-3"), "s-1"))
     office.amend(moved(replace(other, seller_id="s-3"), "s-1"))
     assert office.owed() == {"s-1": 4450, "s-3": 4450}
+
+
+def test_a_refund_made_during_a_chargeback_that_was_won_stays_divided_as_it_was(office):
+    def tenders():
+        return office.balance("gateway_receivable"), office.balance("prepaid")
+
+    checkout = office.app.checkout.service()
+    office.report(sale := a_sale(30_000, prepaid=5000))
+    checkout.open_chargeback(KIM, "o-1", "c-1", 25_000, Bearer.SELLER, "fraud")
+    office.clock.set(at(3, 22))
+    office.report(refund := a_refund(5000, at=at(3, 21)))
+    office.deliver()
+    checkout.close_chargeback(KIM, "o-1", "c-1", True, "won")
+    office.clock.set(at(3, 24))
+    office.report(a_refund(1000, id="r-2", at=at(3, 23)))
+    office.amend(replace(sale, category="books"))
+    assert tenders() == (24_000, 0)
+
+    move = moved(replace(sale, seller_id="s-3"), "s-1")
+    with pytest.raises(BadFile, match=r"during its chargeback were divided \(r-1\)"):
+        office.amend(move)
+    office.amend(move, replace(refund, prepaid=5000))
+    assert (tenders(), office.owed()) == ((24_000, 0), {"s-3": 21_360})
 
 
 def test_buyer_funds_hold_what_an_amended_sale_leaves_of_its_charge(office):

@@ -12,6 +12,7 @@ from settlement.domain.secrecy import KeyLacking
 # Every column that can hold a token, whole or inside other text.
 ENCRYPTED_COLUMNS = {
     "bank_accounts": ("fingerprints",),
+    "bank_line_repeats": ("description", "reference"),
     "bank_lines": ("description", "reference"),
     "dated_tax_details": ("business_number",),
     "dead_letters": ("value",),

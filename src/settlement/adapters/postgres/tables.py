@@ -111,9 +111,9 @@ bank_bookings = _table(
 bank_line_repeats = _table(
     "bank_line_repeats",
     key="line_id statement_id",
-    bigint="line_id",
+    bigint="line_id balance",
     integer="statement_id line",
-    text="quotes",
+    text="quotes description reference",
 )
 bank_lines = _table(
     "bank_lines",

@@ -10,7 +10,7 @@ from settlement.application.accounting.ports import AccountingUnitOfWork
 from settlement.application.accounting.reports import sales_in
 from settlement.domain.accounting import filings
 from settlement.domain.accounting.filings import Filing, FilingKind, IncomeFacts, Item, SalesFacts
-from settlement.domain.accounting.months import check_over, last_day_of, parse_months
+from settlement.domain.accounting.months import check_over, last_day_of, parse_month
 from settlement.domain.errors import Conflict, Invalid, Phrase
 from settlement.domain.fields import check_text
 from settlement.domain.tax_details import (
@@ -101,14 +101,10 @@ def _sales(uow: AccountingUnitOfWork, filing: Filing[SalesFacts], seller_id: str
         last = last_day_of(month)
         for row in sales_in(month, last, uow.book_reports.sold(month, last, seller_id)):
             type = filings.payment_type(row.payment_method)
-            key = (
-                row.seller_id,
-                month,
-                type,
-                "" if type else row.payment_method,
-                row.currency,
-                row.amends or "",
-            )
+            sold_in = parse_month(row.amends) if row.amends else month
+            # What came late for one of the filing's own months is filed under that month.
+            filed_in, amends = (sold_in, "") if sold_in >= filing.first else (month, row.amends or "")
+            key = (row.seller_id, filed_in, type, "" if type else row.payment_method, row.currency, amends)
             amounts[key] += row.total
             counts[key] += row.sales
     histories = uow.tax_details.histories({key[0] for key in amounts})
@@ -116,7 +112,7 @@ def _sales(uow: AccountingUnitOfWork, filing: Filing[SalesFacts], seller_id: str
         seller, month, type, method, currency, amends = key
         misfit, day = None, month
         if amends:
-            misfit, day = Phrase("it amends the quarter {quarter}", quarter=amends), parse_months(amends)[1]
+            misfit, day = Phrase("it amends the month {month}", month=amends), parse_month(amends)
         elif method:
             misfit = Phrase("we do not know whether {method} is a card", method=method)
         elif not type:

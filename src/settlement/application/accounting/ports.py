@@ -149,7 +149,7 @@ class Sold(NamedTuple):
 
 class ReportStore(Protocol):
     def sold(self, first: date, last: date, seller_id: str | None) -> Iterator[Sold]:
-        """By seller, currency and method. A row counts on its own day, whichever month it was booked in."""
+        """By seller, currency and method. Of a month or a quarter: a row booked in it for an earlier one amends that."""
 
     def withholding(self, month: date, seller_id: str | None) -> Iterator[views.WithholdingTotal]:
         """By ledger period, so that it equals the month's change in withholding payable."""

@@ -87,7 +87,9 @@ class QuarterSales(NamedTuple):
     exempt: int
     total: int
     platform_discount: int  # the part of the total that the platform paid, and not the buyer
-    amends: str | None = None  # the closed quarter that these figures belong to, but came too late for
+    amends: str | None = (
+        None  # the closed month or quarter that these figures belong to, but came too late for
+    )
     month: str | None = None  # if the report is of one month
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from settlement.domain.errors import Conflict, Invalid, NotFound, Phrase, Refusal
+from settlement.domain.errors import Conflict, Invalid, NotFound, Phrase, Refusal, some_of
 from settlement.domain.money import Money
 from settlement.domain.settling.history import SaleHistory
 from settlement.domain.settling.revisions import (
@@ -88,6 +88,9 @@ class AmendmentPlan:
         if not self.refusals:
             for sale in {key.sale for key in self.lines}:
                 self._check_refunds(sale)
+            for target in self.moves.values():
+                if not target.refund_id:
+                    self._check_tenders_kept(target)
 
     def revisions(self) -> list[Revision]:
         arrived = set(self.moves.values())
@@ -267,6 +270,29 @@ class AmendmentPlan:
             except Conflict as refusal:
                 if line is not None:  # otherwise it waits already, and the file says nothing of it
                     self.refusals.setdefault(line, refusal)
+
+    def _check_tenders_kept(self, moved: ItemKey) -> None:
+        """A chargeback that was won leaves no rows at the new seller, so the rule would divide refunds anew."""
+        sale = self.after[moved].item
+        if not sale.prepaid:
+            return
+        refunds = [self.after[key] for key in self._refunds_of(moved.sale)]
+        held = [(each.item.completed_at, each.won_at) for each in refunds if each.won_at]
+        ids = [
+            ItemKey.of(each.item).refund_id
+            for each in refunds
+            if not each.void
+            and each.item.prepaid is None
+            and any(opened <= each.item.completed_at <= won for opened, won in held)
+        ]
+        if ids:
+            refusal = Conflict(
+                "moving the sale would change how refunds made during its chargeback were divided ({ids}): "
+                "add a row for each, with the prepaid part that it returned",
+                code="refund_during_chargeback",
+                ids=some_of(ids),
+            )
+            self.refusals.setdefault(self.lines[moved], refusal)
 
     def _refunds_of(self, sale: SaleKey) -> Iterator[ItemKey]:
         keys = (ItemKey(sale, id) for id in self._refund_ids[sale])

@@ -1,6 +1,7 @@
 """A sale or refund as the books hold it, and a change to that."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ class Recorded(NamedTuple):
     import_id: int | None = None  # the orders file that recorded it
     of_chargeback: bool = False  # a refund that stands for a chargeback, and follows its outcome
     charged_back: bool = False  # its order has a chargeback that the sellers bear, and that is not won
+    won_at: datetime | None = None  # of the chargeback that a refund stands for
 
 
 Records = Mapping[ItemKey, Recorded]

@@ -38,9 +38,9 @@ _BY_ENTRY = f"""(
     from ledger_entries e join postings using (batch_id, entry_no) where period = %(month)s and {IS_REAL}
 ) lines order by booked_on, occurred_at, voucher, position"""
 
-# The day on which a row counts. One that came after its quarter was closed counts in the month of its entry.
+# The day on which a row counts. One that came after its month was closed counts in the month of its entry.
 _COUNTS_ON = f"""case
-    when k.recorded_at < (date_trunc('quarter', k.business_day::timestamp) + interval '3 months') at time zone %(zone)s
+    when k.recorded_at < (date_trunc('month', k.business_day::timestamp) + interval '1 month') at time zone %(zone)s
     then k.business_day
     else greatest(k.business_day, coalesce(
         (select period from ledger_entries where source_key = {ROWS_ENTRY_KEY}),
@@ -67,7 +67,7 @@ _SOLD = f"""(
         select k.seller_id, k.currency, tender.kind, tender.total, tender.platform_discount,
             coalesce(tender.method, lower(btrim({as_booked("payment_method")})), '') collate "C" as payment_method,
             date_trunc('month', business_day::timestamp)::date as sold_in,
-            case when business_day < date_trunc('quarter', %(first)s::timestamp) then to_char(business_day, 'YYYY-"Q"Q') end as amends,
+            case when business_day < %(first)s then to_char(business_day, %(period_format)s) end as amends,
             case when partly then row(k.order_id, k.line_id, k.step)::text end as apart,
             case when partly then sold.tax_free_amount else least(sold.tax_free_amount, 1) end as tax_free_amount,
             case when partly then sold.amount else 1 end as amount,
@@ -119,7 +119,9 @@ class PostgresBookReports(PostgresStore):
 
     def sold(self, first: date, last: date, seller_id: str | None) -> Iterator[Sold]:
         start, zone = self.clock.start_of(first), self.clock.zone.key
-        return self._stream(Sold, _SOLD, first=first, last=last, start=start, zone=zone, only=seller_id)
+        period_format = "YYYY-MM" if first.month == last.month else 'YYYY-"Q"Q'
+        days = {"first": first, "last": last, "start": start, "zone": zone}
+        return self._stream(Sold, _SOLD, period_format=period_format, only=seller_id, **days)
 
     def withholding(self, month: date, seller_id: str | None) -> Iterator[WithholdingTotal]:
         return self._stream(WithholdingTotal, _WITHHELD, month=month, only=seller_id)

@@ -1,8 +1,9 @@
 """Our bank accounts, and the statements of each."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import select
@@ -26,6 +27,7 @@ _TYPES = {
 _LINE_COLUMNS = {f: _TYPES.get(f, "text") for f in fields_of(BankLine) if f not in ("id", "payout_id")}
 _STATEMENTS = select(bank_statements).order_by(bank_statements.c.id)
 _REPEAT_COLUMNS = {"line_id": "int8", "statement_id": "int4", "line": "int4", "quotes": "text"}
+_AS_STATED = {name: _LINE_COLUMNS[name] for name in ("description", "reference", "balance")}
 # Lines that only one statement has are never an overlap, so their sum is not needed.
 _GROUPS_OF_LINES = """
     select statements, sum(amount) as amount from (
@@ -146,10 +148,19 @@ class PostgresBankAccounts(ReconcilingStore):
             for line_id in line_ids:
                 quotes[line_id] |= statement.lines[at].quotes if telling else set()
         numbers = {line_id: statement.lines[at].line for at, ids in repeats.items() for line_id in ids}
+        # What a file says of a sum is not true of its parts, nor the other way round.
+        parts = Counter(repeats.values())
+        stated = {
+            ids[0]: attrgetter(*_AS_STATED)(_with_text(statement.lines[at], self.tx.cipher.encrypt))
+            for at, ids in repeats.items()
+            if len(ids) == parts[ids] == 1
+        }
+        unstated = (None,) * len(_AS_STATED)
         repeated = (
-            (line_id, id, numbers[line_id], " ".join(sorted(quoted))) for line_id, quoted in quotes.items()
+            (line_id, id, numbers[line_id], " ".join(sorted(quoted)), *stated.get(line_id, unstated))
+            for line_id, quoted in quotes.items()
         )
-        self.tx.copy("bank_line_repeats", _REPEAT_COLUMNS, repeated)
+        self.tx.copy("bank_line_repeats", _REPEAT_COLUMNS | _AS_STATED, repeated)
 
 
 def _with_text(line: BankLine, change: Callable[[str], str]) -> BankLine:

@@ -75,7 +75,7 @@ _UNMATCH = f"""
     select transfer as key, currency, -l.amount as amount, occurred_at
     from undone join gateway_lines l on transfer = {LINE_KEY} where undone.amount = 0 and kind = 'payout'
 """
-# The earliest other statement that has a line becomes its own. That one's row stays if it quotes a reference.
+# The earliest other statement that has a line becomes its own, in its words. That one's row stays if it quotes a reference.
 _HAND_ON = f"""
     with heirs as (
         select distinct on (line_id) r.* from bank_line_repeats r join bank_lines l on l.id = line_id
@@ -84,7 +84,10 @@ _HAND_ON = f"""
         delete from bank_line_repeats r using heirs h
         where (r.line_id, r.statement_id) = (h.line_id, h.statement_id) and r.quotes = ''
     )
-    update bank_lines l set statement_id = h.statement_id, line = coalesce(h.line, l.line) from heirs h where l.id = line_id
+    update bank_lines l set statement_id = h.statement_id, line = coalesce(h.line, l.line),
+        description = coalesce(h.description, l.description), reference = coalesce(h.reference, l.reference),
+        balance = case when h.description is null then l.balance else h.balance end
+    from heirs h where l.id = line_id
 """
 _NUMBERS_ONLY_ITS_OWN = """
     select account_id, account from bank_statements group by 1, 2 having bool_and(import_id is not distinct from %(id)s)

@@ -34,11 +34,13 @@ _NO_IMPORT = 0
 _CHARGED_BACK = f"""exists (
     select from sale_chargebacks where {_OF_THE_ORDER} and borne_by = 'seller' and won_at is null
 ) as charged_back"""
+_ITS_CHARGEBACK = (
+    f"sale_chargebacks where {_OF_THE_ORDER} and '{CHARGEBACK_PREFIX}' || chargeback_id = refund_id"
+)
 # The fields of `Recorded` after its item.
-_SALES_STATE = f"voided_at is not null, withdrawn, moved_to, import_id, false, {_CHARGED_BACK}"
-_REFUNDS_STATE = f"""voided_at is not null, withdrawn, null, import_id, exists (
-    select from sale_chargebacks where {_OF_THE_ORDER} and '{CHARGEBACK_PREFIX}' || chargeback_id = refund_id
-), {_CHARGED_BACK}"""
+_SALES_STATE = f"voided_at is not null, withdrawn, moved_to, import_id, false, {_CHARGED_BACK}, null"
+_REFUNDS_STATE = f"""voided_at is not null, withdrawn, null, import_id, exists (select from {_ITS_CHARGEBACK}),
+    {_CHARGED_BACK}, (select won_at from {_ITS_CHARGEBACK})"""
 
 
 def _ids(key: ItemKey) -> dict[str, object]:
@@ -58,13 +60,13 @@ class PostgresAmendments(PostgresStore):
         ):
             query = for_each_key(f"select {state}, {', '.join(names)} from {table} where {_OF_THE_ORDER}")
             for row in self.tx.rows(query, keys="\n".join(order_ids)):
-                values = dict(zip(names, row[6:], strict=True))
+                values = dict(zip(names, row[7:], strict=True))
                 item: SaleOrRefund = (
                     Sale.restored(values | {"origin": Origin(row.origin)})
                     if table == "sales"
                     else Refund(**values)
                 )
-                records[ItemKey.of(item)] = Recorded(item, *row[:6])
+                records[ItemKey.of(item)] = Recorded(item, *row[:7])
         return records
 
     def revise(self, revisions: Sequence[Revision], actor: str, reason: str) -> None:
