@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 from settlement.domain.access import Principal
 from settlement.domain.accounting.invoices import Invoice
-from settlement.domain.accounting.statements import FEE_LINE, LinesPage, SellerStatement, StatementLine
 from settlement.domain.adjustments.adjustments import Adjustment
 from settlement.domain.approval import Review
 from settlement.domain.payouts.outlook import OwingStage, Prospect
@@ -68,18 +67,3 @@ def _adjustment(adjustment: Adjustment) -> Adjustment:
 @for_its_seller.register
 def _review(review: Review) -> Review:
     return replace(review, proposed_by="", decided_by=None)
-
-
-@for_its_seller.register
-def _statement(statement: SellerStatement) -> SellerStatement:
-    def page(number: int, size: int) -> LinesPage:
-        whole = statement.page(number, size)
-        return whole._replace(lines=list(map(_line, whole.lines)))
-
-    return replace(statement, lines=lambda: map(_line, statement.lines()), page=page)
-
-
-@for_its_seller.register
-def _line(line: StatementLine) -> StatementLine:
-    """Only a product and a fee's name are descriptions that staff did not write."""
-    return line if line.line_id or line.kind == FEE_LINE else line._replace(description=None)

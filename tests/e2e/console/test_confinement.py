@@ -216,10 +216,16 @@ def test_no_route_shows_a_seller_anything_of_another_or_of_staff(app, site, plan
 
 def test_staff_do_see_what_was_planted(site, planted, key_for):
     staff = bearing(site, key_for("viewer"))
-    for path in "holds", f"payouts/{planted['returned']}", f"sellers/{OWN}/statement", "invoices":
+    for path in "holds", f"payouts/{planted['returned']}", "adjustments", "invoices":
         assert "zqstaff" in staff.get(f"/v1/{path}").text
     assert "7654321" in staff.get("/v1/explanations/orders/shared").text
     assert "6812346" in staff.get("/v1/explanations/orders/shared").text
+
+
+def test_a_statement_is_the_sellers_whoever_downloads_it(site, planted, key_for):
+    keys = key_for("finance"), key_for("service"), key_for("viewer", seller=OWN)
+    (text,) = {bearing(site, key).get(f"/v1/sellers/{OWN}/statement?format=csv").text for key in keys}
+    assert ("a-mine" in text, "zqstaff" in text) == (True, False)
 
 
 def test_the_page_says_what_is_paid_when_and_why(site, planted, shop):

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
@@ -11,15 +12,19 @@ from standardwebhooks import Webhook
 from settlement.adapters.postgres.feed import events as stored_feed
 from settlement.application.accounting.closing import issue_invoices
 from settlement.application.feed.delivering import deliver_round
+from settlement.application.payouts.sellers import place_hold, release_hold
+from settlement.application.settling.recording import record
+from settlement.application.settling.settle import settle
 from settlement.application.transactions import transact
 from settlement.domain.access import Principal, Role
-from settlement.domain.feed.events import EVENT_TYPES
+from settlement.domain.feed.events import EVENT_TYPES, EventFilter
 from settlement.domain.payouts.payouts import Unmarking
+from settlement.domain.payouts.sellers import HoldTarget
 from settlement.domain.settling.amendments import Amendment, AmendmentRow
 from settlement.entrypoints.api.paging import cursor_for
 from tests.e2e.console.support import NOW, Page, sell, value
 from tests.support.receivers import Receiver, sender_to
-from tests.support.samples import a_sale
+from tests.support.samples import a_refund, a_sale
 
 SELLER, NOTE = "hanok-tea", "suspected of fraud"
 
@@ -116,6 +121,37 @@ def test_the_feed_tells_all_that_the_books_hold_and_a_seller_only_its_own(app, c
         assert client.get("/v1/events", params={"types": asked}, headers=key).status_code == 403
     for asked in "payouts.*", "payout", "pay*", "":
         assert client.get("/v1/events", params={"types": asked}).status_code == 422
+
+
+def test_what_is_booked_again_after_a_restore_has_the_ids_that_it_had(app):
+    sell(app, a_sale(order="again", seller=SELLER, at=NOW))
+    refunds = [a_refund(1000, order="again", seller=SELLER, at=NOW, line_id="1")]
+    refunds.append(replace(refunds[0], refund_id="r-2"))
+    app.core.clock().advance(timedelta(days=20))
+
+    def lost_ids(refunds):
+        """Of work that is then rolled back, as a restore does."""
+        with app.core.begin() as uow:
+            for refund in refunds:
+                record(uow, [refund], "shop")
+                settle(uow, [refund.key], "shop")
+            for _ in range(2):
+                place_hold(uow, HoldTarget(SELLER), NOTE, "finance-1")
+                release_hold(uow, HoldTarget(SELLER), NOTE, "finance-1")
+            issue_invoices(uow, date(2026, 3, 1), "finance-1")
+            uow.audit.write("finance-1", "period.closed", "period/2026-03")
+            feed, sealed = uow.feed, uow.feed.end()
+            seal = "insert into seals (number, batch_id, hash) values (%(n)s, %(batch)s, '')"
+            feed.tx.execute(seal, n=sealed.seal, batch=feed.batch.id)
+            wanted = EventFilter(["settlement.*", "hold.*", "invoice.*", "period.*"])
+            return {event.id: event.type for event in feed.read(wanted, sealed, 1000).events}
+
+    first = lost_ids(refunds)
+    app.core.clock().advance(timedelta(hours=1))
+    assert lost_ids(refunds[::-1]) == first
+    types = Counter(first.values())
+    assert types.pop("invoice.issued")
+    assert types == {"settlement.refund": 2, "hold.placed": 2, "hold.released": 2, "period.closed": 1}
 
 
 def test_short_pages_and_short_looks_give_the_same_feed_and_a_foreign_cursor_is_refused(

@@ -4,11 +4,13 @@ from datetime import date, timedelta
 import pytest
 
 from settlement.application.adjustments.opening import (
+    _book,
     load_opening_balances,
     release_opening_reserves,
     restate_own_balance,
 )
 from settlement.application.errors import BadFile
+from settlement.application.settling.suspense import void_refunds
 from settlement.application.settling.views import BatchRefused
 from settlement.domain.adjustments.opening import OpeningBalance
 from settlement.domain.errors import Invalid
@@ -97,7 +99,8 @@ def test_a_refund_from_before_the_opening_is_not_deducted_again(world):
     ]
     stored = a_refund(1000, at=eve)
     world.settle(old[0], stored)
-    load(world, BANK)
+    world.do(_book, [BANK], MARCH_1)  # as a release did
+    assert [load(world, BANK), load(world, owed(5000, seller="s-2"))] == [0, 1]
 
     world.settle(stored)  # what is stored stands, and can be repeated
     with pytest.raises(BatchRefused, match="old system has deducted it"):
@@ -109,3 +112,18 @@ def test_a_refund_from_before_the_opening_is_not_deducted_again(world):
 
     world.settle(replace(stored, refund_id="r-3", completed_at=eve + timedelta(seconds=1)))
     assert (world.owed(), broken_invariants(world)) == (-1800, {})
+
+
+def test_balances_are_refused_while_a_refund_that_they_are_net_of_stands_booked(world):
+    world.agree(a_contract())
+    start, second = world.clock.start_of(MARCH_1), timedelta(seconds=1)
+    old = a_sale(at=start - timedelta(3), origin=Origin.PAID_ELSEWHERE)
+    early = a_refund(1000, at=start - second, line_id="1")
+    world.settle(old, early, replace(early, refund_id="r-2", completed_at=start))
+    for row in owed(50_000), BANK:
+        with pytest.raises(BadFile, match=r"refund r-1 of .* is from before 2026-03-01") as refused:
+            load(world, row)
+        assert (len(refused.value.problems), world.owed()) == (1, -1800)
+
+    world.do(void_refunds, [early], "kim", "the old system deducted it")
+    assert (load(world, BANK), world.owed(), broken_invariants(world)) == (1, -900, {})

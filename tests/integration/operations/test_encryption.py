@@ -182,6 +182,9 @@ def test_released_books_are_encrypted_once_there_is_a_key(empty_database_url, co
     environment.setenv("SETTLEMENT_ENCRYPTION_KEY", OTHER_KEY)
     command("migrate")
     assert found_in(dump(url), numbers) == []
+    query(url, "select 1; checkpoint")
+    files = "select encode(pg_read_binary_file(pg_relation_filepath(name)), 'escape') from unnest('{sellers,payouts,bank_lines}'::regclass[]) name"
+    assert found_in(str(query(url, files)), numbers) == []
     assert {row["business_number"] for row in command("sellers", "list", "--format=json").rows} == {
         "*********4567"
     }

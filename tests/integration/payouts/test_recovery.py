@@ -4,10 +4,11 @@ from datetime import timedelta
 
 import pytest
 
-from settlement.application.payouts.recovery import record_lost_payout
+from settlement.application.payouts.recovery import record_lost_payout, record_lost_transfers
+from settlement.application.ports.rail import MadeTransfer
 from settlement.domain.errors import Conflict, Invalid, NotFound
 from settlement.domain.ledger import Account
-from settlement.domain.payouts.payouts import PayoutStatus, gross_behind, withholding_on
+from settlement.domain.payouts.payouts import PayoutStatus, sums_behind, withholding_on
 from settlement.domain.payouts.references import payout_id_of, run_id_of
 from tests.integration.payouts.support import DUE, a_seller
 from tests.support.samples import NOON, a_contract, a_refund, a_sale
@@ -63,9 +64,33 @@ def test_what_has_changed_since_the_lost_run_is_carried_forward(office, world, s
     assert (office.transferred(), world.owed()) == ([next_payout], 0)
 
 
-def test_the_sum_behind_a_transfer_is_the_largest_that_gives_it():
-    largest = {gross - sum(withholding_on(gross)): gross for gross in range(1, 30_000)}
-    assert all(gross_behind(transferred) == largest[transferred] for transferred in range(1, 28_000))
+def test_every_sum_behind_a_transfer_is_found():
+    behind = {}
+    for gross in range(1, 12_000):
+        behind.setdefault(gross - sum(withholding_on(gross)), []).append(gross)
+    assert all(sums_behind(transferred) == behind[transferred] for transferred in range(1, 11_000))
+    assert max(map(len, behind.values())) == 2
+
+
+def test_of_two_sums_behind_a_transfer_the_one_that_was_due_is_booked(office, world):
+    office.open(a_seller(withholding=True), contract=a_contract(0))
+    world.settle(a_sale(99_980))
+    assert (record(world, LOST, "s-1", 96_700)[0].gross, world.owed()) == (99_980, 0)
+
+
+@pytest.mark.parametrize(
+    "later", [[a_refund(5000)], [a_sale(20, "o-2", at=NOON + DAY)]], ids=["neither", "both"]
+)
+def test_the_gross_is_asked_for_unless_just_one_sum_was_due(office, world, later):
+    office.open(a_seller(withholding=True), contract=a_contract(0))
+    world.settle(a_sale(99_980), *later)
+    office.go_to(DUE + DAY)
+    owed, debit = world.owed(), (LOST, "s-1", 96_700, "KRW", world.clock.now(), "ann")
+    for gross, cause in (None, "both 99,980 KRW and 100,000 KRW"), (99_990, "does not leave"):
+        with pytest.raises(Invalid, match=cause):
+            world.do(record_lost_payout, *debit, gross)
+    (payout,) = world.do(record_lost_payout, *debit, 99_980)
+    assert (payout.gross, payout.withheld, world.owed()) == (99_980, 3280, owed - 99_980)
 
 
 @pytest.mark.usefixtures("two_sellers")
@@ -119,3 +144,12 @@ def test_what_contradicts_the_books_is_refused_and_changes_nothing(office, world
         with pytest.raises(error, match=cause):
             record(world, *debit)
     assert len(world.do(lambda uow: uow.payouts.unsent_to(["s-1", "s-2"]))) == 2
+
+
+def test_a_providers_transfer_whose_gross_is_unknown_does_not_stop_sending_for_good(office, world):
+    office.open(a_seller(withholding=True), contract=a_contract(0))
+    world.settle(a_sale(150_000))
+    world.do(
+        record_lost_transfers, "toss", [MadeTransfer(LOST, "s-1", 96_700, "KRW", world.clock.now(), True)]
+    )
+    assert world.owed() == 50_000

@@ -8,6 +8,7 @@ import pytest
 from settlement.domain.errors import Conflict, Invalid
 from settlement.domain.ledger import Account
 from settlement.domain.payouts.references import payout_id_of
+from settlement.entrypoints.schemas.reconciliation import read_shares
 from tests.integration.reconciliation.bank_support import mt940
 from tests.integration.reconciliation.support import ANN, history, march
 from tests.support.samples import a_refund, a_sale
@@ -155,3 +156,14 @@ def test_a_whole_lost_run_is_seen_although_sales_and_refunds_have_come_since(boo
     assert named(books).seller_ids == ["s-1", "s-2"]
     books.service.record_payout(ANN, named(books).id, [("s-1", 90_000), ("s-2", 45_000)])
     assert (books.world.owed("s-1"), books.world.owed("s-2"), books.found()) == (9_000, 0, [])
+
+
+def test_a_gross_that_is_typed_beside_the_seller_decides_the_withholding(books, pay):
+    pay.sell(100_000, withholding=True)
+    books.statement(history((12, "김하나", -87_030)))
+    books.world.settle(a_refund(10_000))
+    id = named(books).id
+    with pytest.raises(Invalid, match="such as s-1 gross=90000"):
+        books.service.record_payout(ANN, id, *read_shares(["s-1"], "KRW"))
+    books.service.record_payout(ANN, id, *read_shares(["s-1=87,030 Gross=89,980"], "KRW"))
+    assert (books.world.balance(Account.WITHHOLDING_PAYABLE), pay.office.violations()) == (-2950, [])

@@ -130,9 +130,12 @@ class Clerk:
         path = f"/discrepancies/{found['id']}"
         if found["unknown_reference"] or (found["is_named_debit"] and self._lost(lines)):
             self.month.note("a lost payout is recorded")
-            seller_of = self.month.auditor.seller_of
+            seller_of, gross_of = self.month.auditor.seller_of, self.month.auditor.gross_of
             line = self._lost(lines) or lines[0]
-            shares = [{"seller_id": seller_of(each), "amount": each.amount} for each in line.transfers]
+            shares = [
+                {"seller_id": seller_of(each), "amount": each.amount, "gross": gross_of(each)}
+                for each in line.transfers
+            ]
             self.product.post("ann", f"{path}/record-payout", sellers=shares)
         elif lines[0].kind == "other":
             self.month.note("a stranger's line is rejected")

@@ -1,5 +1,5 @@
 from collections.abc import Collection, Sequence
-from datetime import date
+from datetime import date, datetime
 
 from settlement.adapters.memory.database import MemoryStore
 from settlement.application.adjustments.views import Opened, Proposed
@@ -7,6 +7,7 @@ from settlement.domain.adjustments.adjustments import Adjustment
 from settlement.domain.adjustments.opening import OpeningBalance
 from settlement.domain.approval import ApprovalStatus, Review
 from settlement.domain.ledger import Account
+from settlement.domain.settling.sales import Origin, SaleKey
 
 
 class MemoryAdjustments(MemoryStore):
@@ -72,6 +73,19 @@ class MemoryOpenings(MemoryStore):
 
     def opened_on(self) -> date | None:
         return min((opened.as_of for opened in self.tables["openings"].values()), default=None)
+
+    def refunds_taken_before(self, instant: datetime) -> list[tuple[SaleKey, str]]:
+        return sorted(
+            (refund.key, refund.refund_id)
+            for recorded in self.tables["refunds"].values()
+            for refund, voided_at in recorded
+            if refund.completed_at < instant
+            and not voided_at
+            and any(
+                row.reference == refund.refund_id for row in self.tables["settlements"].get(refund.key, ())
+            )
+            and self.tables["sales"][refund.key].origin is Origin.PAID_ELSEWHERE
+        )
 
     def reserves_due(self, day: date, limit: int) -> list[Opened]:
         keys = sorted(key for key, due_on in self.tables["openings_held"].items() if due_on <= day)

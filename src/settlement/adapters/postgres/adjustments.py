@@ -1,7 +1,7 @@
 """Adjustments and opening balances, and what must hold between them, corrections and the ledger."""
 
 from collections.abc import Collection, Sequence
-from datetime import date
+from datetime import date, datetime
 from fractions import Fraction
 from typing import Any
 
@@ -20,6 +20,7 @@ from settlement.domain.adjustments.adjustments import Adjustment
 from settlement.domain.adjustments.opening import OpeningBalance
 from settlement.domain.approval import ApprovalStatus, Review
 from settlement.domain.ledger import Account
+from settlement.domain.settling.sales import SaleKey
 
 
 def _among(column: ColumnElement[str], values: Collection[str]) -> ColumnElement[bool]:
@@ -111,6 +112,17 @@ class PostgresOpenings(PostgresStore):
     def opened_on(self) -> date | None:
         day: date | None = self.tx.value(select(func.min(opening_balances.c.as_of)))
         return day
+
+    def refunds_taken_before(self, instant: datetime) -> list[tuple[SaleKey, str]]:
+        sql = """
+            select order_id, seller_id, line_id, refund_id
+            from refunds r join sales s using (order_id, seller_id, line_id)
+            where r.completed_at < %(instant)s and r.voided_at is null and s.origin = 'paid_elsewhere' and exists (
+                select from settlements t where (t.order_id, t.seller_id, t.line_id, t.kind, t.reference)
+                    = (r.order_id, r.seller_id, r.line_id, 'refund', r.refund_id)
+            ) order by 1, 2, 3, 4
+        """
+        return [(SaleKey(*row[:3]), row.refund_id) for row in self.tx.rows(sql, instant=instant)]
 
     def reserves_due(self, day: date, limit: int) -> list[Opened]:
         due = (

@@ -9,6 +9,12 @@ from settlement.domain.errors import Invalid, Refusal
 MIGRATIONS = Path(__file__).parent / "migrations"
 # A revision's id is the number that its file name starts with.
 REVISIONS = sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
+_ENCRYPTED_SINCE = "0033"
+# The planner's statistics have samples of the others' values, so they come last.
+_HELD_NUMBERS = """
+    sellers, payouts, invoices, payments, payment_refunds, payout_files, dead_letters, bank_lines, bank_statements,
+    bank_accounts, discrepancies, gateway_reports, imports, pg_statistic
+"""
 
 
 class WrongSchema(Refusal):
@@ -19,8 +25,10 @@ def migrate(url: str, keyring: Keyring) -> None:
     """Upgrade in one transaction. Several processes may try at once."""
     database = Database(url)
     try:
-        if _known_revision(database) != REVISIONS[-1]:
+        if (before := _known_revision(database)) != REVISIONS[-1]:
             _upgrade(database, keyring)
+            if before and before < _ENCRYPTED_SINCE:
+                _clear_dead_rows(database)
     finally:
         database.close()
 
@@ -55,6 +63,13 @@ def _upgrade(database: Database, keyring: Keyring) -> None:
             config.attributes["key"] = keyring.newest() or keyring.to_encrypt_with()
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(config, "head")
+
+
+def _clear_dead_rows(database: Database) -> None:
+    """An update leaves the readable row in the table's file. This cannot be done within a transaction."""
+    with unavailable_on_outage(), database.connect() as connection:
+        connection.autocommit = True
+        connection.execute(f"vacuum (full, analyze) {_HELD_NUMBERS}")
 
 
 _ZONE_OF_BOOKINGS = """

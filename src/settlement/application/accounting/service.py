@@ -51,12 +51,14 @@ class AccountingService(Service[AccountingUnitOfWork]):
         last: date | None = None,
         currency: str | None = None,
     ) -> Iterator[list[SellerStatement]]:
-        """One for each currency, to be read inside the `with`. By default, this month so far."""
+        """One for each currency, to be read inside the `with`. By default, this month so far.
+
+        A statement is for the seller, so it is the same whoever asks.
+        """
         with self._snapshot() as uow:
             days = chosen_days(month, first, last, uow.clock.today())
             seller_id = resolve_id(uow, IdKind.SELLER, seller_id)
-            found = statements_of(uow, seller_id, *days, currency, self._company_name)
-            yield [seen_by(who, statement) for statement in found]
+            yield statements_of(uow, seller_id, *days, currency, self._company_name)
 
     @requires(Permission.READ, confines=True)
     def explain_order(self, who: Principal, order_id: str) -> views.Explanation:

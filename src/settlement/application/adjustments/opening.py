@@ -1,7 +1,7 @@
 """Moving in: opening balances are loaded once, and an opening reserve is released once."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import date
 
 from settlement.application.adjustments.ports import AdjustmentsUnitOfWork
@@ -51,6 +51,8 @@ def load_opening_balances(
     if problems:
         raise BadFile(name, problems)
     unopened = {line: b for line, b in by_line.items() if b.amount and b.place not in opened}
+    if unopened:
+        _check_nothing_taken_twice(uow, name, {b.seller_id for b in unopened.values()}, as_of)
     if not rule.one_person_allowed:
         sellers = {balance.seller_id for balance in unopened.values()} - {NO_SELLER}
         balances = [found for batch in batches(sellers) for found in uow.ledger.balances(batch)]
@@ -117,6 +119,35 @@ def release_opening_reserves(uow: AdjustmentsUnitOfWork, day: date, actor: str) 
         uow.openings.mark_released([opened.balance.source_key for opened in due])
         uow.audit.write(actor, "reserves.released", "opening", "", {"entries": len(due)})
     return len(due) == BATCH_SIZE
+
+
+def _check_nothing_taken_twice(
+    uow: AdjustmentsUnitOfWork, name: str, seller_ids: Collection[str], as_of: date
+) -> None:
+    """The refunds that would have been refused, had this file come first.
+
+    The file that sets the opening day speaks for every seller, since one who is owed nothing has no row.
+    """
+    opened_on = uow.openings.opened_on() or date.max
+    day = min(as_of, opened_on)
+    problems = [
+        FileProblem(
+            None,
+            None,
+            Phrase(
+                "refund {id} of {sale} is from before {day}, so these balances are net of it, and it has been "
+                "taken from the seller here too; void it with an amendment first",
+                code="refund_taken_before_opening",
+                id=refund_id,
+                sale=sale,
+                day=day,
+            ),
+        )
+        for sale, refund_id in uow.openings.refunds_taken_before(uow.clock.start_of(day))
+        if day < opened_on or sale.seller_id in seller_ids
+    ]
+    if problems:
+        raise BadFile(name, problems)
 
 
 def _ids_of(balance: OpeningBalance) -> list[ScopedId]:

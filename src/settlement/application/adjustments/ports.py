@@ -1,7 +1,7 @@
 """What adjustments and opening balances need: their stores and file readers."""
 
 from collections.abc import Collection, Mapping, Sequence
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -11,6 +11,7 @@ from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.domain.adjustments.adjustments import Adjustment
 from settlement.domain.adjustments.opening import OpeningBalance
 from settlement.domain.approval import ApprovalStatus, Review
+from settlement.domain.settling.sales import SaleKey
 
 Row = TypeVar("Row", covariant=True)
 
@@ -63,6 +64,9 @@ class OpeningStore(Protocol):
 
     def opened_on(self) -> date | None:
         """The day from which these books count, if balances were brought in."""
+
+    def refunds_taken_before(self, instant: datetime) -> list[tuple[SaleKey, str]]:
+        """The sale and id of each refund that stands booked on a sale that was paid elsewhere, in order."""
 
     def reserves_due(self, day: date, limit: int) -> list[Opened]:
         """Those that are not released yet."""

@@ -9,6 +9,7 @@ from settlement.application.errors import Unavailable
 from settlement.application.messaging.consumer import Discarding
 from settlement.application.messaging.dead_letters import DeadLetterQueue, no_such_letter
 from settlement.application.messaging.retention import Replayer
+from settlement.application.operations.audit import with_numbers_masked
 from settlement.application.operations.nightly import NightlyReconciliation, NightlyRun
 from settlement.application.operations.ports import EventSchemas, Installation, Metrics, OperationsUnitOfWork
 from settlement.application.operations.views import (
@@ -120,7 +121,9 @@ class OperationsService(Service[OperationsUnitOfWork]):
         limit: int,
     ) -> list[AuditRecord]:
         with self._snapshot() as uow:
-            return uow.audit_trail.latest(actor, subject, automatic, before, limit)
+            return list(
+                map(with_numbers_masked, uow.audit_trail.latest(actor, subject, automatic, before, limit))
+            )
 
     @requires(Permission.READ)
     def dead_letters(self, who: Principal, after: int, limit: int) -> list[DeadLetterView]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from datetime import date, datetime, timedelta
+from functools import partial
 
 from settlement.application.payouts.drafting import unclaimed_by
 from settlement.application.payouts.outcomes import mark_paid
@@ -17,7 +18,7 @@ from settlement.domain.payouts.payouts import (
     Payout,
     PayoutRun,
     PayoutStatus,
-    gross_behind,
+    sums_behind,
 )
 from settlement.domain.payouts.references import is_run_reference, payout_id_of, quoted_references, run_id_of
 from settlement.domain.payouts.rules import Payee, PayoutBlocks, withheld_from
@@ -34,10 +35,12 @@ def record_lost_payout(
     currency: str,
     paid_at: datetime,
     actor: str,
+    gross: int | None = None,
 ) -> list[Payout]:
     """Book a debit as the payout, or the whole run, that it quotes, and return what it paid.
 
     What the books lack needs `seller_id`; with a run's reference, `amount` is then that seller's share.
+    It needs `gross` too, if two sums leave `amount` after withholding and the books do not show which was due.
     One transfer shows that its run went to the bank, so the rest of the run is booked as sent too.
     Repeating it changes nothing.
     """
@@ -50,8 +53,9 @@ def record_lost_payout(
     known = _known(uow, reference, seller_id)
     if any(payout.was_never_made for payout in known):  # the reference is spent
         known, reference = [], payout_id_of(uow.payouts.next_numbers(1)[0])
-    payouts = known or [_rebuild(uow, reference, seller_id, debit, day, actor)]
+    payouts = known or [_rebuild(uow, reference, seller_id, debit, gross, day, actor)]
     _check_agrees(reference, payouts, seller_id, debit)
+    _check_gross(gross, [sum(payout.gross for payout in payouts)], currency)
 
     run, of_run, _ = lock_run(uow, payouts[0].run_id)
     if run.sandbox:
@@ -91,8 +95,14 @@ def record_lost_transfers(uow: PayoutsUnitOfWork, rail: str, made: Sequence[Made
                 rail=rail,
                 id=reference,
             )
+        record = partial(record_lost_payout, uow, reference, seller_id, amount, currency, at, f"rail:{rail}")
         try:
-            record_lost_payout(uow, reference, seller_id, amount, currency, at, f"rail:{rail}")
+            try:
+                record()
+            except Invalid as invalid:
+                if invalid.code != "gross_unknown":
+                    raise
+                record(max(sums_behind(amount)))  # nobody can be asked here, and the larger never overpays
         except Refusal as refusal:
             raise Conflict(
                 "nothing is sent until {id}, which {rail} has paid, can be booked: {reason}",
@@ -124,12 +134,28 @@ def _check_agrees(reference: str, payouts: Sequence[Payout], seller_id: str | No
         raise _other_seller(reference, seller_id)
 
 
+def _check_gross(given: int | None, possible: Sequence[int], currency: str) -> None:
+    if given is not None and given not in possible:
+        raise Invalid(
+            "seller_id",
+            "a gross of {gross} does not leave that transfer; these do: {sums}",
+            gross=Money(given, currency),
+            sums=", ".join(str(Money(each, currency)) for each in possible),
+        )
+
+
 def _other_seller(reference: str, seller_id: str) -> Conflict:
     return Conflict("{id} is not for seller {seller}", code="other_seller", id=reference, seller=seller_id)
 
 
 def _rebuild(
-    uow: PayoutsUnitOfWork, reference: str, seller_id: str | None, debit: Money, debited_on: date, actor: str
+    uow: PayoutsUnitOfWork,
+    reference: str,
+    seller_id: str | None,
+    debit: Money,
+    gross: int | None,
+    debited_on: date,
+    actor: str,
 ) -> Payout:
     if not seller_id:
         raise Invalid("seller_id", "is needed, since the books do not have {id}", id=reference)
@@ -146,7 +172,7 @@ def _rebuild(
             currency=debit.currency,
         )
     _void_rivals(uow, [seller_id], debit.currency, reference, actor)
-    day, gross = _day_and_gross(uow, seller, debit, debited_on)
+    day, gross = _day_and_gross(uow, seller, debit, gross, debited_on)
     (number,) = uow.payouts.next_numbers(1)
     of_run = is_run_reference(reference)
     payout_id, run_id = (payout_id_of(number), reference) if of_run else (reference, run_id_of(number))
@@ -163,17 +189,35 @@ def _rebuild(
 
 
 def _day_and_gross(
-    uow: PayoutsUnitOfWork, seller: Seller, debit: Money, debited_on: date
+    uow: PayoutsUnitOfWork, seller: Seller, debit: Money, gross: int | None, debited_on: date
 ) -> tuple[date, int]:
     """The latest day on which a draft transfers just this much. After a later refund there may be none."""
+    sums = sums_behind(debit.amount) if seller.withholding else [debit.amount]
+    _check_gross(gross, sums, debit.currency)
+    sums = sums if gross is None else [gross]
+    due_on: dict[int, date] = {}
     holds, payee = _holds(uow), Payee(seller.seller_id, debit.currency, sandbox=False)
     for day in (debited_on - timedelta(back) for back in range(LONGEST_WAIT_DAYS + 1)):
         due = unclaimed_by(uow, day, holds)[0].get(payee, 0)
-        if due - sum(withheld_from(seller, due)) == debit.amount:
-            return day, due
-        if due < debit.amount:
+        if due in sums:
+            due_on.setdefault(due, day)
+        if due < debit.amount or len(due_on) == len(sums):
             break
-    return debited_on, gross_behind(debit.amount) if seller.withholding else debit.amount
+    found, *others = due_on or sums
+    if others:
+        smaller, larger = (Money(each, debit.currency) for each in sums)
+        raise Invalid(
+            "seller_id",
+            "both {smaller} and {larger} leave {debit} after withholding, and the books do not show which was "
+            "due; give the gross from the lost run's records, such as {seller} gross={example}",
+            code="gross_unknown",
+            smaller=smaller,
+            larger=larger,
+            debit=debit,
+            seller=seller.seller_id,
+            example=str(larger.amount),
+        )
+    return due_on.get(found, debited_on), found
 
 
 def _claim(uow: PayoutsUnitOfWork, payouts: Sequence[Payout]) -> None:

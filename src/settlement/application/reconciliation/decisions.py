@@ -1,6 +1,6 @@
 """What a person can decide about a discrepancy. Each decision may be repeated, and acts once."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic
 
@@ -26,6 +26,7 @@ from settlement.domain.reconciliation.discrepancies import (
 from settlement.domain.reconciliation.transfers import OpenLine, free_transfer, unmatched
 
 Shares = Sequence[tuple[str, int | None]]  # what each seller got, or None for all of the debit
+Grosses = Sequence[tuple[str, int]]  # some of those sellers' sums before withholding
 
 
 def find(uow: ReconcilingUnitOfWork, id: int) -> Discrepancy:
@@ -145,10 +146,11 @@ class Decisions(Generic[U]):
         self._confirm(chosen, matching, override=False)
         return [find(self.uow, found.id) for found in chosen]
 
-    def record_payout(self, id: int, shares: Shares) -> Discrepancy:
+    def record_payout(self, id: int, shares: Shares, grosses: Grosses) -> Discrepancy:
         if discrepancy := self._still_open(id, DiscrepancyStatus.MATCHED, RECORDED):
             record = self._record_debited if discrepancy.is_debited_not_returned else self._record_lost
-            self._close_as_matched(id, record(discrepancy, shares), RECORDED)
+            stored = {resolve_id(self.uow, IdKind.SELLER, seller): gross for seller, gross in grosses}
+            self._close_as_matched(id, record(discrepancy, shares, stored), RECORDED)
             self._rematch()
         return find(self.uow, id)
 
@@ -214,7 +216,7 @@ class Decisions(Generic[U]):
         book_matches(self.uow, matches, self.policy, self.actor)
         self._rematch()
 
-    def _record_lost(self, discrepancy: Discrepancy, shares: Shares) -> str:
+    def _record_lost(self, discrepancy: Discrepancy, shares: Shares, grosses: Mapping[str, int]) -> str:
         """A debit without a reference gets fresh ones. A name does not prove that an unsent run has gone out."""
         if discrepancy.is_named_debit:
             quoted, line = None, self._named_debit(discrepancy, shares)
@@ -226,12 +228,15 @@ class Decisions(Generic[U]):
         ids, payouts = list[str](), self.policy.payouts
         for seller_id, amount in amounts.items():
             reference, share = quoted or payouts.new_reference(self.uow), Money(amount, line.currency)
-            recorded = payouts.record_lost(self.uow, reference, seller_id, share, line.booked_at, self.actor)
+            gross = grosses.get(seller_id or "")
+            recorded = payouts.record_lost(
+                self.uow, reference, seller_id, share, line.booked_at, self.actor, gross
+            )
             ids += (payout.payout_id for payout in recorded)
         self._match_recorded(line, {f"payout/{id}" for id in ids})
         return quoted or " ".join(ids)
 
-    def _record_debited(self, discrepancy: Discrepancy, shares: Shares) -> str:
+    def _record_debited(self, discrepancy: Discrepancy, shares: Shares, grosses: Mapping[str, int]) -> str:
         """The return stays booked, so a new payout stands for the debit. The two cancel out on its line."""
         suggestions = self._rematch(still_open=discrepancy.id).suggestions.values()
         store, key = self.uow.bank_statements, discrepancy.their_evidence[0].place
@@ -246,8 +251,10 @@ class Decisions(Generic[U]):
         (seller_id,), debit = discrepancy.seller_ids, Money(discrepancy.ours, discrepancy.currency)
         if not self._amounts(shares, debit).keys() <= {None, seller_id}:
             raise Invalid("seller_id", "must be {seller}, whom {payout} paid", seller=seller_id, payout=key)
-        reference = self.policy.payouts.new_reference(self.uow)
-        self.policy.payouts.record_lost(self.uow, reference, seller_id, debit, line.booked_at, self.actor)
+        payouts = self.policy.payouts
+        reference = payouts.new_reference(self.uow)
+        gross = grosses.get(seller_id) or payouts.gross_of(self.uow, key.removeprefix("payout/"))
+        payouts.record_lost(self.uow, reference, seller_id, debit, line.booked_at, self.actor, gross)
         self._match_recorded(line, {f"{key}/return", f"payout/{reference}"})
         return reference
 

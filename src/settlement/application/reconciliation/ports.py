@@ -365,8 +365,18 @@ class PayoutBooks(Protocol[U_contra]):
     def new_reference(self, uow: U_contra, /) -> str: ...
 
     def record_lost(
-        self, uow: U_contra, reference: str, seller_id: str | None, debit: Money, at: datetime, actor: str, /
+        self,
+        uow: U_contra,
+        reference: str,
+        seller_id: str | None,
+        debit: Money,
+        at: datetime,
+        actor: str,
+        gross: int | None,
+        /,
     ) -> list[Payout]: ...
+
+    def gross_of(self, uow: U_contra, payout_id: str, /) -> int: ...
 
 
 class ReconciliationFiles(Protocol):

@@ -17,7 +17,7 @@ from settlement.application.ports.monitor import Alarms
 from settlement.application.reconciliation import bank_booking, bank_statements, gateway
 from settlement.application.reconciliation.bank_statements import BankPolicy
 from settlement.application.reconciliation.candidates import candidates_for
-from settlement.application.reconciliation.decisions import Decisions, Shares, find
+from settlement.application.reconciliation.decisions import Decisions, Grosses, Shares, find
 from settlement.application.reconciliation.gateway import GatewayPolicy
 from settlement.application.reconciliation.ports import ReconciliationFiles, ReconcilingUnitOfWork, U
 from settlement.application.reconciliation.views import (
@@ -234,9 +234,9 @@ class ReconciliationService(Service[U]):
         return self._write(lambda uow: self._decisions(uow, who).confirm_likely(up_to))
 
     @requires(Permission.ACCOUNT)
-    def record_payout(self, who: Principal, id: int, shares: Shares) -> Discrepancy:
+    def record_payout(self, who: Principal, id: int, shares: Shares, grosses: Grosses = ()) -> Discrepancy:
         """Book a debit as a payout that we lost, or wrongly call returned. A known seller needs no share."""
-        return self._write(lambda uow: self._decisions(uow, who).record_payout(id, shares))
+        return self._write(lambda uow: self._decisions(uow, who).record_payout(id, shares, grosses))
 
     @requires(Permission.ACCOUNT, with_code=True)
     def not_ours(self, who: Principal, id: int, reason: str) -> Discrepancy:

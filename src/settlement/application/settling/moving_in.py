@@ -14,7 +14,10 @@ class OldSystem:
 
     @cached_property
     def _until(self) -> date:
-        return self._uow.openings.opened_on() or date.min
+        openings = self._uow.openings
+        if not openings.opened_on():
+            openings.lock()  # a first load either ends before this refund is judged, or sees it booked
+        return openings.opened_on() or date.min
 
     def check_not_deducted(self, sale: Sale, refund: Refund) -> None:
         """The opening balance is net of every refund before it."""

@@ -195,6 +195,8 @@ class SettlementReports(Protocol):
 
 
 class BooksOpening(Protocol):
+    def lock(self) -> None: ...
+
     def opened_on(self) -> date | None:
         """The day from which these books count, if balances were brought in."""
 

@@ -27,12 +27,11 @@ def withholding_on(won: int) -> Withheld:
     return Withheld(income_tax, income_tax // 100 * 10)
 
 
-def gross_behind(transferred: int) -> int:
-    """The sum that leaves this much after withholding. Where two do, the larger, which never overpays."""
-    gross = transferred * 1000 // 967 + 1
-    while gross - sum(withholding_on(gross)) != transferred:
-        gross -= 1
-    return gross
+def sums_behind(transferred: int) -> list[int]:
+    """The one or two sums that leave this much after withholding, the smaller first."""
+    most = transferred * 1000 // 967 + 1
+    near = range(max(most - 30, transferred), most + 1)  # the two taxes are cut by under 21 won in all
+    return [gross for gross in near if gross - sum(withholding_on(gross)) == transferred]
 
 
 class PayoutStatus(StrEnum):

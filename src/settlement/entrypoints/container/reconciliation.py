@@ -64,8 +64,12 @@ class PayoutUseCases(PayoutBooks[PostgresUnitOfWork]):
         debit: Money,
         at: datetime,
         actor: str,
+        gross: int | None,
     ) -> list[Payout]:
-        return record_lost_payout(uow, reference, seller_id, debit.amount, debit.currency, at, actor)
+        return record_lost_payout(uow, reference, seller_id, debit.amount, debit.currency, at, actor, gross)
+
+    def gross_of(self, uow: PostgresUnitOfWork, payout_id: str) -> int:
+        return uow.payouts.get([payout_id])[payout_id].gross
 
 
 class UnmarkedPayouts(PayoutUnmarking[PostgresUnitOfWork]):

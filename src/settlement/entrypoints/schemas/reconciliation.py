@@ -64,21 +64,31 @@ class BankAccountRow(BaseModel):
 
 
 DISCREPANCY_FIELDS = list(DiscrepancyRow.model_fields)
-_SHARE = re.compile(r"(.+?) *[=\t] *([0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]+(?:\.[0-9]+)?)")
+_AMOUNT = r"([0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?|[0-9]+(?:\.[0-9]+)?)"
+_SHARE = re.compile(rf"(.+?) *[=\t] *{_AMOUNT}")
+_WITH_GROSS = re.compile(rf"(.*\S)\s+gross *= *{_AMOUNT}", re.IGNORECASE)
 _STORED = [name for name in DISCREPANCY_FIELDS if name != "age_days"]
 
 
-def read_shares(typed: Sequence[str], currency: str) -> list[tuple[str, int | None]]:
-    """Each is a seller's id, alone or with its amount in major units: `s-1=890,000`."""
-    shares: list[tuple[str, int | None]] = []
+def read_shares(
+    typed: Sequence[str], currency: str
+) -> tuple[list[tuple[str, int | None]], list[tuple[str, int]]]:
+    """Each is a seller's id, perhaps with its amount and its gross in major units: `s-1=860,630 gross=890,000`."""
+
+    def apart(form: re.Pattern[str], text: str) -> tuple[str, int | None]:
+        if found := form.fullmatch(text):
+            return found[1], Money.from_major(Decimal(found[2].replace(",", "")), currency).amount
+        return text, None
+
+    shares, grosses = [], []
     for text in filter(None, map(str.strip, typed)):
-        found = _SHARE.fullmatch(text)
-        check_id("seller_id", found[1] if found else text)
-        if found:
-            shares.append((found[1], Money.from_major(Decimal(found[2].replace(",", "")), currency).amount))
-        else:
-            shares.append((text, None))
-    return shares
+        share, gross = apart(_WITH_GROSS, text)
+        seller_id, amount = apart(_SHARE, share)
+        check_id("seller_id", seller_id)
+        shares.append((seller_id, amount))
+        if gross is not None:
+            grosses.append((seller_id, gross))
+    return shares, grosses
 
 
 def discrepancy_fields(discrepancy: Discrepancy, today: date) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from settlement.application.ports.clock import Clock
 from settlement.domain.calendar import BusinessCalendar
 from settlement.domain.events import key_of
 from settlement.domain.ledger import Posting
+from settlement.domain.secrecy import kept_reason
 from settlement.domain.settling.contracts import Contract, ContractBook
 from settlement.domain.settling.history import SaleHistory
 from settlement.domain.settling.month_end import MonthEndFee, SellerMonth
@@ -214,4 +215,8 @@ class PostgresExplanations:
 
     def _events(self, sql: str, **parameters: object) -> list[Happening]:
         events = self._tx.records(Happening, sql, **parameters)
-        return [event._replace(at=event.at.astimezone(self.clock.zone)) for event in events]
+        # A reason from before encryption was stored as typed.
+        return [
+            e._replace(at=e.at.astimezone(self.clock.zone), detail=e.detail and kept_reason(e.detail))
+            for e in events
+        ]

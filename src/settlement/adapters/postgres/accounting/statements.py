@@ -68,7 +68,7 @@ _LINES_OF_OWN = f"""
             case when {ABOUT_A_SALE} then {key_part(5)} end as line_id,
             case when {ABOUT_A_SALE} then nullif({key_part(7)}, '')
                 when e.source_key like 'payout/%%' or e.source_key like 'month_end/%%' then {key_part(2)} else a.adjustment_id end as reference,
-            coalesce(f.fee_name, s.product, a.reason) as description, p.due_on, f.payable, f.fee, f.vat,
+            coalesce(f.fee_name, s.product) as description, p.due_on, f.payable, f.fee, f.vat,
             p.reserve * f.own as reserve, p.withholding * f.own as withholding, p.transfer * f.own as transfer,
             f.gross, coalesce(-t.seller_discount, 0) * f.own as seller_discount
         from own

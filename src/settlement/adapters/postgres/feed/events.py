@@ -47,6 +47,23 @@ _OTHER_ENTRIES = f"""(
     select * from ledger_entries e where batch_id = sealed.batch_id and not {ABOUT_A_SALE} offset 0
 ) e"""
 
+# An id must come out the same when a thing is booked again after a restore, so no key has a time, or a row's place
+# among others. Nor may it come out the same for another thing, so a number that can be used again never stands alone.
+_SETTLEMENT_KEY = """case when kind = 'correction' then json_build_array(order_id, seller_id, line_id, seller_amount, (
+    select count(*) from settlements t
+    where (t.order_id, t.seller_id, t.line_id, t.kind) = (e.order_id, e.seller_id, e.line_id, e.kind) and t.step < e.step
+)) else json_build_array(order_id, seller_id, line_id, reference, turn, gross) end"""
+_AUDIT_KEY = """case
+    when action like 'hold.%%' then json_build_array(subject, details ->> 'order_id', details ->> 'line_id', (
+        select count(*) from audit_records a where (a.subject, a.action) = (e.subject, e.action) and a.id < e.id
+            and a.details::jsonb = e.details::jsonb
+    ))
+    when action like 'proposal.%%' then json_build_array(subject, (
+        select json_build_array(kind, subject, summary) from proposals where id = split_part(e.subject, '/', 2)::bigint
+    ))
+    else json_build_array(subject)
+end"""
+
 
 class _Source(NamedTuple):
     rows: str  # those of one batch, each with a number `n` that is above zero and never changes
@@ -66,8 +83,7 @@ _SOURCES = {
     ),
     EventSource.SETTLEMENTS: _Source(
         _numbered("settlements", "order_id, seller_id, line_id, step, kind, reference"),
-        f"""json_build_array(order_id, seller_id, line_id, reference, step, seller_amount)::text,
-            'settlement.' || kind, seller_id, occurred_at, {_SETTLEMENT}""",
+        f"""{_SETTLEMENT_KEY}::text, 'settlement.' || kind, seller_id, occurred_at, {_SETTLEMENT}""",
     ),
     # Unmarking reverses each mark, and bears its date. It is told once, as of when it was done.
     EventSource.PAYOUTS: _Source(
@@ -91,18 +107,20 @@ _SOURCES = {
             group by 1, 2 having sum(amount) <> 0
         ) p where source_key not like 'payout/%%'
         """,
-        f"json_build_array(source_key, seller_id)::text, 'adjustment.booked', seller_id, occurred_at, {_ADJUSTMENT}",
+        f"""json_build_array(source_key, seller_id, seller_amount)::text, 'adjustment.booked', seller_id,
+            occurred_at, {_ADJUSTMENT}""",
         """left join lateral (
             select adjustment_id, order_id from adjustments where source_key = e.source_key offset 0
         ) a on true""",
     ),
     EventSource.INVOICES: _Source(
         _numbered("invoices", "number"),
-        f"json_build_array(number, issued_at)::text, 'invoice.issued', seller_id, issued_at, {_INVOICE}",
+        f"""json_build_array(number, seller_id, currency, taxable_fee, vat, untaxed_fee)::text, 'invoice.issued',
+            seller_id, issued_at, {_INVOICE}""",
     ),
     EventSource.AUDIT: _Source(
         "select *, id as n from audit_records where batch_id = sealed.batch_id",
-        f"""json_build_array(id, recorded_at)::text, action, details ->> 'seller_id', recorded_at,
+        f"""{_AUDIT_KEY}::text, action, details ->> 'seller_id', recorded_at,
             case when action = any(%(audited)s::text[]) then {_object("subject details")} end""",
     ),
 }

@@ -73,6 +73,9 @@ class SellerShare(Body):
     amount: int | None = Field(
         None, gt=0, le=MAX_AMOUNT, description="In minor units; by default the whole debit."
     )
+    gross: int | None = Field(
+        None, gt=0, le=MAX_AMOUNT, description="Before withholding. Needed only if a refusal asks for it."
+    )
 
 
 class LostPayout(Body):
@@ -217,7 +220,8 @@ def record_payout(
 ) -> Any:
     """Book a debit as a payout: one that the books lost, or one that they wrongly call returned."""
     shares = [(share.seller_id, share.amount) for share in body.sellers]
-    return _row(service, service.record_payout(who, id, shares))
+    grosses = [(share.seller_id, share.gross) for share in body.sellers if share.gross]
+    return _row(service, service.record_payout(who, id, shares, grosses))
 
 
 @router.post("/discrepancies/{id}/not-ours", response_model=DiscrepancyRow)

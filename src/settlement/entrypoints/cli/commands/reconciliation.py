@@ -48,7 +48,9 @@ _ENTRY = "A correcting entry, for the size of the difference"
 _WHICH_GATEWAY = "Your name for the gateway account. Needed if there are several, and the report names none."
 _WHICH_BANK = "Needed if there are several, and the file names none."
 _OTHER_LAYOUT = "A mapping file for another layout."
-_SHARES = "Whom it paid. For a whole run, each seller with its amount."
+_SHARES = (
+    "Whom it paid. For a whole run, each seller with its amount. If asked, add the gross: 'ID gross=SUM'."
+)
 _GatewayAccount = Annotated[str | None, typer.Option("--account", help=_WHICH_GATEWAY)]
 _DryRun = Annotated[bool, typer.Option("--dry-run", help="Print what it would find, and record nothing.")]
 _Override = Annotated[bool, typer.Option("--override", help="Although a seller may then be paid twice.")]
@@ -288,7 +290,7 @@ def record_payout(
     seller: Annotated[list[str] | None, typer.Option(metavar="ID[=AMOUNT]", help=_SHARES)] = None,
 ) -> None:
     """Book a debit as a payout: one that the books lost, or one that they wrongly call returned."""
-    service.record_payout(who, id, read_shares(seller or [], service.discrepancy(who, id).currency))
+    service.record_payout(who, id, *read_shares(seller or [], service.discrepancy(who, id).currency))
     note(f"The debit of discrepancy {id} is recorded as paid.")
 
 

@@ -152,7 +152,7 @@ def record_payout(
 ) -> Response:
     def work() -> Discrepancy:
         typed, currency = form.typed.get("seller_id", ""), service.discrepancy(form.who, id).currency
-        return service.record_payout(form.who, id, read_shares(typed.splitlines(), currency))
+        return service.record_payout(form.who, id, *read_shares(typed.splitlines(), currency))
 
     return _decide(form, service, id, work)
 
