@@ -114,6 +114,15 @@ def test_a_refund_from_before_the_opening_is_not_deducted_again(world):
     assert (world.owed(), broken_invariants(world)) == (-1800, {})
 
 
+def test_balances_that_only_await_approval_set_the_opening_day_too(world):
+    world.agree(a_contract())
+    eve = world.clock.start_of(MARCH_1) - timedelta(seconds=1)
+    world.settle(a_sale(order="new"), a_sale(at=eve - timedelta(3), origin=Origin.PAID_ELSEWHERE))
+    assert load(world, owed(5000)) == 0
+    with pytest.raises(BatchRefused, match="old system has deducted it"):
+        world.settle(a_refund(1000, at=eve))
+
+
 def test_balances_are_refused_while_a_refund_that_they_are_net_of_stands_booked(world):
     world.agree(a_contract())
     start, second = world.clock.start_of(MARCH_1), timedelta(seconds=1)

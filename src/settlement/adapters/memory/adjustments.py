@@ -72,7 +72,11 @@ class MemoryOpenings(MemoryStore):
         return [opened for key, opened in sorted(self.tables["openings"].items()) if key > after][:limit]
 
     def opened_on(self) -> date | None:
-        return min((opened.as_of for opened in self.tables["openings"].values()), default=None)
+        booked = (opened.as_of for opened in self.tables["openings"].values())
+        return min((*booked, *self.tables["opening_days"]), default=None)
+
+    def keep_day(self, as_of: date) -> None:
+        self.tx.put("opening_days", as_of, as_of)
 
     def refunds_taken_before(self, instant: datetime) -> list[tuple[SaleKey, str]]:
         return sorted(

@@ -13,7 +13,7 @@ from settlement.adapters.postgres.records import record_of, values_of
 from settlement.adapters.postgres.settling.bulk import insert_all
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tables import adjustments as table
-from settlement.adapters.postgres.tables import opening_balances
+from settlement.adapters.postgres.tables import opening_balances, opening_days
 from settlement.application.adjustments.views import Opened, Proposed
 from settlement.application.transactions import batches
 from settlement.domain.adjustments.adjustments import Adjustment
@@ -110,8 +110,12 @@ class PostgresOpenings(PostgresStore):
         )
 
     def opened_on(self) -> date | None:
-        day: date | None = self.tx.value(select(func.min(opening_balances.c.as_of)))
+        earliest = (select(func.min(t.c.as_of)).scalar_subquery() for t in (opening_balances, opening_days))
+        day: date | None = self.tx.value(select(func.least(*earliest)))
         return day
+
+    def keep_day(self, as_of: date) -> None:
+        self.tx.execute(opening_days.insert().values(as_of=as_of))
 
     def refunds_taken_before(self, instant: datetime) -> list[tuple[SaleKey, str]]:
         sql = """

@@ -368,6 +368,7 @@ month_end_fees = _table(
 month_end_progress = _table(
     "month_end_progress", key="only_row", boolean="only_row", date="month", bigint="mark"
 )
+opening_days = _table("opening_days", date="as_of")
 opening_balances = _table(
     "opening_balances",
     key="source_key",

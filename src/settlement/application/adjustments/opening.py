@@ -61,6 +61,8 @@ def load_opening_balances(
         )
         if late := {line: b for line, b in unopened.items() if b.seller_id in trading}:
             propose_file(uow, name, _as_adjustments(late), actor)
+            if not uow.openings.opened_on():
+                uow.openings.keep_day(as_of)
             unopened = {line: balance for line, balance in unopened.items() if line not in late}
     new = list(unopened.values())
     for batch in batches(new):

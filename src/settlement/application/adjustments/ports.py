@@ -65,6 +65,9 @@ class OpeningStore(Protocol):
     def opened_on(self) -> date | None:
         """The day from which these books count, if balances were brought in."""
 
+    def keep_day(self, as_of: date) -> None:
+        """Count this day for `opened_on`, although no balance is booked with it."""
+
     def refunds_taken_before(self, instant: datetime) -> list[tuple[SaleKey, str]]:
         """The sale and id of each refund that stands booked on a sale that was paid elsewhere, in order."""
 

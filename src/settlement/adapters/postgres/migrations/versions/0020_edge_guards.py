@@ -1,4 +1,4 @@
-"""Finding a SKU's earlier counts, by which a repeat that has no id is known."""
+"""Finding a SKU's earlier counts, by which a repeat that has no id is known; and the days of openings."""
 
 from settlement.adapters.postgres.migrations import run_sql
 
@@ -8,3 +8,4 @@ down_revision = "0019"
 
 def upgrade() -> None:
     run_sql("create index stock_counts on stock_movements (sku) where counted is not null")
+    run_sql("create table opening_days (as_of date not null)")
