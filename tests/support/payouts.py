@@ -24,6 +24,9 @@ class NoEvidence:
     def disputed_orders(self, uow):
         return []
 
+    def list_bank_holds(self, uow, actor):
+        pass
+
     def held_by_bank(self, uow):
         return {}
 

@@ -87,6 +87,19 @@ def test_a_statement_without_balances_is_no_evidence(books, outsiders):
     assert "bank_evidence" in missing(books)
 
 
+@pytest.mark.parametrize("flaw", ["a lost row", "no balances"])
+def test_the_days_of_a_first_statement_that_proves_nothing_are_still_asked_for(books, outsiders, flaw):
+    rows = history(*((day, "이자", 10) for day in (5, 6, 10, 11, 32)))
+    if flaw == "a lost row":
+        outsiders.statement([rows[0], rows[2]])
+    else:
+        outsiders.statement(["2026.03.05,이자,10,0"], "거래일시,적요,입금액,출금액")
+    outsiders.statement(rows[3:])
+    assert "2026-03-05 to 2026-03-10" in missing(books)["bank_evidence"]
+    outsiders.statement(rows)
+    assert "bank_evidence" not in missing(books)
+
+
 def test_each_waiver_is_named_has_a_reason_and_stays_with_the_close(books, command, client):
     command("verify")
     close = "close", "2026-03", "--waive", "gateway_evidence"

@@ -20,7 +20,8 @@ class Payday:
         self.books, self.world, self.orders = books, books.world, count(1)
         self.office = Office(books.world)
         self.office.service = replace(
-            self.office.service, evidence=StoredEvidence(books.service.gateway_policy)
+            self.office.service,
+            evidence=StoredEvidence(books.service.gateway_policy, books.service._bank_policy),
         )
 
     def sell(self, *amounts, holders=HOLDERS, **more):

@@ -161,3 +161,15 @@ def test_a_deposit_whose_statement_is_missing_is_not_taken_by_a_later_equal_one(
     books.report(row("", 196_000, "payout", day=later))
     books.statement([rows[1]])
     assert books.found() == []
+
+
+def test_a_deposit_whose_row_was_lost_is_not_taken_by_a_later_equal_one(books):
+    books.on(25)
+    deposit = "토스페이먼츠", 196_000
+    rows = history((8, "이자", 5), (9, *deposit), (10, "이자", 5), (11, "이자", 5), (17, *deposit))
+    books.report(row("", 196_000, "payout", day=9))
+    books.statement([rows[0], rows[2]])
+    books.statement(rows[3:])
+    books.report(row("", 196_000, "payout", day=17))
+    books.statement(rows)
+    assert books.found() == []

@@ -141,10 +141,19 @@ def test_a_debit_of_just_what_a_seller_was_owed_holds_it_whatever_its_wording(bo
     pay.sell(100_000, 50_000, withholding=True)
     books.statement(history((12, text, -87_030), (12, "임대료", -500_000)))
     assert paid_now(pay) == {"s-2": 43_520}
-    books.service.recheck(ANN)
     assert ([each.seller_ids for each in books.open()], paid_now(pay)) == ([["s-1"]], {})
     books.service.record_payout(ANN, named(books).id, [("s-1", None)])
     assert (books.found(), paid_now(pay), pay.office.violations()) == ([], {}, [])
+
+
+def test_a_debit_that_comes_to_fit_what_is_owed_is_listed_by_the_draft_that_it_holds(books, pay):
+    pay.sell(100_000)
+    books.statement(history((12, "임대료", -81_000)))
+    assert books.found() == []
+    books.world.settle(a_refund(10_000))
+    assert paid_now(pay) == {}
+    books.service.resolve(ANN, named(books).id, "the rent")
+    assert paid_now(pay) == {"s-1": 81_000}
 
 
 def test_a_whole_lost_run_is_seen_although_sales_and_refunds_have_come_since(books, pay):

@@ -256,3 +256,6 @@ class PayoutEvidence(Protocol[U_contra]):
 
     def held_by_bank(self, uow: U_contra) -> Mapping[str, str]:
         """By seller, why the bank may have paid it without our books knowing."""
+
+    def list_bank_holds(self, uow: U_contra, actor: str) -> None:
+        """Give each a discrepancy to decide. A sale or a refund can make an old debit fit what is owed."""

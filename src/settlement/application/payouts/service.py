@@ -120,7 +120,9 @@ class PayoutService(Service[U]):
             uow.payout_items.lock()
             return draft_runs(uow, day, find_blocks(uow, self.evidence, self.policy), who.name)
 
-        return transact(self._begin, work)
+        drafted = transact(self._begin, work)
+        transact(self._begin, self.evidence.list_bank_holds, who.name)
+        return drafted
 
     @requires(Permission.ACCOUNT, with_code=True)
     def approve(self, who: Principal, run_id: str, version: int | None = None) -> list[Payout]:
@@ -147,6 +149,7 @@ class PayoutService(Service[U]):
         if not run.sent_at:
             transact(self._begin, lambda uow: uow.payouts.outwait_numbers())
             self._bring_up_to_date(self.clock.today(), who.name)
+            transact(self._begin, self.evidence.list_bank_holds, who.name)
             for name in sorted(filter(None, {rail_name, self.usual_rail})):
                 self._recover_from(self.rails.named(name))
             run = transact(self._begin, find_run, run_id)

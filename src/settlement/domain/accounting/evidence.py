@@ -122,7 +122,7 @@ def missing_statements(records: OutsideRecords, window: Window) -> str:
             )
     for each in records.accounts:
         stated = _stated(each, window)
-        began = stated[0][0] if stated else window.last
+        began = each.first_day if stated and each.first_day else window.last
         if began <= window.last and (gap := first_gap(stated, window.since(began))):
             return Phrase(
                 "no statement of account {account} proves {days}: upload one that does, with balances",

@@ -189,6 +189,7 @@ class AccountPosition(NamedTuple):
     closed_on: date | None
     doubt: Doubt | None
     proved: list[tuple[date, date]]  # first and last days, in order
+    first_day: date | None  # of any statement, even one that proves nothing
 
 
 @dataclass(frozen=True)
@@ -262,6 +263,7 @@ class AccountHistory:
             closed_on,
             next((doubt for doubt, applies in doubts if applies), None),
             self.proved(),
+            min((s.first_day for s in self.statements), default=None),
         )
 
     def proved(self) -> list[tuple[date, date]]:
@@ -286,7 +288,9 @@ class AccountHistory:
         return self._days({*self._spans(), *((s.first_day, s.last_day) for s in self.statements)})
 
     def lacking(self) -> set[tuple[str, date]]:
-        return self._days((a.last.last_day, b.first.first_day) for a, b in pairwise(self._stretches))
+        gaps = self._days((a.last.last_day, b.first.first_day) for a, b in pairwise(self._stretches))
+        broken = self._days((s.first_day, s.last_day) for s in self.statements if s.balances is False)
+        return gaps | (broken - self._days(self._spans()))
 
     def _days(self, spans: Iterable[tuple[date, date]]) -> set[tuple[str, date]]:
         if self.account.marked_as_sellers_money is False:

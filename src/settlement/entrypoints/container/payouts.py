@@ -51,6 +51,7 @@ class BookedEarnings:
 @dataclass(frozen=True)
 class StoredEvidence:
     gateway_policy: GatewayPolicy
+    bank_policy: BankPolicy[Any]
 
     def failed_invariants(self, uow: PostgresUnitOfWork) -> Sequence[str]:
         return uow.verifications.latest_failures()
@@ -72,6 +73,10 @@ class StoredEvidence:
 
     def held_by_bank(self, uow: PostgresUnitOfWork) -> Mapping[str, str]:
         return uow.bank_statements.held_sellers()
+
+    def list_bank_holds(self, uow: PostgresUnitOfWork, actor: str) -> None:
+        if self.held_by_bank(uow):
+            match_transfers(uow, self.bank_policy, actor)
 
 
 @dataclass(frozen=True)
@@ -125,7 +130,7 @@ class PayoutsContainer(containers.DeclarativeContainer):
         clock=core.clock,
         alarms=core.alarms,
         earnings=providers.Factory(BookedEarnings),
-        evidence=providers.Factory(StoredEvidence, reconciliation.gateway_policy),
+        evidence=providers.Factory(StoredEvidence, reconciliation.gateway_policy, reconciliation.bank_policy),
         files=providers.Factory(PayoutFileReaders),
         policy=policy,
         rails=rails.registry,
