@@ -7,6 +7,7 @@ from tests.simulation.months import statements
 from tests.simulation.months.product import SEOUL, START, Refused
 
 DAY = timedelta(days=1)
+TOO_FEW_SYLLABLES = 5  # in CP949, the bytes of a word or two are Japanese or Chinese as well
 
 
 class Paperwork:
@@ -86,7 +87,7 @@ class Paperwork:
         options = {"column": "direction="} if name == "signed" else {}
         file = statements.FORMATS[name](extract, self.random)
         try:
-            self.product.upload("ann", "/bank-statements", file, **options)
+            self._import_statement(file, **options)
         except Refused as refusal:
             if not str(refusal).startswith("account:"):
                 raise
@@ -94,10 +95,19 @@ class Paperwork:
             if wrong := self.month.mistakes.on_paper:
                 self.month.mistakes.undo(wrong)
                 return self._upload_statement(first, last, name)
-            self.product.upload("ann", "/bank-statements", file, account="main", **options)
+            self._import_statement(file, account="main", **options)
         if name not in statements.WITHOUT_BALANCES:
             self.auditor.saw_statement([line for line, _ in extract.rows], start)
         return None
+
+    def _import_statement(self, file, **options):
+        try:
+            self.product.upload("ann", "/bank-statements", file, **options)
+        except Refused as refusal:
+            if "name its encoding" not in str(refusal) or len(_syllables(file)) > TOO_FEW_SYLLABLES:
+                raise
+            self.month.note("statement: its encoding is asked for")
+            self.product.upload("ann", "/bank-statements", file, encoding="cp949", **options)
 
     def _upload_report(self, first):
         last, self.reports_to = self.yesterday, self.yesterday
@@ -112,3 +122,7 @@ class Paperwork:
                 self.month.mistakes.undo(self.month.mistakes.on_paper)
                 upload()
             self.auditor.gateway_days.update(first + n * DAY for n in range((last - first).days + 1))
+
+
+def _syllables(file):
+    return {character for character in file.decode("cp949") if not character.isascii()}
