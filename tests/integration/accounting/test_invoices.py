@@ -122,9 +122,9 @@ def test_an_adjustment_is_invoiced_only_if_it_bears_vat(books):
 
     assert books.invoice()[0].figures == (3000, 300, 1000, 0, (("adjustments", 3000, 300),))
     lines = {
-        row["description"]: (row["fee"], row["vat"], row["other"]) for row in books.statement(MARCH, APRIL)
+        row["reference"]: (row["fee"], row["vat"], row["other"]) for row in books.statement(MARCH, APRIL)
     }
-    assert (lines["for advertising"], lines["for penalty"]) == ((-3000, -300, 0), (0, 0, -3000))
+    assert (lines["advertising"], lines["penalty"]) == ((-3000, -300, 0), (0, 0, -3000))
 
 
 def test_a_month_that_is_not_over_is_not_invoiced(taxed):
