@@ -17,7 +17,7 @@ from settlement.application.messaging.consumer import ConsumerWorker
 from settlement.application.ports.event_bus import Message
 from settlement.application.settling.consumers import SETTLING
 from settlement.application.settling.contracts import load_contracts
-from settlement.application.transactions import BATCH_SIZE, transact
+from settlement.application.transactions import batches, transact
 from settlement.domain.settling.contracts import Fee
 from settlement.entrypoints.container import Container
 from settlement.entrypoints.interpreter import tune_for_batches
@@ -30,7 +30,7 @@ _GENERATE = """
 with batch as materialized (select open_batch(now()) as batch_id), sale as materialized (
     select batch_id, (row_number() over ())::int as entry_no, order_id, seller_id, amount, completed_at,
         amount / 10 as fee, amount / 100 as tax, date '2026-04-01' as day, date '2026-04-03' as due
-    from batch, (select * from sales where order_id >= %(first)s order by order_id limit %(size)s) next
+    from batch, string_to_table(%(orders)s, ' ') id, lateral (select * from sales where order_id = id offset 0) next
 ), inbox as (
     insert into processed_events (event_id, consumer, processed_at)
     select md5(order_id)::uuid, 'settling', now() from sale on conflict do nothing
@@ -141,9 +141,9 @@ def by_textbook(app: Container, messages: list[Message]) -> float:
 
 def by_postgres_itself(app: Container, messages: list[Message]) -> float:
     def generate() -> None:
-        for first in messages[::BATCH_SIZE]:
+        for batch in batches(message.key for message in messages):
             with app.core.database().transaction() as tx:
-                tx.execute(_GENERATE, first=first.key, size=BATCH_SIZE, terms_id=terms_id(CONTRACT.terms))
+                tx.execute(_GENERATE, orders=" ".join(batch), terms_id=terms_id(CONTRACT.terms))
                 tx.commit()
 
     return timed(generate)

@@ -11,7 +11,7 @@ from threading import Event
 from benchmarks.harness import Bench, Result, interleaved, timed
 from benchmarks.load import in_batches, one_by_one, send, service_key
 from benchmarks.processes import OURS, TEXTBOOK, answers, cpu_seconds, free_port, peak_mb, started, wait_until
-from benchmarks.workload import agree_contract, check_settled
+from benchmarks.workload import agree_contract, check_settled, order_id
 from settlement.application.messaging.retention import prune
 from settlement.application.scheduling import Every
 from settlement.entrypoints.container import Container
@@ -49,16 +49,17 @@ class Pipeline:
 
     def latency_p99(self, count: int) -> float:
         """In milliseconds, from the commit of a sale to the commit of its settlement."""
-        first = f"p-{self.sent:09}"
+        orders = [order_id(n) for n in range(self.sent, self.sent + count)]
         self.settle(count, one_by_one, 4, STEADY_PER_SECOND)
         with self.app.core.begin() as uow:
             return uow.tx.value(
                 """
                 select 1000 * percentile_disc(0.99) within group (order by
                     extract(epoch from pg_xact_commit_timestamp(t.xmin) - pg_xact_commit_timestamp(s.xmin)))::float
-                from sales s join settlements t using (order_id, seller_id, line_id) where order_id >= %(first)s
+                from sales s join settlements t using (order_id, seller_id, line_id)
+                where order_id = any(%(orders)s)
                 """,
-                first=first,
+                orders=orders,
             )
 
     def _settled(self) -> int:

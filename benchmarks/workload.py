@@ -1,6 +1,7 @@
-"""New sales for a benchmark to send. Their order ids grow with time, as a shop's do."""
+"""New sales for a benchmark to send. Their order ids are random, as a shop's are, and the same in every run."""
 
 from datetime import UTC, datetime, timedelta
+from hashlib import blake2b
 
 from benchmarks.seeding import CONTRACT
 from settlement.application.ports.event_bus import Message
@@ -18,9 +19,13 @@ def agree_contract(app: Container) -> None:
     transact(app.core.begin, lambda uow: load_contracts(uow, [CONTRACT], "seed"))
 
 
+def order_id(n: int) -> str:
+    return "p-" + blake2b(b"%d" % n, digest_size=8).hexdigest()
+
+
 def sale_fields(n: int, sellers: int = 1000) -> dict:
     return {
-        "order_id": f"p-{n:09}",
+        "order_id": order_id(n),
         "seller_id": f"s-{n * 31 % sellers:06}",
         "amount": 1000 + n * 7919 % 99_000,
         "currency": "KRW",
