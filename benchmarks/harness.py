@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,10 +11,12 @@ from typing import Self
 from unittest.mock import patch
 from uuid import uuid4
 
-import psycopg
-
+from benchmarks import before
+from benchmarks.databases import Databases, environment, execute
 from benchmarks.measuring import Usage, interleaved, timed, usage_of
-from benchmarks.results import Result
+from benchmarks.processes import OURS
+from benchmarks.releases import Release
+from benchmarks.results import Result, Skipped
 from benchmarks.seeding import Sales
 from settlement.adapters.postgres.embedded import EmbeddedPostgres
 from settlement.adapters.postgres.migrate import migrate
@@ -22,26 +24,22 @@ from settlement.application.ports.invariants import verify
 from settlement.domain.access import Principal, Role
 from settlement.entrypoints.container import Container, open_container
 from tests.support import jars
-from tests.support.databases import ENCRYPTION_KEY, KEYRING, url_of
+from tests.support.databases import KEYRING
 from tests.support.kafka import KafkaBroker
 
-__all__ = ["BENCH", "Bench", "Result", "Sales", "Skipped", "Usage", "interleaved", "timed"]
+__all__ = ["BENCH", "Bench", "Release", "Result", "Sales", "Skipped", "Usage", "interleaved", "timed"]
 
 Seed = Callable[[Container], object]
 BENCH = Principal("bench", Role.ADMIN)
 
 
-class Skipped(Exception):
-    """This machine lacks something that the benchmark needs."""
-
-
 class Bench:
     interleaved = staticmethod(interleaved)
     timed = staticmethod(timed)
+    environment = staticmethod(environment)
 
     def __init__(self, scale: float = 1) -> None:
         self.scale = scale
-        self._templates: dict[Hashable, str] = {}
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -53,6 +51,8 @@ class Bench:
                 EmbeddedPostgres(self.folder, {"track_commit_timestamp": "on"})
             )
             self._cleanup = stack.pop_all()
+        self._databases = Databases(self.postgres)
+        self.ours = Release("ours", OURS, self._databases)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -61,14 +61,15 @@ class Bench:
     def scaled(self, count: int, at_least: int = 1) -> int:
         return max(round(count * self.scale), at_least)
 
-    @contextmanager
-    def database(self, seed: Seed | None = None) -> Iterator[str]:
+    @cached_property
+    def before(self) -> Release:
+        """The release to compare with, installed on first use."""
+        # -I, or a PYTHONPATH would have it run today's source.
+        return Release("before", (before.installed_python(), "-I", "-m", "settlement"), self._databases)
+
+    def database(self, seed: Seed | None = None) -> AbstractContextManager[str]:
         """The URL of a migrated scratch database. Equal seeds run once, and their result is copied."""
-        name = self._copy_of(self._template(seed))
-        try:
-            yield url_of(self.postgres, name)
-        finally:
-            self._execute(f"drop database {name} with (force)")
+        return self._databases.copy_of(self._template(seed))
 
     @contextmanager
     def container(self, seed: Seed | None = None, **settings: object) -> Iterator[Container]:
@@ -82,17 +83,11 @@ class Bench:
             app.core.database()
             yield app
 
-    def environment(self, url: str, **settings: object) -> dict[str, str]:
-        """For a child process."""
-        named = {"database_url": url, "encryption_key": ENCRYPTION_KEY, **settings}
-        return os.environ | {f"SETTLEMENT_{name.upper()}": str(value) for name, value in named.items()}
-
     def command(
         self, url: str, *arguments: object, stdout: Path | None = None, expect: int = 0, **settings: object
     ) -> Usage:
         """Run `settlement ...` as a process of its own, for its time and peak memory."""
-        program = [sys.executable, "-m", "settlement", *arguments]
-        return usage_of(program, self.environment(url, **settings), stdout, expect)
+        return self.ours.command(url, *arguments, stdout=stdout, expect=expect, **settings)
 
     def python(self, url: str, *arguments: object, stdout: Path | None = None) -> Usage:
         """The same for a baseline: `python ...`."""
@@ -120,24 +115,12 @@ class Bench:
         return {"kafka_bootstrap_servers": self.kafka.bootstrap_servers, "kafka_prefix": f"b{uuid4().hex}."}
 
     def _template(self, seed: Seed | None) -> str:
-        if seed not in self._templates:
-            name = self._copy_of(self._template(None) if seed else "template0")
-            url = url_of(self.postgres, name)
-            if seed:
-                with self.container_on(url) as app:
-                    seed(app)
-                with psycopg.connect(url, autocommit=True) as connection:
-                    connection.execute("vacuum (freeze, analyze)")
-            else:
-                migrate(url, KEYRING)
-            self._templates[seed] = name
-        return self._templates[seed]
+        if seed is None:
+            return self._databases.template(None, lambda url: migrate(url, KEYRING))
 
-    def _copy_of(self, template: str) -> str:
-        name = f"bench_{uuid4().hex}"
-        self._execute(f"create database {name} template {template} strategy file_copy")
-        return name
+        def sow(url: str) -> None:
+            with self.container_on(url) as app:
+                seed(app)
+            execute(url, "vacuum (freeze, analyze)")
 
-    def _execute(self, statement: str) -> None:
-        with psycopg.connect(self.postgres.url, autocommit=True) as connection:
-            connection.execute(statement)
+        return self._databases.template(seed, sow, self._template(None))

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 from typing import Self
 
 
+class Skipped(Exception):
+    """This machine lacks something that the benchmark needs."""
+
+
 @dataclass(frozen=True)
 class Result:
     name: str
