@@ -7,8 +7,8 @@ from settlement.application.checkout.orders.ordering import refund_order
 from settlement.application.checkout.payments.requesting import give_refund_account
 from settlement.application.checkout.payments.resolving import refund_again, resolve_payment, resolve_refund
 from settlement.application.messaging.consumer import Discarding
+from settlement.application.payouts.holds import place_hold, release_hold
 from settlement.application.payouts.outcomes import mark_returned
-from settlement.application.payouts.sellers import place_hold, release_hold
 from settlement.domain.checkout.buyer_money import all_that_is_left, owed_back, spoken_for
 from settlement.domain.checkout.orders import Bearer
 from settlement.domain.errors import Conflict, NotFound

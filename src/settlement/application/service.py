@@ -7,7 +7,6 @@ from inspect import signature
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast
 
 from settlement.application.ports.unit_of_work import UnitOfWork
-from settlement.application.rehearsal import NeverCommitted
 from settlement.domain.access import Permission, Principal
 from settlement.domain.secrecy import kept_reason
 
@@ -27,7 +26,27 @@ class Service(Generic[U]):
 
     def rehearsing(self) -> Self:
         """The same, with each transaction rolled back. Only for methods that call nobody outside."""
-        return replace(self, _begin=lambda: cast(U, NeverCommitted(self._begin())))
+        return replace(self, _begin=lambda: cast(U, _NeverCommitted(self._begin())))
+
+
+class _NeverCommitted:
+    """A unit of work for seeing what a use case would do."""
+
+    def __init__(self, uow: UnitOfWork) -> None:
+        self._uow = uow
+
+    def __enter__(self) -> Self:
+        self._uow.__enter__()
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._uow.__exit__(*error)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._uow, name)
+
+    def commit(self) -> None:
+        pass
 
 
 @dataclass(frozen=True)

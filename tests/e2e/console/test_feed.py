@@ -12,7 +12,7 @@ from standardwebhooks import Webhook
 from settlement.adapters.postgres.feed import events as stored_feed
 from settlement.application.accounting.closing import issue_invoices
 from settlement.application.feed.delivering import deliver_round
-from settlement.application.payouts.sellers import place_hold, release_hold
+from settlement.application.payouts.holds import place_hold, release_hold
 from settlement.application.settling.recording import record
 from settlement.application.settling.settle import settle
 from settlement.application.transactions import transact

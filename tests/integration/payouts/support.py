@@ -7,7 +7,8 @@ from settlement.adapters.memory.payouts import MemoryRail
 from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.ledger.invariants import LEDGER_INVARIANTS
 from settlement.adapters.postgres.payouts.invariants import PAYOUT_INVARIANTS
-from settlement.application.payouts.sellers import place_hold, release_hold, save_sellers
+from settlement.application.payouts.holds import place_hold, release_hold
+from settlement.application.payouts.sellers import save_sellers
 from settlement.application.ports.invariants import verify
 from settlement.application.ports.rail import SANDBOX_RAILS, BankFile, FileRail
 from settlement.domain.ledger import Account

@@ -2,8 +2,8 @@
 
 import pytest
 
+from settlement.application.payouts.holds import place_hold, release_hold
 from settlement.application.payouts.outcomes import mark_paid, mark_returned, mark_run_paid
-from settlement.application.payouts.sellers import place_hold, release_hold
 from settlement.domain.errors import Conflict, Forbidden
 from settlement.domain.payouts.payouts import PayoutStatus
 from settlement.domain.payouts.sellers import HoldTarget

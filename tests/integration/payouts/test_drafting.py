@@ -6,8 +6,8 @@ from fractions import Fraction
 import pytest
 
 from settlement.adapters.postgres.ledger.sealer import seal
+from settlement.application.payouts.holds import place_hold
 from settlement.application.payouts.policy import PayoutPolicy
-from settlement.application.payouts.sellers import place_hold
 from settlement.application.settling.settle import settle
 from settlement.application.settling.suspense import discard_waiting
 from settlement.domain.errors import Conflict, Invalid, NotFound

@@ -17,6 +17,7 @@ from settlement.domain.payouts.rules import UNCLAIMED, Payee, Portion
 from settlement.domain.payouts.sellers import Hold, HoldTarget, Seller
 from settlement.domain.settling.sales import UNNAMED_LINE, Origin, SaleKey
 from settlement.domain.settling.settlements import SettlementKind
+from settlement.domain.tax_details import ALWAYS, History, TaxDetails
 
 
 class MemorySellers(MemoryStore):
@@ -29,6 +30,23 @@ class MemorySellers(MemoryStore):
     def put(self, sellers: Sequence[Seller]) -> None:
         for seller in sellers:
             self.tx.put("sellers", seller.seller_id, seller)
+
+
+class MemoryTaxDetails(MemoryStore):
+    def first_open_month(self) -> date:
+        """No month is ever closed in memory."""
+        return ALWAYS
+
+    def histories(self, ids: Collection[str]) -> dict[str, History]:
+        found = {id: dict(self.tables["tax_details"].get(id, {})) for id in ids}
+        for id, history in found.items():
+            if seller := self.tables["sellers"].get(id):
+                history[seller.tax_details_from or ALWAYS] = TaxDetails.of(seller)
+        return {id: history for id, history in found.items() if history}
+
+    def keep(self, histories: Mapping[str, History]) -> None:
+        for id, history in histories.items():
+            self.tx.put("tax_details", id, {**self.tables["tax_details"].get(id, {}), **history})
 
 
 class MemoryHolds(MemoryStore):

@@ -6,7 +6,6 @@ from datetime import date, datetime
 from typing import Any, Generic, Self, TypeVar
 
 from settlement.adapters.memory.adjustments import MemoryAdjustments, MemoryOpenings
-from settlement.adapters.memory.amendments import MemoryOrdersFiles, NoAmendments
 from settlement.adapters.memory.checkout import (
     MemoryOrders,
     MemoryPaymentRefunds,
@@ -15,7 +14,7 @@ from settlement.adapters.memory.checkout import (
     MemoryStock,
 )
 from settlement.adapters.memory.database import MemoryDatabase, MemoryStore, MemoryTransaction
-from settlement.adapters.memory.imports import MemoryImports
+from settlement.adapters.memory.imports import MemoryImports, MemoryOrdersFiles, NoAmendments
 from settlement.adapters.memory.ledger import MemoryAuditLog, MemoryKnownIds, MemoryLedger
 from settlement.adapters.memory.messaging import MemoryDeadLetters, MemoryOutbox, MemoryProcessedEvents
 from settlement.adapters.memory.month_end import MemoryMonthEnd
@@ -27,6 +26,7 @@ from settlement.adapters.memory.payouts import (
     MemoryRecordedSales,
     MemoryRuns,
     MemorySellers,
+    MemoryTaxDetails,
     MemoryTransferQueue,
     NoBankStatements,
 )
@@ -41,7 +41,6 @@ from settlement.adapters.memory.settling import (
     MemorySettlements,
     MemorySuspense,
 )
-from settlement.adapters.memory.tax_details import MemoryTaxDetails
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.monitor import Monitor
 from settlement.domain.events import Event

@@ -1,12 +1,13 @@
 """When is this paid, and if not, why? It claims nothing, and takes no lock."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from settlement.application.payouts.policy import PayoutPolicy, U, find_blocks, why_nothing_is_sent
-from settlement.application.payouts.ports import PayoutEvidence
-from settlement.domain.payouts.outlook import Outlook, Prospect
+from settlement.application.payouts.ports import PayoutEvidence, PayoutsUnitOfWork
+from settlement.application.payouts.views import Owed
+from settlement.domain.payouts.outlook import Outlook, Owing, OwingStage, Prospect
 
 
 class Prospects(NamedTuple):
@@ -39,3 +40,13 @@ def find_prospects(
         halt.reason if halt else None,
     )
     return Prospects(list(map(outlook.of, of_sales)), list(map(outlook.of, unsent)))
+
+
+def reserves_of(uow: PayoutsUnitOfWork, seller_id: str, balances: Iterable[Owed]) -> Iterator[Prospect]:
+    """What should have been released by now counts as today's: the next draft releases it."""
+    upcoming = uow.payout_reports.activity(seller_id, 0).upcoming
+    for balance in balances:
+        later = {each.day: each.reserve for each in upcoming if each.currency == balance.currency}
+        for day, amount in ({uow.clock.today(): balance.reserve - sum(later.values())} | later).items():
+            if amount:
+                yield Prospect(Owing(seller_id, balance.currency, False, amount, day), OwingStage.RESERVED)

@@ -1,4 +1,4 @@
-"""Adding and changing sellers, and keeping one, or one of its sales, out of payouts."""
+"""Adding and changing sellers."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,18 +8,16 @@ from itertools import chain
 from typing import NamedTuple
 
 from settlement.application.errors import BadFile, FileProblem
-from settlement.application.ids import admit_ids, resolve_sale_key
+from settlement.application.ids import admit_ids
 from settlement.application.payouts.ports import PayoutsUnitOfWork
 from settlement.application.payouts.runs import raise_versions, void_payouts
 from settlement.application.transactions import batches
-from settlement.domain.errors import Conflict, Invalid, NotFound, Phrase
-from settlement.domain.fields import check_reason
+from settlement.domain.errors import Conflict, Invalid, Phrase
 from settlement.domain.ids import IdKind, ScopedId
 from settlement.domain.payouts.payouts import Payout, PayoutStatus
-from settlement.domain.payouts.sellers import Hold, HoldTarget, Seller, SellerFileRow
+from settlement.domain.payouts.sellers import Seller, SellerFileRow
 from settlement.domain.secrecy import without_resident_number
 from settlement.domain.settling.contracts import EVERY_SELLER
-from settlement.domain.settling.sales import SaleKey
 from settlement.domain.tax_details import (
     ALWAYS,
     TAX_FIELDS,
@@ -198,55 +196,3 @@ def _void_approvals(uow: PayoutsUnitOfWork, moved: dict[str, Seller], actor: str
     uow.payouts.update(redirected)
     void_payouts(uow, stranded, actor)
     raise_versions(uow, [*redirected, *stranded])
-
-
-def place_hold(uow: PayoutsUnitOfWork, target: HoldTarget, reason: str, actor: str) -> Hold:
-    """It stops whatever is not sent yet. Repeating it changes nothing."""
-    check_reason(reason)
-    target = _as_stored(uow, target)
-    uow.payout_items.lock()
-    if earlier := uow.holds.active().get(target):
-        if earlier.reason != reason:
-            raise Conflict(
-                "{target} is on hold already: {reason}", code="on_hold", target=target, reason=earlier.reason
-            )
-        return earlier
-    hold = uow.holds.add(target, reason, actor)
-    uow.audit.write(actor, "hold.placed", f"seller/{target.seller_id}", reason, target._asdict())
-    return hold
-
-
-def release_hold(
-    uow: PayoutsUnitOfWork, target: HoldTarget, reason: str, actor: str, hold_id: int | None = None
-) -> bool:
-    """Say whether there was such a hold. With `hold_id`, no other hold is lifted."""
-    check_reason(reason)
-    target = _as_stored(uow, target)
-    uow.payout_items.lock()
-    hold = uow.holds.active().get(target)
-    if hold is None:
-        return False
-    if hold_id not in (None, hold.hold_id):
-        raise Conflict(
-            "that hold is no longer in force, and {actor} has placed another: {reason}",
-            code="hold_replaced",
-            actor=hold.placed_by,
-            reason=hold.reason,
-        )
-    uow.holds.release(target)
-    uow.audit.write(actor, "hold.released", f"seller/{target.seller_id}", reason, target._asdict())
-    return True
-
-
-def _as_stored(uow: PayoutsUnitOfWork, target: HoldTarget) -> HoldTarget:
-    """A hold on a mistyped id would stop nothing."""
-    key = resolve_sale_key(uow, SaleKey(target.order_id, target.seller_id, target.line_id))
-    target = HoldTarget(**key._asdict())
-    if target.order_id:
-        if not uow.recorded_sales.include(target):
-            raise NotFound("there is no sale of {target}", code="held_sale_not_found", target=target)
-    elif target.line_id:
-        raise Invalid("order_id", "is needed with a line_id")
-    elif not uow.sellers.get([target.seller_id]) and not uow.ledger.balances([target.seller_id]):
-        raise NotFound("there is no seller {seller}", code="held_seller_not_found", seller=target.seller_id)
-    return target

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Generic, NamedTuple
 
+from settlement.application.payouts.holds import place_hold
 from settlement.application.payouts.outcomes import lock_payouts, record_outcomes
 from settlement.application.payouts.policy import PayoutPolicy, U, find_blocks, why_nothing_is_sent
 from settlement.application.payouts.ports import PayoutEvidence, PayoutsUnitOfWork, PendingTransfer
 from settlement.application.payouts.runs import LockedRun, lock_run, void_payouts
-from settlement.application.payouts.sellers import place_hold
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.monitor import Alarms
 from settlement.application.ports.rail import (

@@ -13,14 +13,14 @@ from settlement.application.errors import Unavailable
 from settlement.application.ids import resolve_id, resolve_ids
 from settlement.application.payouts import outcomes, sellers
 from settlement.application.payouts.drafting import Draft, draft_runs
-from settlement.application.payouts.outlook import Prospects, find_prospects
+from settlement.application.payouts.holds import place_hold, release_hold
+from settlement.application.payouts.outlook import Prospects, find_prospects, reserves_of
 from settlement.application.payouts.overdue import find_overdue
 from settlement.application.payouts.policy import PayoutPolicy, U, find_blocks
 from settlement.application.payouts.ports import Earnings, PayoutEvidence, PayoutFiles, PayoutsUnitOfWork
 from settlement.application.payouts.recovery import record_lost_transfers
 from settlement.application.payouts.runs import approve_run, cancel_run, find_run
 from settlement.application.payouts.sending import Sending, TransferPoller, commit_run
-from settlement.application.payouts.upcoming import reserves_of
 from settlement.application.payouts.views import (
     DeadlineReport,
     LoadedSellers,
@@ -99,11 +99,11 @@ class PayoutService(Service[U]):
 
     @requires(Permission.ACCOUNT)
     def place_hold(self, who: Principal, target: HoldTarget, reason: str) -> Hold:
-        return transact(self._begin, sellers.place_hold, target, reason, who.name)
+        return transact(self._begin, place_hold, target, reason, who.name)
 
     @requires(Permission.ACCOUNT)
     def release_hold(self, who: Principal, target: HoldTarget, reason: str, id: int | None = None) -> bool:
-        return transact(self._begin, sellers.release_hold, target, reason, who.name, id)
+        return transact(self._begin, release_hold, target, reason, who.name, id)
 
     @requires(Permission.ACCOUNT)
     def draft(self, who: Principal, day: date, *, ask: bool = False) -> Draft:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork
-from settlement.application.payouts.moved_holds import move_holds
+from settlement.application.payouts.holds import move_holds
 from settlement.application.payouts.outcomes import lock_payouts
 from settlement.application.payouts.runs import raise_versions, void_payouts
 from settlement.domain.settling.sales import SaleKey
