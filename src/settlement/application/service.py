@@ -1,18 +1,20 @@
 """What every context's service is made of. A service is the only way into its context."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import wraps
 from inspect import signature
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast
 
 from settlement.application.ports.unit_of_work import UnitOfWork
+from settlement.application.transactions import BATCH_SIZE, every_row
 from settlement.domain.access import Permission, Principal
 from settlement.domain.secrecy import kept_reason
 
 U = TypeVar("U", bound=UnitOfWork, covariant=True)
 S = TypeVar("S")
 T = TypeVar("T")
+K = TypeVar("K")
 P = ParamSpec("P")
 Method = Callable[Concatenate[S, Principal, P], T]
 
@@ -88,3 +90,10 @@ _REQUIREMENTS: dict[Callable[..., Any], requires] = {}
 def requirement_of(method: Callable[..., Any]) -> requires:
     """So that a door can refuse before it reads a body, without knowing the rule."""
     return _REQUIREMENTS[method]
+
+
+def listed(
+    page: Callable[[K, int], Sequence[T]], key_of: Callable[[T], K], after: K, limit: int | None = None
+) -> Iterable[T]:
+    """A list starts `after` the key of a row. Without a `limit` it runs to the end, a batch at a time."""
+    return page(after, limit) if limit else every_row(lambda key: page(key, BATCH_SIZE), key_of, after)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Self
 
 from settlement.domain.errors import Conflict, Phrase
-from settlement.domain.payouts.sellers import IBAN, masked
+from settlement.domain.payouts.sellers import IBAN, has_right_check_digits, masked
 
 _RESIDENT_NUMBER = re.compile(r"\d{6}[- ]?\d{7}")  # a business number has ten digits
 _DAY = (
@@ -114,7 +114,7 @@ def _masking(text: str, is_secret: Callable[[re.Match[str]], bool]) -> str:
 def _checks_out(number: str) -> bool:
     """Whether it has the check digits of an IBAN, or of a resident number that was typed without its hyphen."""
     if IBAN.fullmatch(bare := number.replace(" ", "")):
-        return int("".join(str(int(each, 36)) for each in bare[4:] + bare[:4])) % 97 == 1
+        return has_right_check_digits(bare)
     if not (number.isdecimal() and _ACCOUNT_OR_PERSON.fullmatch(f"{number[:6]}-{number[6:]}")):
         return False
     total = sum(int(digit) * (2 + place % 8) for place, digit in enumerate(number[:-1]))

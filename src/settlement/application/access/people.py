@@ -2,7 +2,7 @@
 
 from settlement.application.access.keys import revoke_key
 from settlement.application.access.ports import AccessUnitOfWork, Passwords, Person
-from settlement.domain.access import PEOPLES_ROLES, Role
+from settlement.domain.access import PEOPLES_ROLES, SCHEDULER, Role
 from settlement.domain.errors import Conflict, Forbidden, Invalid, NotFound
 from settlement.domain.events import key_of
 from settlement.domain.fields import check_id, check_text
@@ -22,7 +22,7 @@ def hash_new_password(passwords: Passwords, name: str, password: str) -> str:
 
 def check_newcomer(name: str, role: Role) -> None:
     check_id("name", name)
-    if ":" in name or name.casefold() == "scheduler":
+    if ":" in name or name.casefold() == SCHEDULER.name:
         raise Invalid("name", "`scheduler` and names with a colon stand for the service in the audit log")
     _check_role(role)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from settlement.application.adjustments.ports import AdjustmentsUnitOfWork
+from settlement.application.adjustments.views import Proposed
 from settlement.application.ports.proposals import Kind
 from settlement.application.transactions import BATCH_SIZE, every_row
 from settlement.domain.adjustments.adjustments import Adjustment, AdjustmentType
@@ -34,8 +35,14 @@ class OpeningLoad(AdjustmentLoad):
 def undecided(uow: AdjustmentsUnitOfWork, change: AdjustmentLoad) -> list[Adjustment]:
     if change.ids:
         return [found.adjustment for _, found in sorted(uow.adjustments.of(change.ids).items())]
-    page = partial(uow.adjustments.page, limit=BATCH_SIZE, status=ApprovalStatus.PROPOSED, load=change.load)
-    return [row.adjustment for row in every_row(page, lambda row: row.adjustment.adjustment_id, "")]
+    return [row.adjustment for row in rows_of_load(uow, change.load, ApprovalStatus.PROPOSED)]
+
+
+def rows_of_load(
+    uow: AdjustmentsUnitOfWork, load: int, status: ApprovalStatus | None = None
+) -> list[Proposed]:
+    page = partial(uow.adjustments.page, limit=BATCH_SIZE, status=status, load=load)
+    return list(every_row(page, lambda row: row.adjustment.adjustment_id, ""))
 
 
 def _describe(uow: AdjustmentsUnitOfWork, change: AdjustmentLoad) -> Description:

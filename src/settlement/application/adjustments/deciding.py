@@ -6,11 +6,10 @@ from itertools import groupby
 from operator import attrgetter
 
 from settlement.application import second_person
-from settlement.application.adjustments.booking import LOAD_KINDS, AdjustmentLoad
+from settlement.application.adjustments.booking import LOAD_KINDS, AdjustmentLoad, rows_of_load
 from settlement.application.adjustments.ports import AdjustmentsUnitOfWork
 from settlement.application.adjustments.views import Choice, Proposed
 from settlement.application.ids import resolve_ids
-from settlement.application.transactions import BATCH_SIZE, every_row
 from settlement.domain.adjustments.adjustments import Adjustment
 from settlement.domain.approval import ApprovalRule, ApprovalStatus, same_person
 from settlement.domain.errors import Conflict, Invalid, NotFound, Phrase
@@ -69,8 +68,7 @@ def _undecided(
     if choice.load is None:
         found = find_adjustments(uow, choice.ids)
         return [each for each in found if each.review.awaits(_named(each.adjustment), decision)]
-    page = partial(uow.adjustments.page, limit=BATCH_SIZE, load=choice.load)
-    if not (loaded := list(every_row(page, lambda row: row.adjustment.adjustment_id, ""))):
+    if not (loaded := rows_of_load(uow, choice.load)):
         raise NotFound("there is no load {load} of adjustments", code="load_not_found", load=choice.load)
     return _rest_of_load(loaded, choice, decision, actor)
 

@@ -18,8 +18,8 @@ from settlement.application.adjustments.views import (
 )
 from settlement.application.ids import resolve_id
 from settlement.application.ports.files import ReadOptions
-from settlement.application.service import Service, requires
-from settlement.application.transactions import BATCH_SIZE, every_row, transact
+from settlement.application.service import Service, listed, requires
+from settlement.application.transactions import transact
 from settlement.domain.access import Permission, Principal
 from settlement.domain.adjustments.adjustments import Adjustment
 from settlement.domain.adjustments.opening import OpeningBalance
@@ -100,9 +100,9 @@ class AdjustmentService(Service[AdjustmentsUnitOfWork]):
                 return
             seller_id, status = who.seller_meant(seller_id), ApprovalStatus.APPROVED
         with self._snapshot() as uow:
-            seller_id, size = resolve_id(uow, IdKind.SELLER, seller_id), limit or BATCH_SIZE
-            page = partial(uow.adjustments.page, limit=size, status=status, seller_id=seller_id, load=load)
-            rows = page(after) if limit else every_row(page, lambda row: row.adjustment.adjustment_id, after)
+            seller_id = resolve_id(uow, IdKind.SELLER, seller_id)
+            page = partial(uow.adjustments.page, status=status, seller_id=seller_id, load=load)
+            rows = listed(page, lambda row: row.adjustment.adjustment_id, after, limit)
             for adjustment, its_load, review in rows:
                 yield Proposed(seen_by(who, adjustment), its_load, seen_by(who, review))
 
@@ -139,8 +139,7 @@ class AdjustmentService(Service[AdjustmentsUnitOfWork]):
     @requires(Permission.READ)
     def openings(self, who: Principal, after: str = "", limit: int | None = None) -> Iterator[Opened]:
         with self._snapshot() as uow:
-            page = partial(uow.openings.page, limit=limit or BATCH_SIZE)
-            yield from page(after) if limit else every_row(page, lambda row: row.balance.source_key, after)
+            yield from listed(uow.openings.page, lambda row: row.balance.source_key, after, limit)
 
     @requires(Permission.OPERATE)
     def release_reserves(self, who: Principal) -> bool:

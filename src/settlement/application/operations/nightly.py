@@ -9,6 +9,7 @@ from settlement.application.ports.monitor import Alarms
 from settlement.application.ports.operations import Days, NightlyCheck, NightlyTally
 from settlement.application.ports.unit_of_work import Begin
 from settlement.application.transactions import transact
+from settlement.domain.access import SCHEDULER
 from settlement.domain.errors import Phrase
 
 RECONCILIATION_JOB = "reconciliation"
@@ -36,7 +37,7 @@ class NightlyReconciliation:
 
     def run_nightly(self, previous: date | None, today: date) -> NightlyRun:
         """The run due on one day covers the day before, so `previous` is the first day not covered."""
-        return self.run(Days(previous, today - ONE_DAY), "scheduler")
+        return self.run(Days(previous, today - ONE_DAY), SCHEDULER.name)
 
     def catch_up(self, actor: str) -> NightlyRun:
         """From the last day that the nightly run covered, to the present."""

@@ -34,8 +34,8 @@ from settlement.application.ports.files import ReadOptions
 from settlement.application.ports.monitor import Alarms
 from settlement.application.ports.rail import SANDBOX_RAIL, ApiRail, BankFile, Rail, Rails
 from settlement.application.scheduling import Daily, Every, Job
-from settlement.application.service import Service, requires
-from settlement.application.transactions import BATCH_SIZE, batches, every_row, isolating_failures, transact
+from settlement.application.service import Service, listed, requires
+from settlement.application.transactions import batches, isolating_failures, transact
 from settlement.domain.access import SCHEDULER, Permission, Principal
 from settlement.domain.calendar import MAX_CLOCK_SKEW_MINUTES
 from settlement.domain.confinement import SHOWN_PAYOUTS, seen_by
@@ -222,8 +222,7 @@ class PayoutService(Service[U]):
                 for seller in uow.sellers.get([resolve_id(uow, IdKind.SELLER, only)]).values():
                     yield seen_by(who, seller)
                 return
-            page = partial(uow.payout_reports.sellers, limit=limit or BATCH_SIZE)
-            yield from page(after) if limit else every_row(page, lambda seller: seller.seller_id, after)
+            yield from listed(uow.payout_reports.sellers, lambda seller: seller.seller_id, after, limit)
 
     @requires(Permission.READ)
     def tax_history(self, who: Principal, seller_id: str) -> History:
@@ -369,14 +368,13 @@ class PayoutService(Service[U]):
         with self._snapshot() as uow:
             page = partial(
                 uow.payout_reports.payouts,
-                limit=limit or BATCH_SIZE,
                 among=SHOWN_PAYOUTS if who.seller_id else (),
                 newest_first=newest_first,
                 run_id=run_id,
                 seller_id=resolve_id(uow, IdKind.SELLER, who.seller_meant(seller_id)),
                 status=status,
             )
-            for payout in page(after) if limit else every_row(page, lambda row: row.payout_id, after):
+            for payout in listed(page, lambda row: row.payout_id, after, limit):
                 yield seen_by(who, payout)
 
     def jobs(self, *, draft_daily: bool) -> list[Job]:

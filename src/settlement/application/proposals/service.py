@@ -10,8 +10,8 @@ from settlement.application import second_person
 from settlement.application.ports.proposals import Kind
 from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.application.proposals.views import Decided, ShownProposal
-from settlement.application.service import Service, requires
-from settlement.application.transactions import BATCH_SIZE, every_row, transact
+from settlement.application.service import Service, listed, requires
+from settlement.application.transactions import transact
 from settlement.domain.access import Permission, Principal
 from settlement.domain.approval import ApprovalRule, ApprovalStatus
 from settlement.domain.errors import Conflict, Invalid
@@ -87,14 +87,9 @@ class ProposalService(Service[UnitOfWork]):
             raise Invalid("kind", "must be one of {names}", names=", ".join(known))
         with self._snapshot() as uow:
             page = partial(
-                uow.proposals.page,
-                limit=limit or BATCH_SIZE,
-                status=status,
-                kind=kind,
-                touching=touching,
-                newest_first=newest_first,
+                uow.proposals.page, status=status, kind=kind, touching=touching, newest_first=newest_first
             )
-            yield from page(after) if limit else every_row(page, lambda row: row.id, after)
+            yield from listed(page, lambda row: row.id, after, limit)
 
     def _shown(self, uow: UnitOfWork, who: Principal, proposal: Proposal) -> ShownProposal:
         allowed = self._approval_rule.allows(proposal.review.proposed_by, who.name)

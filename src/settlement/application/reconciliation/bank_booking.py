@@ -10,7 +10,7 @@ from typing import Any
 
 from settlement.application.ids import resolve_id
 from settlement.application.ports.proposals import Kind
-from settlement.application.reconciliation.bank_statements import BankPolicy, match_transfers
+from settlement.application.reconciliation.bank_statements import BankPolicy, book_afresh, match_transfers
 from settlement.application.reconciliation.ports import ReconcilingUnitOfWork, U
 from settlement.application.reconciliation.views import UnexplainedLine
 from settlement.domain.errors import Conflict, Invalid, NotFound, Phrase, Refusal
@@ -180,8 +180,7 @@ def _beyond_debts(
 
 def _book(policy: BankPolicy[U], uow: U, change: BookLines, decision: Decision) -> None:
     checked = _checked(uow, _Lines(uow), change)
-    keys = uow.reversals.free_keys([entry_key(line.id) for _, line in checked])
-    uow.ledger.append([booking.entry(keys[entry_key(line.id)], line) for booking, line in checked])
+    book_afresh(uow, [booking.entry(line) for booking, line in checked])
     uow.bank_bookings.add(checked, decision.actor)
     for booking, line in checked:
         details = {"kind": booking.kind, "seller_id": booking.seller_id, "proposal": decision.proposal_id}

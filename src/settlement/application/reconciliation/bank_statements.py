@@ -19,11 +19,12 @@ from settlement.domain.approval import ApprovalRule
 from settlement.domain.errors import Invalid, NotFound, Phrase
 from settlement.domain.fields import check_not_ahead
 from settlement.domain.imports import ImportKind
+from settlement.domain.ledger import Entry
 from settlement.domain.money import Money
 from settlement.domain.reconciliation.bank_accounts import Fit, OwnAccount, account_of, fit_of, statement_days
 from settlement.domain.reconciliation.bank_findings import BankFindings
 from settlement.domain.reconciliation.bank_matching import Match, Matcher, TransferIndex
-from settlement.domain.reconciliation.discrepancies import DiscrepancyChanges, DiscrepancySubject, Undoing
+from settlement.domain.reconciliation.discrepancies import DiscrepancyChanges, Undoing
 from settlement.domain.reconciliation.reports import deposit_entry
 from settlement.domain.reconciliation.statements import BankStatement, repeated_lines
 
@@ -114,7 +115,7 @@ def book_matches(
     paid: dict[datetime, list[str]] = defaultdict(list)
     returns, deposits = [], []
     for line, transfer in matches:
-        if transfer.subject is DiscrepancySubject.DEPOSIT and not transfer.booked:
+        if transfer.is_deposit and not transfer.booked:
             deposits.append(deposit_entry(line.key, Money(transfer.amount, line.currency), line.booked_at))
         for single in transfer.singles:
             if single.payout_id and not single.booked:
@@ -122,8 +123,7 @@ def book_matches(
                     returns.append((single.payout_id, line))
                 else:
                     paid[line.booked_at].append(single.payout_id)
-    keys = uow.reversals.free_keys([entry.source_key for entry in deposits])
-    uow.ledger.append([replace(entry, source_key=keys[entry.source_key]) for entry in deposits])
+    book_afresh(uow, deposits)
     newly_paid = sum(len(policy.payouts.mark_paid(uow, ids, actor, at)) for at, ids in sorted(paid.items()))
     returned = []
     for id, line in returns:
@@ -132,6 +132,12 @@ def book_matches(
         ):
             returned.append(id)
     return newly_paid, returned
+
+
+def book_afresh(uow: ReconcilingUnitOfWork, entries: Sequence[Entry]) -> None:
+    """An entry that was booked before, and reversed, goes under the next key."""
+    keys = uow.reversals.free_keys([entry.source_key for entry in entries])
+    uow.ledger.append([replace(entry, source_key=keys[entry.source_key]) for entry in entries])
 
 
 def check_accounts(uow: ReconcilingUnitOfWork, undoing: Undoing | None = None) -> DiscrepancyChanges:

@@ -5,7 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Generic
 
 from settlement.application.ids import resolve_id
-from settlement.application.reconciliation.bank_statements import BankPolicy, book_matches, match_transfers
+from settlement.application.reconciliation.bank_statements import (
+    BankPolicy,
+    book_afresh,
+    book_matches,
+    match_transfers,
+)
 from settlement.application.reconciliation.gateway import GatewayPolicy, match_orders
 from settlement.application.reconciliation.ports import ReconcilingUnitOfWork, U
 from settlement.application.reconciliation.views import BankMatching
@@ -58,9 +63,7 @@ class Decisions(Generic[U]):
             if correction:
                 # Dated like the discrepancy, so that the month which it keeps from closing gets the correction.
                 at = min(uow.clock.start_of(discrepancy.occurred_on), uow.clock.now())
-                entry = correction.entry_for(discrepancy, at)
-                (key,) = uow.reversals.free_keys([entry.source_key]).values()
-                uow.ledger.append([replace(entry, source_key=key)])
+                book_afresh(uow, [correction.entry_for(discrepancy, at)])
                 details |= correction._asdict()
             uow.discrepancies.close(id, DiscrepancyStatus.RESOLVED, self.actor, reason, corrected)
             uow.audit.write(self.actor, "discrepancy.resolved", f"discrepancy/{id}", reason, details)

@@ -28,8 +28,8 @@ from settlement.application.reconciliation.views import (
     UnexplainedLine,
 )
 from settlement.application.reconciliation.withdrawing import find_import
-from settlement.application.service import Service, requires
-from settlement.application.transactions import BATCH_SIZE, batches, every_row, transact
+from settlement.application.service import Service, listed, requires
+from settlement.application.transactions import batches, transact
 from settlement.domain.access import SCHEDULER, Permission, Principal
 from settlement.domain.errors import Conflict, Invalid, Phrase
 from settlement.domain.ids import IdKind, ids_of_line
@@ -319,7 +319,7 @@ class ReconciliationService(Service[U]):
     @requires(Permission.READ)
     def each_import(self, who: Principal) -> Iterator[Import]:
         with self._reading() as uow:
-            yield from every_row(partial(uow.imports.page, limit=BATCH_SIZE), lambda row: row.id, 0)
+            yield from listed(uow.imports.page, lambda row: row.id, 0)
 
     @requires(Permission.READ)
     def one_import(self, who: Principal, id: int) -> Import:

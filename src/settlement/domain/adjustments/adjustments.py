@@ -41,6 +41,9 @@ class AdjustmentVat(StrEnum):
     ON_TOP = "on_top"
 
 
+_EITHER_WAY = AdjustmentType.OPENING, AdjustmentType.OTHER
+
+
 def parse_vat_rate(text: str) -> Fraction:
     if not (found := re.fullmatch(r"([0-9]{1,3}(?:\.[0-9]{1,4})?) ?%", text)):
         raise Invalid("vat_rate", "{text!r} is not a rate such as 10%", text=text[:20])
@@ -48,7 +51,7 @@ def parse_vat_rate(text: str) -> Fraction:
 
 
 def usual_direction(type: AdjustmentType) -> Direction:
-    if type in (AdjustmentType.OPENING, AdjustmentType.OTHER):
+    if type in _EITHER_WAY:
         raise Invalid("direction", "is needed for the type {type}: charge or credit", type=type)
     credited = type in (AdjustmentType.COMPENSATION, AdjustmentType.PROMOTION)
     return Direction.CREDIT if credited else Direction.CHARGE
@@ -108,8 +111,7 @@ class Adjustment:
     def check_usual(self, currencies: Collection[str]) -> None:
         """`currencies` are those of the seller's balances."""
         doubts = []
-        either_way = self.type in (AdjustmentType.OPENING, AdjustmentType.OTHER)
-        if not either_way and self.direction is not usual_direction(self.type):
+        if self.type not in _EITHER_WAY and self.direction is not usual_direction(self.type):
             doubts.append(
                 Phrase("this type is usually a charge, but here the seller is paid more")
                 if self.direction is Direction.CREDIT

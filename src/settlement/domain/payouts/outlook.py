@@ -120,8 +120,7 @@ class Outlook:
     def _why_not_draft(self, owing: Owing, day: date) -> tuple[str | None, str | None]:
         if owing.sale and self.blocks.why_held(owing.sale):
             return held_reason(owing.sale, self.blocks), _UNDER_REVIEW
-        free = [each for each in self._portions(owing.payee, day) if each.claimed_by == UNCLAIMED]
-        due = sum(each.amount for each in free) - sum(self.blocks.held_among(free).values())
+        due = self.blocks.free_among(self._portions(owing.payee, day))
         asked = self.sellers.get(owing.seller_id), Money(due, owing.currency)
         if not due:
             cancelled = Phrase("refunds and charges take all of it")

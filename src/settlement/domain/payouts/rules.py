@@ -1,6 +1,6 @@
 """Whether a seller may be paid, and how much: decided at drafting, and again at sending."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -61,6 +61,11 @@ class PayoutBlocks:
             if sale and self.why_held(sale):
                 by_sale[sale] = by_sale.get(sale, 0) + amount
         return {sale: amount for sale, amount in by_sale.items() if amount > 0}
+
+    def free_among(self, portions: Iterable[Portion]) -> int:
+        """What a draft would take: all that is unclaimed and not held."""
+        unclaimed = [portion for portion in portions if portion.claimed_by == UNCLAIMED]
+        return sum(portion.amount for portion in unclaimed) - sum(self.held_among(unclaimed).values())
 
     def against(self, seller: Seller, currency: str) -> str | None:
         if hold := self.holds.get(HoldTarget(seller.seller_id)):
@@ -129,11 +134,9 @@ def why_not_send(
         return Phrase("the seller's withholding was changed")
     for sale in blocks.held_among(own):
         return Phrase("a sale in it is on hold: {sale}", sale=sale)
-    unclaimed = [p for p in portions if p.claimed_by == UNCLAIMED]
-    spare = sum(p.amount for p in unclaimed) - sum(blocks.held_among(unclaimed).values())
     # Another unsent payout may have claimed a refund of a sale in this one. Its credits are its own.
     elsewhere = sum(p.amount for p in portions if p.claimed_by not in (UNCLAIMED, payout.payout_id))
-    if (excess := -spare - min(elsewhere, 0)) > 0:
+    if (excess := -blocks.free_among(portions) - min(elsewhere, 0)) > 0:
         return Phrase(
             "a later refund or charge makes it {excess} too large", excess=Money(excess, payout.currency)
         )

@@ -87,13 +87,12 @@ class LineBooking:
             "kind", "bank line {id} is money out, and {kind} is money in", id=line.id, kind=self.kind.wording
         )
 
-    def entry(self, key: str, line: OpenLine) -> Entry:
+    def entry(self, line: OpenLine) -> Entry:
         other = Posting(_TREATMENTS[self.kind][0], -line.amount)
         if self.seller_id:
             other = other._replace(seller_id=self.seller_id, due_on=line.day)
-        return Entry(
-            key, self.kind.value, line.currency, line.booked_at, (Posting(Account.BANK, line.amount), other)
-        )
+        postings = Posting(Account.BANK, line.amount), other
+        return Entry(entry_key(line.id), self.kind.value, line.currency, line.booked_at, postings)
 
 
 @dataclass(frozen=True)
