@@ -10,9 +10,9 @@ from pathlib import Path
 from time import perf_counter
 
 from rich.console import Console
-from rich.table import Table
 
 from benchmarks.harness import Bench, Result, Skipped
+from benchmarks.results import print_table
 
 FOLDER = Path(__file__).parent
 REPORT = FOLDER.parent / "build" / "bench.json"
@@ -41,7 +41,7 @@ def main() -> int:
                 failed.append(name)
             REPORT.parent.mkdir(exist_ok=True)
             REPORT.write_text(json.dumps([asdict(result) for result in results], indent=2) + "\n")
-    Console(markup=False, width=None if sys.stdout.isatty() else 160).print(table_of(results, options.scale))
+    print_table(results, options.scale)
     if failed:
         log.print(f"FAILED: {', '.join(failed)}", style="red")
     return 1 if failed else 0
@@ -56,22 +56,6 @@ def run(name: str, bench: Bench) -> list[Result]:
     results = module.run(bench)
     log.print(f"{name} took {perf_counter() - started:.0f} s")
     return results
-
-
-def table_of(results: list[Result], scale: float) -> Table:
-    table = Table("benchmark", caption=None if scale == 1 else f"At {scale:g} of the full sizes")
-    for heading in ("ours", "baseline", "unit", "ratio", "target", "met"):
-        table.add_column(heading, justify="right")
-    for r in results:
-        met = {True: "yes", False: "NO", None: ""}[r.met]
-        table.add_row(r.name, figure(r.ours), figure(r.baseline), r.unit, figure(r.ratio), r.target, met)
-    return table
-
-
-def figure(value: float | None) -> str:
-    if value is None:
-        return ""
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from math import ceil
 from pathlib import Path
 from statistics import median
 from tempfile import NamedTemporaryFile
@@ -36,6 +37,10 @@ def interleaved(*contenders: Callable[[], float], rounds: int = 3) -> list[float
     """The median of what each returns. They take turns, so that a slow spell hits all alike."""
     figures = [[measure() for measure in contenders] for _ in range(rounds)]
     return [median(column) for column in zip(*figures, strict=True)]
+
+
+def percentile(figures: Sequence[float], percent: int) -> float:
+    return sorted(figures)[ceil(len(figures) * percent / 100) - 1]
 
 
 def usage_of(

@@ -1,12 +1,15 @@
 """Server processes for a benchmark to load, and what they cost. It reads /proc, so it needs Linux."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from glob import glob
+from itertools import chain
 from pathlib import Path
 
 import httpx
@@ -49,13 +52,29 @@ def answers(port: int) -> bool:
 
 def cpu_seconds(pid: int) -> float:
     """With its children's, living or ended, which is where Postgres does its work."""
-    try:
-        ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    except FileNotFoundError:
-        return 0
-    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + sum(cpu_seconds(int(c)) for c in children)
+    ticks = (_read(each, "stat").rpartition(")")[2].split()[11:15] for each in _family(pid))
+    return sum(map(int, chain.from_iterable(ticks))) / os.sysconf("SC_CLK_TCK")
+
+
+def memory_mb(pid: int) -> float:
+    """Now, with its children's. A page that they share counts once."""
+    shares = (re.findall(r"^Pss: +(\d+)", _read(each, "smaps_rollup"), re.M) for each in _family(pid))
+    return sum(map(int, chain.from_iterable(shares))) * 1024 / 1e6
 
 
 def peak_mb(pid: int) -> float:
     return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def _family(pid: int) -> Iterator[int]:
+    yield pid
+    for thread in glob("*", root_dir=f"/proc/{pid}/task"):
+        for child in _read(pid, f"task/{thread}/children").split():
+            yield from _family(int(child))
+
+
+def _read(pid: int, file: str) -> str:
+    """Empty if the process has just ended."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/{file}").read_text()
+    return ""
