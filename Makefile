@@ -2,13 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 SEEDS ?= 1000
 MONTHS ?= 1000
+MINUTES ?= 60
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
 # Tests start hundreds of processes, and without bytecode each compiles the whole source.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-fast lint simulate bench translations constraints
+.PHONY: help demo test test-fast lint simulate bench soak translations constraints
 
 help:
 	@echo "make demo         tour example orders on a scratch database"
@@ -17,6 +18,7 @@ help:
 	@echo "make lint         run the linters alone"
 	@echo "make simulate     run seeded crashes and whole months; SEEDS=N and MONTHS=N say how many"
 	@echo "make bench        measure speed and memory"
+	@echo "make soak         run one server under a steady load; MINUTES=N says how long"
 	@echo "make translations bring the Korean catalogue up to date with the code"
 	@echo "make constraints  pin the newest versions for the image and CI"
 
@@ -42,6 +44,9 @@ simulate: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks
+
+soak: $(VENV)/.installed-bench
+	$(BIN)/python -m benchmarks.soak --minutes $(MINUTES)
 
 translations: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.translations

@@ -1,6 +1,5 @@
-"""Accepting single sales over HTTP, and what NOTIFY inside each transaction would cost."""
+"""Accepting single sales over HTTP."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from benchmarks.harness import Bench, Result, interleaved, timed
@@ -16,15 +15,9 @@ def run(bench: Bench) -> list[Result]:
     ours, bare = interleaved(
         partial(_accepted_per_second, bench, (*OURS, "api", "--port"), count),
         partial(_accepted_per_second, bench, (*TEXTBOOK, "api"), count),
+        rounds=2,
     )
-    notifying, silent = interleaved(
-        partial(_commits_per_second, bench, "; notify outbox", count),
-        partial(_commits_per_second, bench, "", count),
-    )
-    return [
-        Result.at_least("POST /v1/sales: beside a bare ORM route", ours, bare, 2),
-        Result.reported("16 writers with NOTIFY in the transaction, beside none", notifying, silent, "/s"),
-    ]
+    return [Result.at_least("POST /v1/sales: beside a bare ORM route", ours, bare, 2)]
 
 
 def _accepted_per_second(bench: Bench, server: tuple, count: int) -> float:
@@ -42,20 +35,3 @@ def _accepted_per_second(bench: Bench, server: tuple, count: int) -> float:
     if tuple(stored) != (len(requests), len(requests)):
         raise AssertionError(f"{len(requests)} were accepted, but {tuple(stored)} stored")
     return count / seconds
-
-
-def _commits_per_second(bench: Bench, then: str, count: int) -> float:
-    with bench.container() as app:
-        with app.core.begin() as uow:
-            uow.tx.execute("create table scratch (n int)")
-            uow.commit()
-        connections = [app.core.database().connect() for _ in range(CONNECTIONS)]
-
-        def write(connection) -> None:
-            with connection:
-                connection.autocommit = True
-                for _ in range(count // 4):
-                    connection.execute(f"insert into scratch values (1){then}")
-
-        with ThreadPoolExecutor(CONNECTIONS) as pool:
-            return CONNECTIONS * (count // 4) / timed(lambda: list(pool.map(write, connections)))

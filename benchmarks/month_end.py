@@ -16,7 +16,7 @@ _OWED = "select -sum(amount) from postings where account = 'seller_payable'"
 
 
 def run(bench: Bench) -> list[Result]:
-    sales = Sales(bench.scaled(500_000))
+    sales = Sales(bench.scaled(1_000_000))  # as other benchmarks have it, so it is seeded once
     month = sales.first_day.replace(day=1)
     with bench.container(sales) as app:
         accounting = app.accounting.service()

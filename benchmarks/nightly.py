@@ -30,7 +30,7 @@ def run(bench: Bench) -> list[Result]:
                 if (found := tuple(uow.tx.row(_JOIN))) != (sales.count, 0):
                     raise AssertionError(f"the join gave {found}")
 
-        ours, baseline = interleaved(lambda: timed(reconcile), lambda: timed(join), rounds=2)
+        ours, baseline = interleaved(lambda: timed(reconcile), lambda: timed(join), rounds=1)
         peak = bench.command(app.core.database_url(), "reconcile", "--date", sales.first_day).peak_mb
     return [
         Result.at_most(f"reconciling {sales.count:,} sales: beside one SQL join", ours, baseline, 10),

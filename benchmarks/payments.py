@@ -47,7 +47,11 @@ def run(bench: Bench) -> list[Result]:
                 assert gateway.charge(charge, METHOD).outcome is GatewayOutcome.APPROVED
             return SERIAL_PAYMENTS / (perf_counter() - started)
 
-    return [Result.at_least("Payments approved through a 200 ms gateway", *interleaved(ours, serial), 30)]
+    return [
+        Result.at_least(
+            "Payments approved through a 200 ms gateway", *interleaved(ours, serial, rounds=2), 30
+        )
+    ]
 
 
 def _request_payments(count: int, app: Container) -> None:

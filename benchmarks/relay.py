@@ -24,12 +24,12 @@ FULL_SPEED = {"_JAVA_OPTIONS": "-XX:TieredStopAtLevel=4 -Xmx2g"}
 
 def run(bench: Bench) -> list[Result]:
     tune_for_batches()
-    count = bench.scaled(60_000, 2000)
+    count = bench.scaled(40_000, 2000)
     with bench.container(**bench.kafka_settings()) as app, _debezium(bench) as (captured, connect):
         app.messaging.bus().prepare()
         contenders = partial(_by_relay, app, count), partial(_by_debezium, captured, connect, count)
         interleaved(*contenders, rounds=1)  # warms the JVMs up
-        ours, debezium = interleaved(*contenders)
+        ours, debezium = interleaved(*contenders, rounds=2)
     return [Result.at_least("relay draining a backlog: beside Debezium", ours, debezium, 1)]
 
 

@@ -1,6 +1,7 @@
 """The loads that a server is put under. Each returns its figures."""
 
 import time
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 from uuid import uuid4
@@ -13,6 +14,8 @@ from benchmarks.serve.server import Cost, Server
 from benchmarks.serve.shop import Payment, Purchase
 
 BATCH = 1000
+# Enough for the server to open its connections, which is dearer than many orders.
+WARM_UP = 48
 STEADY_PER_SECOND = 20
 # Completing an order also marks it paid, which would hide a slow consumer.
 COMPLETE_AFTER_SECONDS = 1
@@ -45,20 +48,36 @@ Figures = dict[Figure, float]
 
 
 def batches(bench: Bench, server: Server) -> Figures:
-    count, shop = bench.scaled(30, 2), server.shop
-    requests = [shop.batch(shop.purchases(BATCH)) for _ in range(count)]
-    return _for_each(count * BATCH, server.cost_of(lambda: send(server.port, requests, 2)))
+    def load(count: int) -> Callable[[], None]:
+        requests = [server.shop.batch(server.shop.purchases(BATCH)) for _ in range(count)]
+        return partial(send, server.port, requests, 2)
+
+    server.cost_of(load(2))
+    count = bench.scaled(30, 2)
+    return _for_each(count * BATCH, server.cost_of(load(count)))
 
 
 def single_sales(bench: Bench, server: Server) -> Figures:
-    requests = list(map(server.shop.sale, server.shop.purchases(bench.scaled(2000, 100))))
-    return _for_each(len(requests), server.cost_of(lambda: send(server.port, requests, 16)))
+    return _flat_out(server, server.shop.report, 16, 5 * bench.scale)
 
 
-def checkout(bench: Bench, server: Server, buyers: int, orders: int) -> Figures:
-    purchases = server.shop.purchases(bench.scaled(orders, buyers))
-    cost = server.cost_of(lambda: at_once(server.port, server.shop.check_out, purchases, buyers))
-    return _for_each(len(purchases), cost)
+def checkout(bench: Bench, server: Server, buyers: int, seconds: float) -> Figures:
+    return _flat_out(server, server.shop.check_out, buyers, seconds * bench.scale)
+
+
+def _flat_out(server: Server, act: Callable, callers: int, seconds: float) -> Figures:
+    """For a time and not a count, which would be too long for one side or too short for the other."""
+
+    def purchases() -> Iterator[Purchase]:
+        end = time.monotonic() + seconds
+        yield from server.shop.purchases(callers)
+        while time.monotonic() < end:
+            yield from server.shop.purchases(1)
+
+    server.cost_of(lambda: at_once(server.port, act, server.shop.purchases(WARM_UP), callers))
+    sold_before = server.shop.sales
+    cost = server.cost_of(lambda: at_once(server.port, act, purchases(), callers))
+    return _for_each(server.shop.sales - sold_before, cost)
 
 
 def payment_latency(bench: Bench, server: Server) -> Figures:

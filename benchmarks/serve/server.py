@@ -16,7 +16,7 @@ from benchmarks.releases import Release, load_contract
 from benchmarks.serve.shop import SKUS, Shop
 
 PLENTY = 10**9
-WARM_UP_ORDERS = 16
+WARM_UP_ORDERS = 4
 
 _SETTLED = """
 select (select count(*) from settlements) >= %s and not exists (select from reservations where state = 'reserved')
@@ -32,7 +32,7 @@ from settlements
 """
 _CONNECTIONS = """
 select count(*) from pg_stat_activity
-where datname = current_database() and backend_type = 'client backend' and pid <> pg_backend_pid()
+where datname = current_database() and backend_type = 'client backend' and application_name <> 'bench'
 """
 
 
@@ -104,7 +104,7 @@ def serving(
     _allow_many_sockets()
     port = free_port()
     commands = instead(port) if instead else {"serve": (*release.program, "serve", "--port", port)}
-    with release.database(load_contract) as url, psycopg.connect(url, autocommit=True) as observer:
+    with release.database(load_contract) as url, psycopg.connect(as_bench(url), autocommit=True) as observer:
         observer.execute("set max_parallel_workers_per_gather = 0")  # their CPU would count as the server's
         shop = Shop(release.key(url))
         with started(commands, environment(url, gateway="sandbox")) as pids:
@@ -115,6 +115,11 @@ def serving(
             yield server
         server.check_tally()
         release.output(url, "verify")
+
+
+def as_bench(url: str) -> str:
+    """For connections that must not count as the server's."""
+    return f"{url}&application_name=bench"
 
 
 def _allow_many_sockets() -> None:

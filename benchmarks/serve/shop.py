@@ -52,13 +52,12 @@ class Shop:
     def stock_count(self, sku: str, on_hand: int) -> bytes:
         return request(f"/v1/stock/{sku}", self._key, {"on_hand": on_hand}, "PUT")
 
-    def sale(self, purchase: Purchase) -> bytes:
-        """Counts as sold, so it must be sent."""
-        return request("/v1/sales", self._key, self._sold(purchase))
-
     def batch(self, purchases: Iterable[Purchase]) -> bytes:
         """Counts as sold, so it must be sent."""
         return request("/v1/sales/batch", self._key, {"sales": list(map(self._sold, purchases))})
+
+    async def report(self, client: Client, purchase: Purchase) -> None:
+        await client.accept(request("/v1/sales", self._key, self._sold(purchase)))
 
     async def check_out(self, client: Client, purchase: Purchase, complete_after: float = 0) -> Payment:
         if not await self.order(client, purchase):

@@ -1,17 +1,19 @@
-"""The textbook pipeline's three processes."""
+"""The textbook pipeline's three processes, and the textbook checkout's two."""
 
 import os
 import sys
 import time
 from datetime import UTC, datetime
 
+import uvicorn
 from confluent_kafka import Consumer, Producer
+from fastapi import FastAPI
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from benchmarks.textbook.consumer import CODEC, TextbookConsumer
-from benchmarks.textbook.models import connect
-from settlement.application.settling.recording import settlement_request
+from benchmarks.textbook.checkout import TextbookCheckout
+from benchmarks.textbook.consumer import TextbookConsumer
+from benchmarks.textbook.models import add_sale, connect
 from settlement.domain.events import SETTLEMENT_REQUESTED
 from settlement.entrypoints.schemas.settling import SaleBody
 
@@ -20,33 +22,22 @@ BROKER = {"bootstrap.servers": os.environ.get("SETTLEMENT_KAFKA_BOOTSTRAP_SERVER
 PREFIX = os.environ.get("SETTLEMENT_KAFKA_PREFIX", "")
 POLL_SECONDS = 1
 POLL_SIZE = 100
+# Short, since waiting is not what the checkout is compared on.
+CHECKOUT_POLL_SECONDS = 0.05
 
 
 def api(port: str) -> None:
     """A bare route: no key is checked, and a repeat is not recognised."""
-    import uvicorn
-    from fastapi import FastAPI
-
     engine, db = connect(URL)
     http = FastAPI()
-    http.get("/healthz")(lambda: None)
 
     @http.post("/v1/sales", status_code=202)
     def record_sale(body: SaleBody) -> dict[str, str]:
-        sale, now = body.to_domain(), datetime.now(UTC)
-        event = settlement_request(sale)
-        columns = {name: value for name, value in vars(sale).items() if name != "kind"}
-        message = {
-            "topic": event.type,
-            "aggregate_id": sale.order_id,
-            "payload": CODEC.encode(event).decode(),
-        }
         with Session(engine) as session, session.begin():
-            session.add(db.sales(**columns, recorded_at=now, recorded_by="textbook"))
-            session.add(db.outbox(**message, event_id=event.id, created_at=now))
+            add_sale(session, db, body.to_domain())
         return {"status": "accepted"}
 
-    uvicorn.run(http, host="127.0.0.1", port=int(port), access_log=False, log_level="warning")
+    _serve(http, port)
 
 
 def relay() -> None:
@@ -79,5 +70,40 @@ def consumer() -> None:
             client.store_offsets(message)
 
 
+def checkout_api(port: str) -> None:
+    """As bare as `api`."""
+    checkout, http = TextbookCheckout(URL), FastAPI()
+
+    @http.put("/v1/stock/{sku}")
+    def list_stock(sku: str, body: dict) -> None:
+        checkout.list_stock(sku, body["on_hand"])
+
+    @http.post("/v1/orders", status_code=201)
+    def place(body: dict) -> None:
+        (line,) = body["lines"]
+        checkout.place(body["order_id"], body["currency"], **line)
+
+    @http.post("/v1/payments")
+    def pay(body: dict) -> dict[str, str]:
+        checkout.pay(body["payment_attempt_id"], body["order_id"], body["method"]["token"])
+        return {"status": "APPROVED"}
+
+    http.post("/v1/orders/{id}/complete")(checkout.complete)
+    _serve(http, port)
+
+
+def checkout_worker() -> None:
+    checkout = TextbookCheckout(URL)
+    while True:
+        if checkout.follow_outbox(POLL_SIZE) < POLL_SIZE:
+            time.sleep(CHECKOUT_POLL_SECONDS)
+
+
+def _serve(http: FastAPI, port: str) -> None:
+    http.get("/healthz")(lambda: None)
+    uvicorn.run(http, host="127.0.0.1", port=int(port), access_log=False, log_level="warning")
+
+
 if __name__ == "__main__":
-    {"api": api, "relay": relay, "consumer": consumer}[sys.argv[1]](*sys.argv[2:])
+    parts = {part.__name__: part for part in (api, relay, consumer, checkout_api, checkout_worker)}
+    parts[sys.argv[1]](*sys.argv[2:])

@@ -1,24 +1,18 @@
 from datetime import UTC, datetime
 from functools import cache
-from zoneinfo import ZoneInfo
 
 from pydantic import TypeAdapter
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from benchmarks.textbook.models import connect
+from benchmarks.textbook.models import CODEC, SEOUL, add_entry, connect
 from settlement.adapters.clock import holidays_of
-from settlement.adapters.events.codec import SETTLING_EVENTS, JsonCodec
 from settlement.application.ports.event_bus import Message
 from settlement.domain.calendar import BusinessCalendar
 from settlement.domain.events import SETTLEMENT_REQUESTED
 from settlement.domain.settling.contracts import Terms
 from settlement.domain.settling.history import SaleHistory
 from settlement.domain.settling.split import PARTS
-from settlement.entrypoints.schemas.fields import explain
-
-SEOUL = ZoneInfo("Asia/Seoul")
-CODEC = JsonCodec(SETTLING_EVENTS, {}, explain)
 
 
 class TextbookConsumer:
@@ -69,15 +63,7 @@ class TextbookConsumer:
                 recorded_at=now,
             )
         )
-        session.add(
-            db.ledger_entries(**stamps, entry_no=0, period=day.replace(day=1), source_key=entry.source_key)
-        )
-        session.add_all(
-            db.postings(
-                **posting._asdict(), batch_id=batch_id, entry_no=0, position=n, currency=sale.currency
-            )
-            for n, posting in enumerate(entry.postings)
-        )
+        add_entry(session, db, batch_id, entry)
         what = {"action": "sales.settled", "subject": f"order/{sale.order_id}", "reason": "", "details": {}}
         session.add(db.audit_records(batch_id=batch_id, recorded_at=now, actor="textbook", **what))
 
