@@ -5,6 +5,7 @@ import tomllib
 import pytest
 
 from settlement.domain.ledger import Account
+from settlement.entrypoints.workers.backlog import BACKLOG
 from settlement.entrypoints.workers.catalogue import inline_runner
 from tests.support.damage import tamper
 from tests.support.messages import reported
@@ -45,6 +46,14 @@ def test_a_dry_run_and_a_repeat_print_the_same_rows_and_record_nothing(command, 
         ("r-1", -44_523),
         (None, 89_045),
     ]
+
+
+def test_a_backlog_is_printed_in_the_files_order_and_booked_once(command, arguments):
+    sales = [SALE.replace("o-1", f"o-{n}") for n in range(BACKLOG + 1500)]
+    rows = command(*arguments(*sales, REFUND), "--format", "json").rows
+    assert [row["order_id"] for row in rows] == [*(f"o-{n}" for n in range(len(sales))), "o-1"]
+    assert command("balance", "s-1", "--format", "json").rows[0]["payable"] == len(sales) * 89_045 - 44_523
+    command("verify")
 
 
 def test_tables_and_csv_carry_major_units(command, arguments):

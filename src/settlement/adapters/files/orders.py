@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import fields, replace
 from functools import partial
 from hashlib import file_digest
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, Self
@@ -156,11 +157,12 @@ class SpooledRows:
 
     def __init__(self, rows: Iterable[OrderRow], advance: Callable[[int], object]) -> None:
         self._file = TemporaryFile()  # noqa: SIM115
-        self._batches = self.count = 0
+        self._kinds_at: dict[int, set[str]] = {}  # in the batch that starts at each offset
+        self.count = 0
         try:
             for batch in batches(rows):
+                self._kinds_at[self._file.tell()] = {row.item.kind for row in batch}
                 pickle.dump(batch, self._file)
-                self._batches += 1
                 self.count += len(batch)
                 advance(len(batch))
         except BaseException:
@@ -174,6 +176,13 @@ class SpooledRows:
         self._file.close()
 
     def __iter__(self) -> Iterator[OrderRow]:
-        self._file.seek(0)
-        for _ in range(self._batches):
-            yield from pickle.load(self._file)
+        return chain.from_iterable(map(self._batch_at, self._kinds_at))
+
+    def of_kind(self, kind: str) -> Iterator[OrderRow]:
+        offsets = (offset for offset, kinds in self._kinds_at.items() if kind in kinds)
+        return (row for offset in offsets for row in self._batch_at(offset) if row.item.kind == kind)
+
+    def _batch_at(self, offset: int) -> list[OrderRow]:
+        self._file.seek(offset)
+        batch: list[OrderRow] = pickle.load(self._file)
+        return batch

@@ -33,7 +33,7 @@ def _each(pattern: str) -> re.Pattern[str]:
 
 
 _IDS = _each(rf"[\w-]{{1,{MAX_ID_LENGTH}}}+")
-_INSTANTS = _each(r"20\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:Z|[-+]\d\d:\d\d)")
+_INSTANTS = _each(r"20\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:Z|[-+]\d\d:\d\d)")
 _AMOUNTS = {0: _each(r"-?\d{1,9}+"), 2: _each(r"-?\d{1,9}+\.\d\d")}
 
 

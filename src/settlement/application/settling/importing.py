@@ -75,6 +75,10 @@ class OrdersImport:
         items: list[SaleOrRefund]
         found: dict[int, RowOutcome]
 
+        def last_is_there() -> bool:
+            with snapshot() as uow:
+                return outcomes(uow, items[-1:]) != [None]
+
         def all_there() -> bool:
             missing = [i for i, outcome in found.items() if outcome is None]
             with snapshot() as uow:
@@ -84,6 +88,9 @@ class OrdersImport:
         for batch in batches(self._rows):
             items = [row.item for row in batch]
             found = dict.fromkeys(range(len(items)))
+            workers.until(
+                last_is_there
+            )  # asking after each row that is not there costs as much as settling it
             workers.until(all_there)
             yield list(zip((row.line for row in batch), found.values(), strict=True))
 
@@ -91,14 +98,14 @@ class OrdersImport:
 def record_file(
     uow: SettlingUnitOfWork,
     name: str,
-    rows: Iterable[OrderRow],
+    rows: Spool,
     actor: str,
     source: FileSource,
     advance: Advance = lambda count: None,
     *,
     confirm_new_ids: bool = False,
 ) -> int:
-    """Count the new rows, or raise `BadFile`. `rows` is read twice, so that sales come before refunds."""
+    """Count the new rows, or raise `BadFile`. Sales come before refunds."""
     problems: list[FileProblem] = []
     record_all = partial(
         record,
@@ -111,7 +118,7 @@ def record_file(
     )
     new = 0
     for kind in ("sale", "refund"):
-        for batch in batches(row for row in rows if row.item.kind == kind):
+        for batch in batches(rows.of_kind(kind)):
             try:
                 added = list(compress(batch, record_all([row.item for row in batch])))
                 new += len(added)

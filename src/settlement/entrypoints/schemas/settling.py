@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from datetime import date, datetime
+from operator import itemgetter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -10,8 +11,9 @@ from settlement.domain.ids import IdKind, LookAlikes
 from settlement.domain.settling.contracts import THE_BEGINNING, Contract, Fee, MethodFee, percent
 from settlement.domain.settling.corrections import ContractCorrection
 from settlement.domain.settling.promotions import Agreement, Promotion
-from settlement.domain.settling.sales import Refund, Sale
+from settlement.domain.settling.sales import Refund, Sale, SaleKey
 from settlement.domain.settling.settlements import Settlement, SettlementKind
+from settlement.domain.settling.split import Split
 from settlement.entrypoints.schemas.adjustments import Reviewed
 from settlement.entrypoints.schemas.fields import AmountOrZero, Body, Currency, Id, Instant, LineAmount, Text
 
@@ -116,13 +118,17 @@ class SettlementRow(BaseModel):
 SETTLEMENT_FIELDS = tuple(name for name in SettlementRow.model_fields if name not in ("fees", "occurred_at"))
 
 
+_HELD = (*SaleKey._fields, *Split._fields, *Settlement._fields, "refund_id")
+_pick_fields = itemgetter(*map(_HELD.index, SETTLEMENT_FIELDS))
+_OF_A_REFUND = SettlementKind.REFUND, SettlementKind.REFUND_REVERSAL
+
+
 def settlement_fields(row: Settlement) -> dict[str, object]:
-    refund_id = row.reference if row.kind in (SettlementKind.REFUND, SettlementKind.REFUND_REVERSAL) else None
-    values = row._asdict() | row.key._asdict() | row.split._asdict() | {"refund_id": refund_id}
-    return {name: values[name] for name in SETTLEMENT_FIELDS} | {
-        "fees": [{"name": name, "amount": amount, "tax": tax} for name, amount, tax in row.split.fees],
-        "occurred_at": row.occurred_at,
-    }
+    refund_id = row.reference if row.kind in _OF_A_REFUND else None
+    fields = dict(zip(SETTLEMENT_FIELDS, _pick_fields((*row.key, *row.split, *row, refund_id)), strict=True))
+    fields["fees"] = [{"name": name, "amount": amount, "tax": tax} for name, amount, tax in row.split.fees]
+    fields["occurred_at"] = row.occurred_at
+    return fields
 
 
 class PromotionRow(BaseModel):

@@ -21,7 +21,7 @@ from settlement.domain.settling.split import PARTS
 from settlement.entrypoints.cli import options
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows, progress
 from settlement.entrypoints.cli.reading import Reading, reads_table
-from settlement.entrypoints.cli.session import Settling, Who, injected, inline_runner
+from settlement.entrypoints.cli.session import Settling, Who, injected
 from settlement.entrypoints.cli.streams import while_read
 from settlement.entrypoints.schemas.settling import (
     PROMOTION_FIELDS,
@@ -34,6 +34,7 @@ from settlement.entrypoints.schemas.settling import (
     promotion_fields,
     settlement_fields,
 )
+from settlement.entrypoints.workers.backlog import backlog_runner
 
 MAX_CONTRACTS_SHOWN = 20
 
@@ -66,7 +67,7 @@ def settle(
 ) -> None:
     """Record an orders file, wait for its settlements and print them. Repeating it changes nothing."""
     orders = OrdersFile(file, reading.options(), paid_elsewhere, confirm_new_ids, contracts)
-    workers = partial(inline_runner, "relay", "settling")
+    workers = partial(backlog_runner, "relay", "settling")
     with settling.settle_orders(who, orders, workers, progress, dry_run) as ((rows, new), outcomes):
         try:
             stuck = _print_outcomes(outcomes, rows, format)
