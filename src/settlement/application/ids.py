@@ -27,6 +27,8 @@ MaybeId = TypeVar("MaybeId", str, str | None)
 class AdmittedIds(NamedTuple):
     respelled: dict[ScopedId, str]  # only those that are stored otherwise than they were sent
     refused: dict[ScopedId, LookAlikeId]
+    # Any other is new to the books, and a rival who brings it waits for this transaction, unless it is a seller's.
+    met_before: set[ScopedId]
 
     def spelling(self, sent: ScopedId) -> str:
         """What to store. Raises `LookAlikeId`, and then the caller must roll back."""
@@ -34,17 +36,34 @@ class AdmittedIds(NamedTuple):
             raise self.refused[sent]
         return self.respelled.get(sent, sent.id)
 
+    def sort_out(
+        self, rows: Mapping[int, Row], ids_of: Callable[[Row], Sequence[ScopedId]]
+    ) -> tuple[dict[int, Row], dict[int, Refusal]]:
+        """The rows that may be recorded, with their ids as stored; and why the others may not."""
+        if not self.respelled and not self.refused:
+            return dict(rows), {}
+        admitted: dict[int, Row] = {}
+        refusals: dict[int, Refusal] = {}
+        for place, row in rows.items():
+            ids = ids_of(row)
+            if refusal := next((self.refused[id] for id in ids if id in self.refused), None):
+                refusals[place] = refusal
+            else:
+                admitted[place] = respelled(row, ids, self.respelled)
+        return admitted, refusals
+
 
 def admit_ids(
     uow: UnitOfWork, ids: Iterable[ScopedId], actor: str, *, confirm_new_ids: bool = False
 ) -> AdmittedIds:
     """Make the ids known, but for those that only look like a known or an earlier one."""
-    likenesses = {sent: sent.likeness for sent in dict.fromkeys(ids)}
-    known = _claim(uow, likenesses, composed)
-    admitted = AdmittedIds({}, {})
+    likenesses = {sent: sent.likeness for sent in ids}
+    first, known = _claim(uow, likenesses, composed)
+    admitted = AdmittedIds({}, {}, {sent for sent, likeness in likenesses.items() if likeness in known})
     confirmed = defaultdict(list)
     for sent, likeness in likenesses.items():
-        spellings = known[likeness]
+        if sent.id in (spellings := known.get(likeness) or [first[likeness]]):
+            continue
         spelling = stored_spelling(sent.id, spellings)
         if spelling is None and confirm_new_ids:
             spelling = composed(sent.id)
@@ -67,21 +86,8 @@ def admit_rows(
     actor: str,
     confirm_new_ids: bool,
 ) -> tuple[dict[int, Row], dict[int, Refusal]]:
-    """The rows that may be recorded, with their ids as stored; and why the others may not."""
-    ids = {place: ids_of(row) for place, row in rows.items()}
-    spellings, refused = admit_ids(
-        uow, chain.from_iterable(ids.values()), actor, confirm_new_ids=confirm_new_ids
-    )
-    if not spellings and not refused:
-        return dict(rows), {}
-    admitted: dict[int, Row] = {}
-    refusals: dict[int, Refusal] = {}
-    for place, row in rows.items():
-        if refusal := next((refused[id] for id in ids[place] if id in refused), None):
-            refusals[place] = refusal
-        else:
-            admitted[place] = respelled(row, ids[place], spellings)
-    return admitted, refusals
+    ids = chain.from_iterable(map(ids_of, rows.values()))
+    return admit_ids(uow, ids, actor, confirm_new_ids=confirm_new_ids).sort_out(rows, ids_of)
 
 
 def admit_file(
@@ -112,10 +118,11 @@ def respelled(row: Row, ids: Iterable[ScopedId], spellings: Mapping[ScopedId, st
 
 def remember_ids(uow: UnitOfWork, ids: Iterable[ScopedId]) -> None:
     """Make ids known that another part of the books already holds, exactly as they are."""
-    likenesses = {held: held.likeness for held in dict.fromkeys(ids)}
-    known, further = _claim(uow, likenesses, str), defaultdict(list)
+    likenesses = {held: held.likeness for held in ids}
+    first, known = _claim(uow, likenesses, str)
+    further = defaultdict(list)
     for held, likeness in likenesses.items():
-        if held.id not in known[likeness]:
+        if held.id not in (known.get(likeness) or [first[likeness]]):
             further[likeness].append(held.id)
     if further:
         uow.known_ids.add_look_alikes(further)
@@ -123,15 +130,15 @@ def remember_ids(uow: UnitOfWork, ids: Iterable[ScopedId]) -> None:
 
 def _claim(
     uow: UnitOfWork, likenesses: Mapping[ScopedId, str], spell: Callable[[str], str]
-) -> dict[str, list[str]]:
-    """The stored ids under each likeness, once the first id has taken each that was free."""
-    first: dict[str, str] = {}
-    for sent, likeness in likenesses.items():
-        first.setdefault(likeness, spell(sent.id))
+) -> tuple[dict[str, str], dict[str, list[str]]]:
+    """Each likeness's first id, which takes it if it is free; and the stored ids of those that were not."""
+    exclusive: dict[str, str] = {}
+    shared: dict[str, str] = {}
     # A long file that brings a new seller must not hold up that seller's other sales.
-    sellers = {likeness for sent, likeness in likenesses.items() if sent.kind is IdKind.SELLER}
-    taken = uow.known_ids.claim(first, shared=sellers) if first else {}
-    return {likeness: [spelling] for likeness, spelling in first.items()} | taken
+    seller = IdKind.SELLER
+    for (kind, id, _), likeness in likenesses.items():
+        (shared if kind is seller else exclusive).setdefault(likeness, id if id.isascii() else spell(id))
+    return exclusive | shared, uow.known_ids.claim(exclusive, shared) if likenesses else {}
 
 
 def resolve_ids(uow: UnitOfWork, ids: Iterable[ScopedId]) -> dict[ScopedId, str]:

@@ -7,6 +7,7 @@ import pytest
 from settlement.adapters.postgres.database import Transaction
 from settlement.application.ports.operations import Days
 from settlement.application.settling.nightly import reconcile_sales
+from settlement.application.settling.recording import record
 from tests.support.samples import NOON, a_contract, a_refund, a_sale
 
 
@@ -56,9 +57,21 @@ def test_each_stage_sends_the_same_statements_whatever_the_batch_size(postgres_w
     assert counts == {
         "record sales": 3,
         "relay": 3,
-        "settle sales": 14,
-        "record refunds": 7,
+        "settle sales": 13,
+        "record refunds": 6,
         "relay again": 3,
-        "settle refunds": 12,
+        "settle refunds": 11,
         "reconcile": 3,
     }
+
+
+@pytest.mark.parametrize("size", [1, 400])
+def test_a_report_of_new_orders_needs_no_look_at_the_checkout(postgres_world, statements, size):
+    postgres_world.agree(a_contract())
+    postgres_world.settle(a_sale(order="warm-up"))
+
+    def report(line_id):
+        sales = [a_sale(order=f"o-{n}", seller=f"s-{n}", line_id=line_id) for n in range(size)]
+        return statements(lambda: postgres_world.do(record, sales, "shop", from_outside=True))
+
+    assert {"new orders": report("1"), "further lines": report("2")} == {"new orders": 4, "further lines": 6}

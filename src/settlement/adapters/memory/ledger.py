@@ -84,7 +84,8 @@ class MemoryKnownIds(MemoryStore):
         known = self.tables["known_ids"]
         return {likeness: list(known[likeness]) for likeness in likenesses if likeness in known}
 
-    def claim(self, spellings: Mapping[str, str], shared: Collection[str] = ()) -> dict[str, list[str]]:
+    def claim(self, exclusive: Mapping[str, str], shared: Mapping[str, str]) -> dict[str, list[str]]:
+        spellings = {**exclusive, **shared}
         taken = self.spellings(spellings)
         for likeness, spelling in spellings.items():
             if likeness not in taken:

@@ -50,10 +50,10 @@ class KnownIdStore(Protocol):
     def spellings(self, likenesses: Collection[str]) -> dict[str, list[str]]:
         """The stored ids under each likeness that has any."""
 
-    def claim(self, spellings: Mapping[str, str], shared: Collection[str] = ()) -> dict[str, list[str]]:
+    def claim(self, exclusive: Mapping[str, str], shared: Mapping[str, str]) -> dict[str, list[str]]:
         """Store each spelling whose likeness is free, and return the stored ids of the others.
 
-        A rival claim on a likeness waits for this transaction, so only one of the two finds it free.
+        A rival claim on an `exclusive` likeness waits for this transaction, so only one of the two finds it free.
         Claims on a `shared` likeness wait for nobody, and both are stored.
         """
 

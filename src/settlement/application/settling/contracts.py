@@ -7,13 +7,12 @@ from datetime import date
 
 from settlement.application.ids import admit_ids, resolve_ids
 from settlement.application.settling.ports import SettlingUnitOfWork
-from settlement.domain.errors import Conflict, Invalid, Refusal
+from settlement.domain.errors import Conflict, Invalid
 from settlement.domain.fields import check_reason
 from settlement.domain.ids import IdKind, ScopedId
 from settlement.domain.settling.contracts import EVERY_SELLER, Contract
 from settlement.domain.settling.month_end import LoadedContract
 from settlement.domain.settling.promotions import Agreement, Promotion, TermsBook
-from settlement.domain.settling.sales import Sale
 
 
 def load_contracts(
@@ -76,18 +75,6 @@ def _check_leaves_settled(
             seller=occasion.seller_id,
             day=occasion.completed_on,
         )
-
-
-def unpriced(uow: SettlingUnitOfWork, sales: Mapping[int, Sale]) -> dict[int, Refusal]:
-    """Why their contracts have no price for some of these. Settling looks again, so no lock is needed."""
-    book = uow.contracts.book_for({sale.seller_id for sale in sales.values()}, hold=False)
-    refusals: dict[int, Refusal] = {}
-    for position, sale in sales.items():
-        try:
-            book.terms_for(sale, uow.clock.day_of)
-        except Invalid as refusal:
-            refusals[position] = refusal
-    return refusals
 
 
 def check_categories(uow: SettlingUnitOfWork, currency: str, lines: Sequence[tuple[str, str | None]]) -> None:

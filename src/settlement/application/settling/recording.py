@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cache
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
-from settlement.application.ids import admit_rows, remember_ids, resolve_ids, respelled
+from settlement.application.ids import admit_ids, remember_ids, resolve_ids, respelled
 from settlement.application.ports.unit_of_work import UnitOfWork
-from settlement.application.settling.contracts import unpriced
 from settlement.application.settling.moving_in import OldSystem
 from settlement.application.settling.ports import SettlingUnitOfWork
 from settlement.application.settling.views import BatchRefused
@@ -18,8 +17,8 @@ from settlement.application.transactions import isolating_failures
 from settlement.domain.errors import Conflict, Invalid, Phrase, Refusal
 from settlement.domain.events import SETTLEMENT_REQUESTED, Event, key_of, new_event
 from settlement.domain.ids import IdKind, ScopedId, ids_of_line
-from settlement.domain.settling.contracts import ContractBook
 from settlement.domain.settling.history import SaleHistory, not_among
+from settlement.domain.settling.promotions import TermsBook
 from settlement.domain.settling.revisions import ItemKey, Recorded, Revision, RevisionKind
 from settlement.domain.settling.sales import (
     MAX_REFUNDS_OF_A_SALE,
@@ -74,19 +73,25 @@ def record(
     anew: set[int] = set()
     admitted = {position: under_rule(item, uow.refund_rule) for position, item in enumerate(items)}
     refusals: dict[int, Refusal] = {}
+    ids = list(map(ids_of_item, items))
+    met_before: set[ScopedId] = set()
     if from_outside:
-        admitted, refusals = admit_rows(uow, admitted, ids_of_item, actor, confirm_new_ids)
+        verdict = admit_ids(uow, chain.from_iterable(ids), actor, confirm_new_ids=confirm_new_ids)
+        (admitted, refusals), met_before = verdict.sort_out(admitted, ids_of_item), verdict.met_before
     else:
-        remember_ids(uow, (id for item in items for id in ids_of_item(item)))
+        remember_ids(uow, chain.from_iterable(ids))
     new: dict[int, SaleOrRefund] = {}
     if sales := {i: item for i, item in admitted.items() if isinstance(item, Sale)}:
+        # Settling looks at the terms again, so only the promise of a contract needs them held.
+        sellers = {sale.seller_id for sale in sales.values()}
+        book = cache(lambda: uow.contracts.book_for(sellers, hold=needs_contract))
         if needs_contract:
-            refusals |= _without_contract(uow, sales)
-        new |= _record_sales(uow, sales, report, refusals, anew)
+            refusals |= _without_contract(uow, book(), sales)
+        new |= _record_sales(uow, sales, book, report, refusals, anew)
     if refunds := {i: item for i, item in admitted.items() if isinstance(item, Refund)}:
         new |= _record_refunds(uow, refunds, report, refusals, anew)
-    if from_outside and new:
-        order_ids = {item.order_id for item in new.values()}
+    # An order id that was just admitted for the first time is no checkout's, and any checkout waits for it.
+    if order_ids := {item.order_id for i, item in new.items() if ids[i][0] in met_before}:
         uow.sales.lock_order_ids(order_ids)
         ours = uow.sales.checkout_orders(order_ids)
         refusals |= {i: _belongs_to_checkout(item) for i, item in new.items() if item.order_id in ours}
@@ -153,12 +158,13 @@ def no_contract(sale: Sale, day: date) -> Phrase:
     )
 
 
-def _without_contract(uow: SettlingUnitOfWork, sales: Mapping[int, Sale]) -> dict[int, Refusal]:
-    contracts = ContractBook(uow.contracts.for_sellers({sale.seller_id for sale in sales.values()}))
+def _without_contract(
+    uow: SettlingUnitOfWork, book: TermsBook, sales: Mapping[int, Sale]
+) -> dict[int, Refusal]:
     refusals: dict[int, Refusal] = {}
     for position, sale in sales.items():
         day = uow.clock.day_of(sale.completed_at)
-        if not contracts.in_force(sale.seller_id, sale.currency, day):
+        if not book.contract_in_force(sale.seller_id, sale.currency, day):
             refusals[position] = Invalid("seller_id", no_contract(sale, day))
     return refusals
 
@@ -166,6 +172,7 @@ def _without_contract(uow: SettlingUnitOfWork, sales: Mapping[int, Sale]) -> dic
 def _record_sales(
     uow: SettlingUnitOfWork,
     sales: dict[int, Sale],
+    book: Callable[[], TermsBook],
     report: _Report,
     refusals: dict[int, Refusal],
     anew: set[int],
@@ -187,11 +194,15 @@ def _record_sales(
         anew.update(first_at[key] for key in histories)
         new |= {first_at[key]: sales[first_at[key]] for key in histories}
     if report.from_outside and new:
-        refusals |= unpriced(uow, new)
-        now = uow.clock.now().astimezone(uow.clock.zone)
+        now, terms_for, day_of = (
+            uow.clock.now().astimezone(uow.clock.zone),
+            book().terms_for,
+            uow.clock.day_of,
+        )
         for position, sale in new.items():
             try:
                 check_happened(sale, now)
+                terms_for(sale, day_of)
             except Invalid as refusal:
                 refusals[position] = refusal
     if repeats := {position: sale for position, sale in sales.items() if position not in new}:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from sqlalchemy import cast, func, literal, text
+from sqlalchemy import func, text
 
 from settlement.adapters.postgres.database import as_json
 from settlement.adapters.postgres.store import PostgresStore
@@ -39,9 +39,19 @@ class PostgresAuditLog(PostgresStore):
         reason: str = "",
         details: Mapping[str, object] | None = None,
     ) -> None:
-        record = audit_records.insert().values(actor=actor, action=action, subject=subject, reason=reason)
-        kept = cast(literal(as_json(details or {})), _RECORD.details.type)
-        self.tx.execute(record.values(batch_id=self.batch.id, recorded_at=self.clock.now(), details=kept))
+        self.tx.execute(
+            """
+            insert into audit_records (batch_id, recorded_at, actor, action, subject, reason, details)
+            values (%(batch_id)s, %(now)s, %(actor)s, %(action)s, %(subject)s, %(reason)s, %(details)s)
+            """,
+            batch_id=self.batch.id,
+            now=self.clock.now(),
+            actor=actor,
+            action=action,
+            subject=subject,
+            reason=reason,
+            details=as_json(details or {}),
+        )
 
     def grants_since(self, instant: datetime) -> list[Grant]:
         grants = audit_records.select().where(

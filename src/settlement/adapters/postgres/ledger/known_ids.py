@@ -1,44 +1,47 @@
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
 
 from settlement.adapters.postgres.database import as_json
 from settlement.adapters.postgres.store import PostgresStore
 
-# "offset 0" keeps the planner from scanning the table instead.
-_STORED = "lateral (select * from known_ids where likeness = wanted.likeness order by turn offset 0) stored"
+# A subquery for each row of `wanted`, so that no plan scans the table instead.
+_STORED = "array(select spelling from known_ids where likeness = wanted.likeness order by turn)"
+# Nearly every order is new, so it is stored without a look. Nearly every seller is known, so it is looked up first.
+_CLAIM = f"""
+    with exclusive as (
+        select key collate "C" as likeness, value as spelling from json_each_text(%(exclusive)s)
+    ), added as (
+        insert into known_ids (likeness, spelling, turn)
+        select likeness, spelling, 0 from exclusive order by likeness on conflict do nothing returning likeness
+    ), shared as (
+        select *, {_STORED} as stored from json_each_text(%(shared)s) wanted (likeness, spelling)
+    ), added_shared as (
+        insert into known_ids (likeness, spelling, turn)
+        select likeness, spelling, nextval('known_id_turns') from shared where stored = '{{}}'
+    )
+    select json_object_agg(likeness, stored) from (
+        select likeness, stored from shared where stored <> '{{}}'
+        union all
+        select likeness, {_STORED} from (select likeness from exclusive except select likeness from added) wanted
+        where (select count(*) from added) < %(count)s::int
+    ) taken
+"""
 
 
 class PostgresKnownIds(PostgresStore):
     def spellings(self, likenesses: Collection[str]) -> dict[str, list[str]]:
-        sql = f"select stored.* from json_array_elements_text(%(likenesses)s) wanted (likeness), {_STORED}"
-        return _by_likeness(self.tx.rows(sql, likenesses=as_json(list(likenesses))))
+        sql = f"""
+            select json_object_agg(likeness, {_STORED}) from json_array_elements_text(%(likenesses)s) wanted (likeness)
+        """
+        return _each_once(self.tx.value(sql, likenesses=as_json(list(likenesses))))
 
-    def claim(self, spellings: Mapping[str, str], shared: Collection[str] = ()) -> dict[str, list[str]]:
-        rows = self.tx.rows(
-            f"""
-            with wanted as (
-                select key collate "C" as likeness, value as spelling from json_each_text(%(spellings)s)
-            ), taken as (
-                select stored.likeness, stored.spelling from wanted, {_STORED}
-            ), free as (
-                select * from wanted where likeness not in (select likeness from taken)
-            ), added as (
-                insert into known_ids (likeness, spelling, turn)
-                select likeness, spelling, case when likeness in (select json_array_elements_text(%(shared)s))
-                    then nextval('known_id_turns') else 0 end
-                from free order by likeness on conflict do nothing returning likeness
-            )
-            select * from taken
-            union all select likeness, null from free where likeness not in (select likeness from added)
-            """,
-            spellings=as_json(spellings),
-            shared=as_json(list(shared)),
+    def claim(self, exclusive: Mapping[str, str], shared: Mapping[str, str]) -> dict[str, list[str]]:
+        found = self.tx.value(
+            _CLAIM, exclusive=as_json(exclusive), shared=as_json(shared), count=len(exclusive)
         )
-        taken = _by_likeness(rows)
+        taken = _each_once(found)
         # What a rival committed while that statement waited shows only in the next one.
-        if unseen := [row.likeness for row in rows if row.spelling is None]:
-            taken |= self.spellings(unseen)
+        if found and len(taken) < len(found):
+            taken |= self.spellings(found.keys() - taken.keys())
         return taken
 
     def add_look_alikes(self, spellings: Mapping[str, Sequence[str]]) -> None:
@@ -52,25 +55,25 @@ class PostgresKnownIds(PostgresStore):
         )
 
     def look_alikes(self, after: str, limit: int) -> dict[str, list[str]]:
-        rows = self.tx.rows(
+        found = self.tx.value(
             f"""
-            select stored.* from (
+            select json_object_agg(likeness, {_STORED} order by likeness) from (
                 select distinct likeness from known_ids later where turn > 0 and likeness > %(after)s and exists (
                     select from known_ids where likeness = later.likeness and spelling <> later.spelling offset 0
                 )
                 order by likeness limit %(limit)s
-            ) wanted, {_STORED}
-            order by stored.likeness, turn
+            ) wanted
             """,
             after=after,
             limit=limit,
         )
-        return _by_likeness(rows)
+        return _each_once(found)
 
 
-def _by_likeness(rows: Iterable[Any]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = defaultdict(list)
-    for row in rows:
-        if row.spelling not in found[row.likeness]:
-            found[row.likeness].append(row.spelling)
-    return dict(found)
+def _each_once(found: dict[str, list[str]] | None) -> dict[str, list[str]]:
+    """Two who bring a seller at the same moment both store it."""
+    return {
+        likeness: ids if len(ids) == 1 else list(dict.fromkeys(ids))
+        for likeness, ids in (found or {}).items()
+        if ids
+    }

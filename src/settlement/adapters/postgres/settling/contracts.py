@@ -7,7 +7,6 @@ from hashlib import sha256
 from operator import itemgetter
 
 from pydantic import TypeAdapter
-from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
 from settlement.adapters.postgres import tables
@@ -113,8 +112,10 @@ class PostgresCalendars:
 
     def of(self, country: str) -> BusinessCalendar:
         holidays = self._holidays_of(country)
-        rows = self._tx.rows(select(tables.calendar_overrides).filter_by(country=country))
-        return BusinessCalendar(holidays, {row.day: row.is_open for row in rows})
+        sql = "select day, is_open from calendar_overrides where country = %(country)s"
+        return BusinessCalendar(
+            holidays, {row.day: row.is_open for row in self._tx.rows(sql, country=country)}
+        )
 
     def override(self, country: str, day: date, is_open: bool) -> None:
         new = insert(tables.calendar_overrides).values(country=country, day=day, is_open=is_open)

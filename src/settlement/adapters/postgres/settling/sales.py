@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import Table, exists, func, select, update
 
@@ -19,7 +19,7 @@ from settlement.adapters.postgres.settling.bulk import (
     packed,
 )
 from settlement.adapters.postgres.settling.checks import stream_figures
-from settlement.adapters.postgres.settling.settlements import select_settlements
+from settlement.adapters.postgres.settling.settlements import SETTLEMENT_COLUMNS, settlements_in
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.application.errors import Unavailable
 from settlement.application.ports.operations import Days
@@ -41,6 +41,14 @@ _WAIT_COLUMNS = f"{KEY_COLUMNS}, refund_id, reason"
 _ORIGINS = {origin.value: origin for origin in Origin}
 _GIVEN = "json_populate_recordset(null::refunds, %(rows)s) given"
 _SAME_ID = "(r.order_id, r.seller_id, r.refund_id) = (given.order_id, given.seller_id, given.refund_id)"
+_ROWS_AND_REFUNDS = for_each_key(
+    f"""
+    select {", ".join(SETTLEMENT_COLUMNS)}, null::json as refund from settlements where {SAME_LINE}
+    union all
+    select {"null, " * len(SETTLEMENT_COLUMNS)} to_json(r)
+    from (select {_REFUND_COLUMNS}, voided_at from refunds where {SAME_LINE}) r
+    """
+)
 
 
 def item_from(stored: Mapping[str, Any]) -> SaleOrRefund:
@@ -130,9 +138,13 @@ class PostgresSales(PostgresStore):
         # In later statements, which see what the last holder of each lock committed.
         if len(histories) < len(keys):
             wanted = packed(histories)
-        for recorded in _select_refunds(self.tx, SAME_LINE, wanted):
-            histories[recorded.refund.key].refunds.append(recorded)
-        rows = select_settlements(self.tx, wanted)
+        booked = self.tx.rows(_ROWS_AND_REFUNDS, keys=wanted)
+        for stored in (row.refund for row in booked if row.refund):
+            voided_at = stored.pop("voided_at")
+            refund = cast(Refund, item_from(stored))
+            recorded = RecordedRefund(refund, voided_at and datetime.fromisoformat(voided_at))
+            histories[refund.key].refunds.append(recorded)
+        rows = settlements_in(self.tx, [row for row in booked if not row.refund])
         for row in rows:
             histories[row.key].rows.append(row)
         if reserved := {row.key for row in rows if row.split.reserve}:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date
+from operator import attrgetter
 from typing import Any, Literal
 
 from sqlalchemy import Row, select, tuple_
@@ -31,22 +32,23 @@ from settlement.domain.settling.settlements import Settlement, SettlementKind
 from settlement.domain.settling.split import PARTS, Split
 
 _PLAIN = tuple(name for name in Settlement._fields if name not in ("key", "split", "terms"))
-_COLUMNS = (*SaleKey._fields, *Split._fields, *_PLAIN, "terms_id")
+SETTLEMENT_COLUMNS = (*SaleKey._fields, *Split._fields, *_PLAIN, "terms_id")
 _COPIED = {
     name: settlements.c[name].type.compile(postgresql.dialect()).lower()  # type: ignore[no-untyped-call]
-    for name in (*_COLUMNS, "business_day", "batch_id", "recorded_at")
+    for name in (*SETTLEMENT_COLUMNS, "business_day", "batch_id", "recorded_at")
 } | {"further": "text"}  # which JSON is, on the wire
 _plain_of = picker(_PLAIN, Settlement._fields)
-_key_of, _split_of = picker(SaleKey._fields, _COLUMNS), picker(PARTS, _COLUMNS)
+_key_of, _split_of = picker(SaleKey._fields, SETTLEMENT_COLUMNS), picker(PARTS, SETTLEMENT_COLUMNS)
 _rest_of = picker(
-    ("kind", "reference", "step", "currency", "settlement_date", "occurred_at", "terms_id", "turn"), _COLUMNS
+    ("kind", "reference", "step", "currency", "settlement_date", "occurred_at", "terms_id", "turn"),
+    SETTLEMENT_COLUMNS,
 )
-_TERMS_ID, _FURTHER = _COLUMNS.index("terms_id"), _COLUMNS.index("further")
+_TERMS_ID, _FURTHER = SETTLEMENT_COLUMNS.index("terms_id"), SETTLEMENT_COLUMNS.index("further")
 _KINDS = {kind.value: kind for kind in SettlementKind}
 
 
 def _as_settlements(tx: Transaction, rows: Sequence[Row[Any]]) -> list[Settlement]:
-    """`rows` hold `_COLUMNS`."""
+    """`rows` begin with `SETTLEMENT_COLUMNS`."""
     terms = load_terms(tx, {row[_TERMS_ID] for row in rows})
     found = []
     for row in map(tuple, rows):
@@ -58,9 +60,9 @@ def _as_settlements(tx: Transaction, rows: Sequence[Row[Any]]) -> list[Settlemen
     return found
 
 
-def select_settlements(tx: Transaction, keys: str) -> list[Settlement]:
-    query = for_each_key(f"select {', '.join(_COLUMNS)} from settlements where {SAME_LINE}")
-    return sorted(_as_settlements(tx, tx.rows(query, keys=keys)), key=lambda row: row.step)
+def settlements_in(tx: Transaction, rows: Sequence[Row[Any]]) -> list[Settlement]:
+    """Each sale's in the order applied."""
+    return sorted(_as_settlements(tx, rows), key=attrgetter("step"))
 
 
 def in_reach(agreements: Collection[Agreement]) -> tuple[str, dict[str, object]]:
@@ -109,7 +111,8 @@ class PostgresSettlements(PostgresStore):
         self.tx.copy("settlements", _COPIED, values)
 
     def of(self, keys: Collection[SaleKey]) -> list[Settlement]:
-        return select_settlements(self.tx, packed(set(keys)))
+        query = for_each_key(f"select {', '.join(SETTLEMENT_COLUMNS)} from settlements where {SAME_LINE}")
+        return settlements_in(self.tx, self.tx.rows(query, keys=packed(set(keys))))
 
     def settled_since(self, agreements: Collection[Agreement]) -> Iterator[SettledGroup]:
         reached, parameters = in_reach(agreements)
@@ -133,7 +136,7 @@ class PostgresSettlementReports(PostgresStore):
         c, ids = settlements.c, {"order_id": only.order_id, "seller_id": only.seller_id}
         sale = c[SaleKey._fields]
         query = (
-            select(*c[_COLUMNS])
+            select(*c[SETTLEMENT_COLUMNS])
             .filter_by(**{name: id for name, id in ids.items() if id is not None})
             .where(
                 c.settlement_date.between(*only.days()),
