@@ -5,6 +5,7 @@ from datetime import timedelta
 from dependency_injector import providers
 
 from settlement.adapters.gateways.sandbox import MemorySandboxBooks, SandboxGateway
+from settlement.adapters.memory.messaging import NoWakeup
 from settlement.application.checkout.inventory import set_stock
 from settlement.application.checkout.orders.ordering import (
     cancel_order,
@@ -39,6 +40,9 @@ def checkout_container(settings, begin, clock, alarms, gateway, executor=None):
     container.core.alarms.override(alarms)
     container.gateways.gateway.override(providers.Object(gateway))
     container.executor.override(executor or InlineExecutor())
+    container.core.database.override(providers.Object(None))
+    container.call_wakeup.override(NoWakeup())
+    container.recovery_wakeup.override(NoWakeup())
     container.gauges.override([])
     return container
 

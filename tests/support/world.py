@@ -58,9 +58,7 @@ class World:
         self.database = database or MemoryDatabase()
         around = self.database, self.clock, self.monitor, CODEC.encode, holidays_of
         if database:
-            self.begin = partial(
-                PostgresUnitOfWork, postgres.StoreDependencies(*around, lambda: None, KEYRING)
-            )
+            self.begin = partial(PostgresUnitOfWork, postgres.StoreDependencies(*around, KEYRING))
         else:
             self.begin = partial(MemoryUnitOfWork, memory.MemoryDependencies(*around))
         self.use_consumers(INTAKE, SETTLING)

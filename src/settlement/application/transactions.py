@@ -13,6 +13,7 @@ ATTEMPTS = 3
 U = TypeVar("U", bound=UnitOfWork)
 T = TypeVar("T")
 K = TypeVar("K")
+R = TypeVar("R")
 P = ParamSpec("P")
 
 
@@ -31,6 +32,19 @@ def transact(
             attempts_left -= 1
             if not attempts_left:
                 raise
+
+
+def transact_each(
+    begin: Callable[[], U], work: Callable[[U, Sequence[T]], Sequence[R]], items: Sequence[T]
+) -> list[R | Exception]:
+    """`work` answers each item. They share a transaction, but one that fails does so alone."""
+    answers: list[R | Exception] = []
+    isolating_failures(
+        items,
+        lambda some: answers.extend(transact(begin, work, some)),
+        lambda _, error: answers.append(error),
+    )
+    return answers
 
 
 def batches(items: Iterable[T], size: int = BATCH_SIZE) -> Iterator[list[T]]:

@@ -143,4 +143,4 @@ def test_an_order_is_known_by_its_sale_or_by_a_refund_that_is_not_void(world):
     world.record(a_sale(order="sold"), a_refund(order="refunded"), void)
     world.do(lambda uow: uow.refunds.void([void]))
     orders = "sold", "refunded", "void", "new"
-    assert world.do(lambda uow: list(map(uow.sales.knows_order, orders))) == [True, True, False, False]
+    assert world.do(lambda uow: uow.sales.known_orders(orders)) == set(orders[:2])

@@ -182,14 +182,21 @@ def test_the_nightly_check_mends_what_lost_events_left_undone(shop, world):
 
     shop.stock("mug", 1)
     shop.place(a_line(sku="mug"))
+    shop.gateway.after["charge"] = no_answer
     shop.pay()
-    lose_events()
-    assert shop.reconcile() == ["payment_stalled"]
-    while shop.workers["payment-calls"].step(0):
-        pass
+    shop.run()
+    world.do(resolve_payment, "a-1", True, "kim", "it is in the dashboard")
     lose_events()
     assert sorted(shop.reconcile()) == ["order_behind", "stock_behind"]
     assert (shop.order().status, shop.level("mug"), shop.reconcile()) == ("PAID", (0, 0), [])
+
+
+def test_a_buyer_is_charged_and_the_order_paid_while_the_bus_is_away(shop):
+    shop.place()
+    shop.pay()
+    while shop.workers["payment-calls"].step(0):
+        pass
+    assert (shop.order().status, shop.charges()) == ("PAID", [(10_000, 0)])
 
 
 def test_a_lost_charge_is_not_sent_again_for_a_cancelled_order(shop):

@@ -65,7 +65,7 @@ def test_the_digest_counts_lines_whose_delivery_is_overdue(app):
     with app.core.begin() as uow:
         lines = a_line(wait_for_delivery=True), a_line(id="2")
         paid = {"status": OrderStatus.PAID, "placed_at": NOON, "paid_at": NOON}
-        uow.orders.add(Order(order_id="o-1", currency="KRW", lines=lines, **paid))
+        uow.orders.add([Order(order_id="o-1", currency="KRW", lines=lines, **paid)])
         uow.commit()
     counter = PostgresOpenItems(app.core.database(), clock)
     for days, counted in (29, {}), (1, {"Lines whose delivery is overdue": 1}):

@@ -36,11 +36,13 @@ class Timers:
 
 
 class MemoryOrders(MemoryStore):
-    def add(self, order: Order) -> bool:
-        if order.order_id in self.tables["orders"]:
-            return False
-        self.save([order])
-        return True
+    def add(self, orders: Sequence[Order]) -> set[str]:
+        new = [order for order in orders if order.order_id not in self.tables["orders"]]
+        self.save(new)
+        return {order.order_id for order in new}
+
+    def hold(self, order_ids: Collection[str]) -> Sequence[str]:
+        return list(self.read(order_ids))
 
     def lock(self, order_ids: Collection[str]) -> dict[str, Order]:
         return self.read(order_ids)
@@ -146,6 +148,9 @@ class MemoryStock(MemoryStore):
             self.tx.put("stock", sku, Level(sku))
 
     def lock(self, skus: Collection[str]) -> dict[str, Level]:
+        return self.read(skus)
+
+    def read(self, skus: Collection[str]) -> dict[str, Level]:
         return {sku: level for sku in sorted(skus) if (level := self.tables["stock"].get(sku))}
 
     def move(self, movements: Sequence[StockMovement]) -> None:

@@ -204,8 +204,11 @@ class MemorySubscription:
 
 
 class NoWakeup:
-    def wait(self, timeout: float) -> None:
-        """Returns at once."""
+    def wait(self, timeout: float) -> bool:
+        return True
+
+    def interrupt(self) -> None:
+        """No wait takes any time."""
 
     def close(self) -> None:
         """There is nothing to free."""

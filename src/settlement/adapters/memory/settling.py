@@ -141,7 +141,10 @@ class MemorySales(MemoryStore):
     def checkout_orders(self, order_ids: Collection[str]) -> set[str]:
         return {order_id for order_id in order_ids if order_id in self.tables["orders"]}
 
-    def knows_order(self, order_id: str) -> bool:
+    def known_orders(self, order_ids: Collection[str]) -> set[str]:
+        return set(filter(self._knows_order, order_ids))
+
+    def _knows_order(self, order_id: str) -> bool:
         tables = self.tables
         return any(
             tables["lines"].get((order_id, seller_id))

@@ -1,9 +1,10 @@
 """Connections, and plain SQL on them."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Sized
+from contextlib import contextmanager, suppress
 from enum import IntEnum
 from functools import cached_property
+from time import monotonic
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -11,18 +12,26 @@ import orjson
 import psycopg
 import sqlalchemy
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import TransactionStatus
 from psycopg.rows import namedtuple_row
 from psycopg.types.json import set_json_loads
 
 from settlement.adapters.postgres.cipher import Cipher
 from settlement.adapters.postgres.heartbeat import Heartbeat
 from settlement.adapters.postgres.keyring import Keyring
+from settlement.adapters.postgres.pool import pooled_engine
 from settlement.adapters.postgres.records import fields_of, record_of
+from settlement.adapters.postgres.signals import Signals
 from settlement.application.errors import OutOfSpace, Unavailable
 from settlement.domain.errors import Invalid
 
 STREAM_BATCH_SIZE = 5000
-POOL_SIZE = 40
+# Planning costs more than running a statement for a few rows, so one that repeats is prepared. But a plan
+# made for an empty table must not outlive it: plans expire, and a large batch is planned afresh.
+PREPARE_AFTER = 5
+MAX_PREPARED = 300
+MAX_PREPARED_PARAMETER = 20_000  # characters
+PLAN_SECONDS = 5
 
 Query = sqlalchemy.Executable | str
 T = TypeVar("T")
@@ -57,9 +66,8 @@ class Database:
         self.url = url
         self._restart = restart
         self._heartbeat = Heartbeat(self._open, int(Lock.PROCESS), frozen_after_seconds)
-        self.engine = sqlalchemy.create_engine(
-            "postgresql+psycopg://", creator=self.connect, pool_size=POOL_SIZE, pool_use_lifo=True
-        )
+        self.engine = pooled_engine(self.connect)
+        self.signals = Signals(self._open)
 
     def connect(self) -> psycopg.Connection[Any]:
         """A connection outside the pool."""
@@ -69,9 +77,10 @@ class Database:
 
     def transaction(self, keyring: Keyring | None = None) -> "Transaction":
         with unavailable_on_outage():
-            return Transaction(self.engine.connect(), keyring)
+            return Transaction(self.engine.connect(), self.signals, keyring)
 
     def close(self) -> None:
+        self.signals.close()
         self._heartbeat.stop()
         self.engine.dispose()
 
@@ -85,7 +94,6 @@ class Database:
         return self._open_once()
 
     def _open_once(self) -> psycopg.Connection[Any]:
-        # No prepared statements: a plan made for an empty table would outlive it.
         connection = psycopg.connect(
             self.url,
             prepare_threshold=None,
@@ -95,6 +103,7 @@ class Database:
             client_encoding="utf8",
             fallback_application_name="settlement",
         )
+        connection.prepared_max = MAX_PREPARED
         set_json_loads(orjson.loads, connection)
         connection.execute(
             "set timezone = 'UTC'; set jit = off; set default_transaction_isolation = 'read committed';"
@@ -109,9 +118,12 @@ class Database:
 class Transaction:
     """A query is a Core statement, or SQL with psycopg's `%(name)s` parameters. Closing without a commit rolls back."""
 
-    def __init__(self, connection: sqlalchemy.Connection, keyring: Keyring | None = None) -> None:
+    def __init__(self, connection: sqlalchemy.Connection, signals: Signals, keyring: Keyring | None) -> None:
         self._connection = connection
+        self._signals = signals
         self._keyring = keyring
+        self._news: set[str] = set()
+        self._prepares = True
 
     @cached_property
     def cipher(self) -> Cipher:
@@ -122,6 +134,15 @@ class Transaction:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def read_one_moment(self) -> None:
+        """Call it first. Every statement then sees the same moment, and none may write."""
+        self._prepares = False  # a report's best plan depends on its parameters
+        self.execute("set transaction isolation level repeatable read, read only")
+
+    def signal(self, *names: str) -> None:
+        """Once this is committed, wake whoever watches these."""
+        self._news.update(names)
 
     def execute(self, sql: Query, **parameters: object) -> int:
         """Returns the number of rows that the statement touched."""
@@ -203,17 +224,39 @@ class Transaction:
     def commit(self) -> None:
         with unavailable_on_outage():
             self._connection.commit()
+        if self._news:
+            self._signals.send(self._news)
+            self._news.clear()
 
     def close(self) -> None:
         try:
+            self._end_quietly()
             self._connection.close()
         except sqlalchemy.exc.DBAPIError:
             # It was lost, so the server has rolled back already.
             if not self._connection.closed:
                 self._connection.invalidate()
 
+    def _end_quietly(self) -> None:
+        """The driver's own rollback would forget every prepared statement, even after a mere look."""
+        if self._connection.in_transaction() and not self._connection.invalidated:
+            driver: Any = self._connection.connection.driver_connection
+            if driver.info.transaction_status is TransactionStatus.INTRANS:
+                with suppress(psycopg.OperationalError):
+                    driver.pgconn.exec_(b"rollback")
+
+    def _choose_planning(self, parameters: dict[str, object]) -> None:
+        pooled = self._connection.connection
+        driver: Any = pooled.driver_connection
+        large = any(isinstance(p, Sized) and len(p) > MAX_PREPARED_PARAMETER for p in parameters.values())
+        driver.prepare_threshold = PREPARE_AFTER if self._prepares and not large else None
+        if self._prepares and (now := monotonic()) > pooled.info.setdefault("planned_at", now) + PLAN_SECONDS:
+            pooled.info["planned_at"] = now
+            self._connection.exec_driver_sql("discard plans")
+
     def _run(self, sql: Query, parameters: dict[str, object]) -> sqlalchemy.CursorResult[Any]:
         with unavailable_on_outage():
+            self._choose_planning(parameters)
             if isinstance(sql, str):
                 return self._connection.exec_driver_sql(sql, parameters)
             return self._connection.execute(sql, parameters)
@@ -223,6 +266,7 @@ class Transaction:
         if not self._connection.in_transaction():
             self._connection.begin()
         driver: Any = self._connection.connection.driver_connection
+        driver.prepare_threshold = None
         with unavailable_on_outage():
             yield driver
 

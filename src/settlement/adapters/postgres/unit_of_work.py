@@ -3,7 +3,6 @@
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
 from settlement.adapters.postgres.access import (
@@ -90,7 +89,6 @@ class StoreDependencies:
     monitor: Monitor
     encode: Callable[[Event], bytes]
     holidays_of: Callable[[str], Container[date]]
-    wake_relay: Callable[[], None]
     keyring: Keyring
     refund_rule: RefundRule = "pro_rata"
 
@@ -195,7 +193,7 @@ class PostgresUnitOfWork:
         self.refund_rule = dependencies.refund_rule
         self._snapshot = snapshot
 
-    @cached_property
+    @property
     def outbox(self) -> PostgresOutbox:
         return PostgresOutbox(self.tx, self.clock, self.dependencies.encode)
 
@@ -216,7 +214,7 @@ class PostgresUnitOfWork:
         self.batch = Batch(self.tx, self.clock)
         if self._snapshot:
             try:
-                self.tx.execute("set transaction isolation level repeatable read, read only")
+                self.tx.read_one_moment()
             except BaseException:
                 self.tx.close()
                 raise
@@ -228,8 +226,6 @@ class PostgresUnitOfWork:
     def commit(self) -> None:
         self.tx.commit()
         self.batch = Batch(self.tx, self.clock)
-        if self.outbox.has_news:
-            self.dependencies.wake_relay()
 
     def database_time(self) -> datetime:
         now: datetime = self.tx.value("select clock_timestamp()")

@@ -1,5 +1,6 @@
 """Stock levels, and what orders reserve of them."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Protocol
@@ -18,6 +19,8 @@ from settlement.domain.fields import check_id, check_text
 class StockStore(Protocol):
     def list_sku(self, sku: str) -> None:
         """Give the SKU a level of nothing, unless it has one."""
+
+    def read(self, skus: Collection[str]) -> dict[str, Level]: ...
 
     def lock(self, skus: Collection[str]) -> dict[str, Level]:
         """Lock the levels that exist, in order."""
@@ -101,24 +104,43 @@ def _repeats_last_count(uow: InventoryUnitOfWork, sku: str, on_hand: int) -> boo
     return on_hand in counts
 
 
-def reserve(uow: InventoryUnitOfWork, order_id: str, quantities: dict[str, int]) -> None:
-    levels = uow.stock.lock(quantities)
-    for sku, wanted in quantities.items():
-        if sku not in levels:
+def sold_out(uow: InventoryUnitOfWork, orders: Sequence[Order]) -> dict[int, Conflict]:
+    """By position, those that the stock cannot serve as it stands. It locks nothing, so a rush need not queue."""
+    skus = {sku for order in orders for sku in order.quantities}
+    available = {sku: level.available for sku, level in uow.stock.read(skus).items()} if skus else {}
+    return {at: short for at, order in enumerate(orders) if (short := _shortage(order, available))}
+
+
+def reserve(uow: InventoryUnitOfWork, orders: Sequence[Order]) -> None:
+    """For all of them, or it raises."""
+    if not (orders := [order for order in orders if order.quantities]):
+        return
+    levels = uow.stock.lock({sku for order in orders for sku in order.quantities})
+    available = Counter({sku: level.available for sku, level in levels.items()})
+    for order in orders:
+        if unknown := [sku for sku in order.quantities if sku not in levels]:
             raise Conflict(
                 "SKU {sku} has no stock level: set one, or leave `sku` out of the line",
                 code="sku_not_stocked",
-                sku=sku,
+                sku=unknown[0],
             )
-        if wanted > levels[sku].available:
-            raise Conflict(
+        if short := _shortage(order, available):
+            raise short
+        available.subtract(order.quantities)
+    _save(uow, [(Reservation(o.order_id, o.quantities, StockHold.RESERVED), (0, 1)) for o in orders])
+
+
+def _shortage(order: Order, available: Mapping[str, int]) -> Conflict | None:
+    for sku, wanted in order.quantities.items():
+        if wanted > available.get(sku, wanted):
+            return Conflict(
                 "SKU {sku} is out of stock: {wanted:,} wanted, {available:,} available",
                 code="out_of_stock",
                 sku=sku,
                 wanted=wanted,
-                available=levels[sku].available,
+                available=available[sku],
             )
-    _save(uow, [(Reservation(order_id, quantities, StockHold.RESERVED), (0, 1))])
+    return None
 
 
 def _follow_orders(uow: InventoryUnitOfWork, events: Sequence[Event]) -> None:

@@ -1,6 +1,6 @@
 """What the service needs beyond the ports of orders, inventory and payments."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from settlement.application.checkout.inventory import InventoryUnitOfWork
@@ -15,6 +15,9 @@ from settlement.application.checkout.views import (
     Unresolved,
 )
 from settlement.domain.checkout.stock import Level
+
+# Takes an order's id and whom to tell of its news, and returns what ends the watch.
+WatchOrder = Callable[[str, Callable[[], object]], Callable[[], None]]
 
 
 class SagaReports(Protocol):

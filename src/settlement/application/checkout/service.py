@@ -1,5 +1,6 @@
 """Orders, stock and payments: the only way in, and the only place that joins them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -14,13 +15,17 @@ from settlement.application.checkout.payments import requesting, resolving
 from settlement.application.checkout.payments.notices import take_notices
 from settlement.application.checkout.payments.ports import PaymentDependencies, PaymentPolicy
 from settlement.application.checkout.payments.worker import GatewayWorker
-from settlement.application.checkout.ports import CheckoutUnitOfWork, Sandbox
+from settlement.application.checkout.ports import CheckoutUnitOfWork, Sandbox, WatchOrder
 from settlement.application.checkout.steps import Repair, check_orders
 from settlement.application.checkout.views import (
     SAMPLE_AMOUNT,
     ChargebackRow,
+    Completion,
+    NewOrder,
     OrderHistory,
     OrderState,
+    PaymentProgress,
+    PaymentRequest,
     RefundRow,
     RepaymentState,
     SandboxCharge,
@@ -34,9 +39,9 @@ from settlement.application.ports.clock import Clock
 from settlement.application.ports.gateway import Gateway, Notice, PaymentMethod, Topic
 from settlement.application.ports.monitor import Alarms
 from settlement.application.ports.operations import NightlyCheck
-from settlement.application.ports.worker import Worker
+from settlement.application.ports.worker import Wakeup, Worker
 from settlement.application.service import Service, requires
-from settlement.application.transactions import every_row, transact
+from settlement.application.transactions import every_row, transact, transact_each
 from settlement.domain.access import Permission, Principal
 from settlement.domain.checkout.chargebacks import Chargeback
 from settlement.domain.checkout.orders import (
@@ -51,7 +56,7 @@ from settlement.domain.checkout.orders import (
 from settlement.domain.checkout.payments import SANDBOX, Payment, PaymentStatus, no_such_payment
 from settlement.domain.checkout.stock import Level
 from settlement.domain.checks import CheckResult
-from settlement.domain.errors import NotFound
+from settlement.domain.errors import Conflict, NotFound
 from settlement.domain.ids import IdKind
 from settlement.domain.money import Money
 from settlement.domain.payouts.sellers import BankAccount
@@ -79,6 +84,7 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
     _payments: Callable[[], Payments]
     _gateway_check: Callable[[], GatewayCheck]
     _sandbox: Callable[[], Sandbox]
+    _watch_order: WatchOrder
 
     @requires(Permission.RECORD)
     def place_order(
@@ -91,6 +97,24 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
     ) -> OrderState:
         place = partial(ordering.place_order, confirmed_by=who.name if confirm_new_ids else "")
         return transact(self._begin, lambda uow: _state(uow, place(uow, self._orders, id, currency, lines)))
+
+    @requires(Permission.RECORD)
+    def place_orders(
+        self, who: Principal, asked: Sequence[NewOrder], confirm_new_ids: bool = False
+    ) -> list[OrderState | Exception]:
+        """They share a transaction, but one that is refused fails alone."""
+
+        def place(uow: CheckoutUnitOfWork, some: Sequence[NewOrder]) -> list[OrderState | Conflict]:
+            placed = ordering.place_orders(uow, self._orders, some, who.name if confirm_new_ids else "")
+            states = iter(_states(uow, [each for each in placed if isinstance(each, Order)]))
+            return [next(states) if isinstance(each, Order) else each for each in placed]
+
+        return transact_each(self._begin, place, asked)
+
+    @requires(Permission.FOLLOW)
+    def watch_order(self, who: Principal, id: str, watcher: Callable[[], object]) -> Callable[[], None]:
+        """Hints, from any thread, that a payment or refund may have its answer. Returns what ends the watch."""
+        return self._watch_order(id, watcher)
 
     @requires(Permission.FOLLOW)
     def order(self, who: Principal, id: str) -> OrderState:
@@ -111,6 +135,14 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
     @requires(Permission.RECORD)
     def complete_order(self, who: Principal, id: str, line_ids: Sequence[str] | None = None) -> OrderState:
         return self._change(ordering.complete_order, id, who.name, line_ids)
+
+    @requires(Permission.RECORD)
+    def complete_orders(self, who: Principal, asked: Sequence[Completion]) -> list[OrderState | Exception]:
+        def complete(uow: CheckoutUnitOfWork, some: Sequence[Completion]) -> list[OrderState]:
+            stored = [each._replace(order_id=resolve_id(uow, IdKind.ORDER, each.order_id)) for each in some]
+            return _states(uow, ordering.complete_orders(uow, self._orders, stored, who.name))
+
+        return transact_each(self._begin, complete, asked)
 
     @requires(Permission.RECORD)
     def cancel_order(self, who: Principal, id: str, reason: str, account: BankAccount | None) -> OrderState:
@@ -221,6 +253,14 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
         )
         return transact(self._begin, requesting.request_payment, self._payments(), id, order_id, method)
 
+    @requires(Permission.RECORD)
+    def request_payments(self, who: Principal, asked: Sequence[PaymentRequest]) -> list[Payment | Exception]:
+        def request(uow: CheckoutUnitOfWork, some: Sequence[PaymentRequest]) -> list[Payment]:
+            stored = [each._replace(order_id=resolve_id(uow, IdKind.ORDER, each.order_id)) for each in some]
+            return requesting.request_payments(uow, self._payments(), stored)
+
+        return transact_each(self._begin, request, asked)
+
     @requires(Permission.FOLLOW)
     def payment(self, who: Principal, id: str) -> Payment:
         payment = self._read(lambda uow: uow.payments.read([id])).get(id)
@@ -229,13 +269,14 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
         return _as_seen_by(who, payment)
 
     @requires(Permission.FOLLOW)
-    def payment_progress(self, who: Principal, id: str) -> tuple[Payment, bool]:
-        """The attempt, and whether a caller who waits for it has their answer."""
-        payment = self.payment(who, id)
-        if payment.unresolved or (payment.status is PaymentStatus.FAILED and not payment.is_last):
-            return payment, payment.awaits_buyer or not payment.unresolved
-        # The order shows the outcome too, by the time that the caller asks.
-        return payment, transact(self._begin, _read_order, payment.order_id).status is not OrderStatus.PLACED
+    def payments_progress(self, who: Principal, ids: Sequence[str]) -> list[PaymentProgress | Exception]:
+        def look(uow: CheckoutUnitOfWork) -> list[PaymentProgress | Exception]:
+            payments = uow.payments.read(ids)
+            orders = uow.orders.read({p.order_id for p in payments.values() if not p.unresolved})
+            seen = {id: _progress(_as_seen_by(who, payment), orders) for id, payment in payments.items()}
+            return [seen.get(id) or no_such_payment(id) for id in ids]
+
+        return self._read(look)
 
     @requires(Permission.READ)
     def unresolved(self, who: Principal, after: tuple[str, str, str] | None, limit: int) -> list[Unresolved]:
@@ -340,21 +381,21 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
     def consumers(self) -> list[Consumer[CheckoutUnitOfWork]]:
         return [background.orders_consumer(self._orders), inventory.INVENTORY, requesting.PAYMENTS]
 
-    def gateway_worker(self, executor: Callable[[int], Executor], *, recovering: bool) -> Worker:
+    def gateway_worker(
+        self, executor: Callable[[int], Executor], wakeup: Wakeup, *, recovering: bool
+    ) -> Worker:
         payments = self._payments()
         threads = executor(payments.policy.concurrency)
-        return GatewayWorker(self._begin, payments, self._clock, self._alarms, threads, recovering=recovering)
+        return GatewayWorker(
+            self._begin, payments, self._clock, self._alarms, threads, wakeup, recovering=recovering
+        )
 
     def run_timers(self) -> bool:
         return background.run_timers(self._begin, self._orders, self._alarms)
 
     def nightly_checks(self) -> list[NightlyCheck]:
         repair_orders = partial(background.repair_orders, self._orders)
-        repairs: list[Repair[CheckoutUnitOfWork]] = [
-            requesting.repair_payments,
-            repair_orders,
-            inventory.repair_stock,
-        ]
+        repairs: list[Repair[CheckoutUnitOfWork]] = [repair_orders, inventory.repair_stock]
         return [partial(check_orders, self._begin, repair) for repair in repairs]
 
     def _read(self, query: Callable[[CheckoutUnitOfWork], T]) -> T:
@@ -392,7 +433,21 @@ def _read_order(uow: CheckoutUnitOfWork, id: str) -> Order:
 
 
 def _state(uow: CheckoutUnitOfWork, order: Order) -> OrderState:
-    return OrderState(order, uow.payment_refunds.of_orders([order.order_id]))
+    return _states(uow, [order])[0]
+
+
+def _states(uow: CheckoutUnitOfWork, orders: Sequence[Order]) -> list[OrderState]:
+    refunds = defaultdict(list)
+    for refund in uow.payment_refunds.of_orders({order.order_id for order in orders}):
+        refunds[refund.order_id].append(refund)
+    return [OrderState(order, refunds[order.order_id]) for order in orders]
+
+
+def _progress(payment: Payment, orders: Mapping[str, Order]) -> PaymentProgress:
+    if payment.unresolved or (payment.status is PaymentStatus.FAILED and not payment.is_last):
+        return PaymentProgress(payment, payment.awaits_buyer or not payment.unresolved)
+    # The order shows the outcome too, by the time that the caller asks.
+    return PaymentProgress(payment, orders[payment.order_id].status is not OrderStatus.PLACED)
 
 
 def _as_seen_by(who: Principal, payment: Payment) -> Payment:

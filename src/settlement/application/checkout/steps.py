@@ -20,11 +20,14 @@ class StepLog(Protocol):
 
 
 class OrderReader(Protocol):
+    def hold(self, order_ids: Collection[str]) -> Sequence[str]:
+        """Lock the orders that exist, in id order, and name them."""
+
     def lock(self, order_ids: Collection[str]) -> dict[str, Order]:
-        """Lock the orders that exist, in id order, and then load them."""
+        """Hold them, and then load them."""
 
     def read(self, order_ids: Collection[str]) -> dict[str, Order]:
-        """The same, at one moment and with no lock."""
+        """Load them, at one moment and with no lock."""
 
 
 class SagaUnitOfWork(UnitOfWork, Protocol):

@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from settlement.domain.checkout.orders import Order, Repayment, RepaymentStatus
+from settlement.domain.checkout.orders import Order, OrderLine, Repayment, RepaymentStatus
 from settlement.domain.checkout.payments import GatewayRefund, Payment
 from settlement.domain.errors import Phrase
 from settlement.domain.money import Money
@@ -13,6 +13,32 @@ from settlement.domain.money import Money
 SAMPLE_AMOUNT = Money(10_000, "KRW")  # what the gateway check charges
 OWED_BACK = Phrase("the buyer has not got this back: refund the order again")
 UNDELIVERED = Phrase("no delivery is reported: report it, or refund the line")
+
+
+class NewOrder(NamedTuple):
+    order_id: str
+    currency: str
+    lines: Sequence[OrderLine]
+
+
+class Completion(NamedTuple):
+    order_id: str
+    line_ids: Sequence[str] | None = None  # by default, all
+
+
+class PaymentRequest(NamedTuple):
+    attempt_id: str
+    order_id: str
+    token: str | None  # None if there is nothing to charge
+    customer: str = ""
+
+    def __repr__(self) -> str:
+        return f"PaymentRequest({self.attempt_id!r}, {self.order_id!r})"
+
+
+class PaymentProgress(NamedTuple):
+    payment: Payment
+    answered: bool  # whether a caller who waits for the outcome has it
 
 
 class OrderState(NamedTuple):

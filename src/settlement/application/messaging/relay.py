@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 MAX_FAILURES = 10
 MAX_BACKOFF_SECONDS = 60
 RELAY_BATCH_SIZE = 5000
+# Under load the relay lets events gather for this long, and so every consumer gets a batch.
+RELAY_PACE_SECONDS = 0.05
 
 
 class Relay:
@@ -26,11 +28,14 @@ class Relay:
         self._bus = bus
         self._wakeup = wakeup
         self._min_age = min_age
+        self._drained = False
 
     def step(self, patience: float) -> int:
+        if patience and self._drained and not self._wakeup.wait(patience):
+            return 0
+        self._drained = False
         published = self._publish_batch()
-        if not published:
-            self._wakeup.wait(patience)
+        self._drained = published < RELAY_BATCH_SIZE
         return published
 
     def close(self) -> None:

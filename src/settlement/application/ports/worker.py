@@ -15,7 +15,10 @@ class Worker(Protocol):
 
 
 class Wakeup(Protocol):
-    def wait(self, timeout: float) -> None:
-        """Return early if there may be new work. A ring can be lost, so callers also poll."""
+    def wait(self, timeout: float) -> bool:
+        """Say whether to look for work: there may be some, or it is time to look in case a hint was lost."""
+
+    def interrupt(self) -> None:
+        """From any thread: end the present wait, or else the next."""
 
     def close(self) -> None: ...

@@ -77,15 +77,19 @@ def _check_leaves_settled(
         )
 
 
-def check_categories(uow: SettlingUnitOfWork, currency: str, lines: Sequence[tuple[str, str | None]]) -> None:
-    """Of an order's lines, each a seller and a category, by today's contracts."""
-    book, today = uow.contracts.book_for({seller_id for seller_id, _ in lines}, hold=False), uow.clock.today()
-    for position, (seller_id, category) in enumerate(lines):
-        try:
-            if contract := book.contract_in_force(seller_id, currency, today):
-                contract.check_category(category)
-        except Invalid as refusal:
-            raise Invalid(f"lines.{position}.category", refusal.reason) from None
+def check_categories(
+    uow: SettlingUnitOfWork, orders: Sequence[Sequence[tuple[str, str, str | None]]]
+) -> None:
+    """Of orders' lines, each a seller, a currency and a category, by today's contracts."""
+    sellers = {seller_id for lines in orders for seller_id, _, _ in lines}
+    book, today = uow.contracts.book_for(sellers, hold=False), uow.clock.today()
+    for lines in orders:
+        for position, (seller_id, currency, category) in enumerate(lines):
+            try:
+                if contract := book.contract_in_force(seller_id, currency, today):
+                    contract.check_category(category)
+            except Invalid as refusal:
+                raise Invalid(f"lines.{position}.category", refusal.reason) from None
 
 
 def _changed(contracts: Sequence[Agreement], stored: Sequence[Agreement]) -> list[Agreement]:

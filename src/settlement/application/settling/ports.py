@@ -67,8 +67,8 @@ class SaleStore(Protocol):
     def checkout_orders(self, order_ids: Collection[str]) -> set[str]:
         """Those that were placed through our own checkout."""
 
-    def knows_order(self, order_id: str) -> bool:
-        """Whether it has a sale, or a refund that is not void."""
+    def known_orders(self, order_ids: Collection[str]) -> set[str]:
+        """Those that have a sale, or a refund that is not void."""
 
     def void(self, key: SaleKey) -> None: ...
 

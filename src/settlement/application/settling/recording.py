@@ -1,7 +1,7 @@
 """The one way in for sales and refunds, whichever door they came through."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cache
@@ -127,10 +127,10 @@ def unrecorded(uow: SettlingUnitOfWork, items: Sequence[SaleOrRefund]) -> list[S
     return [item for item in strangers if item not in versions]
 
 
-def is_reported(uow: SettlingUnitOfWork, order_id: str) -> bool:
+def reported_orders(uow: SettlingUnitOfWork, order_ids: Collection[str]) -> set[str]:
     """The answer holds until the transaction ends."""
-    uow.sales.lock_order_ids([order_id])
-    return uow.sales.knows_order(order_id)
+    uow.sales.lock_order_ids(order_ids)
+    return uow.sales.known_orders(order_ids)
 
 
 def settlement_request(item: SaleOrRefund, occasion: str = "") -> Event:

@@ -81,6 +81,7 @@ def create_app(container: Container) -> FastAPI:
     container.wire([dependencies])
     api = Api()
     api.state.container = container
+    api.state.batchers = {}
     api.add_middleware(
         AuthMiddleware, access=container.access.service(), timeout=container.config.request_timeout_seconds()
     )

@@ -2,12 +2,20 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from contextlib import suppress
+from typing import Concatenate, Generic, ParamSpec, TypeVar
+
+from starlette.requests import Request
+
+from settlement.domain.access import Principal
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+P = ParamSpec("P")
 
 MAX_REQUESTS = 1000  # in one batch
+# How long a batch may wait for as many requests as were under way during the last one.
+GATHER_SECONDS = 0.01
 # A batch that waits on a lock for longer than this no longer holds up the ones behind it.
 OVERTAKE_AFTER_SECONDS = 0.1
 
@@ -20,16 +28,24 @@ class RequestBatcher(Generic[Item, Result]):
         self._queue: list[tuple[Item, asyncio.Future[Result]]] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._draining: asyncio.Task[None] | None = None
+        self._expected = 1
+        self._gathered = asyncio.Event()
 
     async def submit(self, item: Item) -> Result:
         future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._queue.append((item, future))
         if self._draining is None or self._draining.done():
             self._draining = asyncio.create_task(self._drain())
+        elif len(self._queue) >= self._expected:
+            self._gathered.set()
         return await future
 
     async def _drain(self) -> None:
         while self._queue:
+            if len(self._queue) < self._expected:
+                self._gathered = asyncio.Event()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._gathered.wait(), GATHER_SECONDS)
             batch, self._queue = self._queue[:MAX_REQUESTS], self._queue[MAX_REQUESTS:]
             task = asyncio.create_task(self._run(batch))
             self._tasks.add(task)
@@ -42,6 +58,7 @@ class RequestBatcher(Generic[Item, Result]):
             results = await asyncio.to_thread(self._work, [item for item, _ in batch])
         except Exception as error:
             results = [error] * len(batch)
+        self._expected = min(len(batch) + len(self._queue), MAX_REQUESTS)
         for (_, future), result in zip(batch, results, strict=True):
             if future.done():
                 continue
@@ -49,3 +66,18 @@ class RequestBatcher(Generic[Item, Result]):
                 future.set_exception(result)
             else:
                 future.set_result(result)
+
+
+async def together(
+    request: Request,
+    method: Callable[Concatenate[Principal, Sequence[Item], P], Sequence[Result | Exception]],
+    who: Principal,
+    item: Item,
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> Result:
+    """Call a service's plural method once for all of this caller's concurrent requests with these options."""
+    batchers: dict[object, RequestBatcher[Item, Result]] = request.app.state.batchers
+    if (key := (method.__qualname__, who, *args, *kwargs.items())) not in batchers:
+        batchers[key] = RequestBatcher(lambda items: method(who, items, *args, **kwargs))
+    return await batchers[key].submit(item)

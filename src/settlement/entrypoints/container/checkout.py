@@ -3,11 +3,15 @@
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from functools import partial
 from typing import cast
 
 from dependency_injector import containers, providers
 
 from settlement.adapters.postgres.checkout.invariants import SAGA_INVARIANTS, saga_gauges
+from settlement.adapters.postgres.checkout.orders import watch_order
+from settlement.adapters.postgres.checkout.payments import CALL_SIGNAL, RECOVERY_SIGNAL
+from settlement.adapters.postgres.messaging.wakeup import PostgresWakeup
 from settlement.application.checkout.orders.ports import OrderPolicy
 from settlement.application.checkout.payments.ports import PaymentPolicy
 from settlement.application.checkout.service import CheckoutService, join_orders, join_payments
@@ -15,7 +19,7 @@ from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.application.scheduling import Every
 from settlement.application.settling.contracts import check_categories
 from settlement.application.settling.ports import SettlingUnitOfWork
-from settlement.application.settling.recording import is_reported, record, unrecorded
+from settlement.application.settling.recording import record, reported_orders, unrecorded
 from settlement.application.settling.settle import settle
 from settlement.application.settling.suspense import void_refunds, void_sale
 from settlement.domain.checkout.orders import Order
@@ -34,11 +38,13 @@ class SettlingSalesBook:
     def unrecorded(self, records: Sequence[Sale | Refund]) -> list[Sale | Refund]:
         return unrecorded(self._uow, records) if records else []
 
-    def is_reported(self, order_id: str) -> bool:
-        return is_reported(self._uow, order_id)
+    def reported(self, order_ids: Collection[str]) -> set[str]:
+        return reported_orders(self._uow, order_ids)
 
-    def check_categories(self, order: Order) -> None:
-        check_categories(self._uow, order.currency, [(line.seller_id, line.category) for line in order.lines])
+    def check_categories(self, orders: Sequence[Order]) -> None:
+        check_categories(
+            self._uow, [[(e.seller_id, o.currency, e.category) for e in o.lines] for o in orders]
+        )
 
     def settled(self, keys: Collection[SaleKey], actor: str) -> list[SaleHistory]:
         settle(self._uow, keys, actor)
@@ -83,11 +89,16 @@ class CheckoutContainer(containers.DeclarativeContainer):
         payments.provider,
         gateways.gateway_check.provider,
         gateways.sandbox.provider,
+        providers.Callable(partial, watch_order, core.database),
     )
 
     executor = providers.Factory(ThreadPoolExecutor)
-    calls = providers.Factory(CheckoutService.gateway_worker, service, executor.provider, recovering=False)
-    recovery = providers.Factory(calls, recovering=True)
+    call_wakeup = providers.Factory(PostgresWakeup, core.database, CALL_SIGNAL)
+    # Most of its work falls due by the clock, with no signal.
+    recovery_wakeup = providers.Factory(PostgresWakeup, core.database, RECOVERY_SIGNAL, poll=1)
+    gateway_worker = providers.Factory(CheckoutService.gateway_worker, service, executor.provider)
+    calls = providers.Factory(gateway_worker, call_wakeup, recovering=False)
+    recovery = providers.Factory(gateway_worker, recovery_wakeup, recovering=True)
     timers = providers.Factory(
         Every, "order-timers", timedelta(seconds=5), service.provided.run_timers, core.clock
     )

@@ -18,7 +18,6 @@ from settlement.adapters.metrics import PrometheusMonitor
 from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.embedded import EmbeddedPostgres
 from settlement.adapters.postgres.keyring import Keyring
-from settlement.adapters.postgres.messaging.wakeup import Notifier
 from settlement.adapters.postgres.migrate import check_schema, claim_timezone, migrate
 from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork, StoreDependencies
 from settlement.adapters.translations import GettextTranslations
@@ -130,9 +129,6 @@ class CoreContainer(containers.DeclarativeContainer):
     database = providers.Resource(
         _database, database_url, embedded, clock.provided.zone, config.frozen_after_seconds
     )
-    notifier: providers.Resource[Notifier] = providers.Resource(
-        closed_at_exit, providers.Factory(Notifier, database)
-    )
     store_dependencies = providers.ThreadSafeSingleton(
         StoreDependencies,
         database,
@@ -140,7 +136,6 @@ class CoreContainer(containers.DeclarativeContainer):
         monitor,
         codec.provided.encode,
         holidays_of,
-        notifier.provided.ring,
         keyring,
         config.refund_rule,
     )

@@ -14,11 +14,12 @@ from settlement.adapters.memory.messaging import NoWakeup
 from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.messaging.bus import OutboxHistory, PostgresEventBus
 from settlement.adapters.postgres.messaging.debezium import PostgresConfirmations
+from settlement.adapters.postgres.messaging.outbox import OUTBOX_SIGNAL
 from settlement.adapters.postgres.messaging.wakeup import PostgresWakeup
 from settlement.application.messaging.confirmer import CONFIRMER, Confirmer
 from settlement.application.messaging.consumer import Consumer, Inbox, U
 from settlement.application.messaging.dead_letters import DeadLetterQueue
-from settlement.application.messaging.relay import Relay
+from settlement.application.messaging.relay import RELAY_PACE_SECONDS, Relay
 from settlement.application.messaging.retention import Replayer
 from settlement.application.ports.event_bus import EventBus, EventCodec, TopicHistory
 from settlement.application.ports.monitor import Alarms
@@ -78,7 +79,10 @@ class MessagingContainer(containers.DeclarativeContainer):
     relay = providers.Selector(
         config.outbox_mode,
         relay=providers.Factory(
-            Relay, core.begin.provider, bus, providers.Factory(PostgresWakeup, core.database, "outbox")
+            Relay,
+            core.begin.provider,
+            bus,
+            providers.Factory(PostgresWakeup, core.database, OUTBOX_SIGNAL, pace=RELAY_PACE_SECONDS),
         ),
         debezium=providers.Factory(
             confirmer,

@@ -1,13 +1,13 @@
 """Orders, their steps and stock. A batch of any size takes one statement."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
 
-from settlement.adapters.postgres.database import as_json
+from settlement.adapters.postgres.database import Database, as_json
 from settlement.adapters.postgres.records import fields_of, record_of
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tables import stock, stock_movements
@@ -29,6 +29,14 @@ def for_each_id(query: str) -> str:
     return f"select found.* from json_array_elements_text(%(ids)s) wanted, lateral ({query} offset 0) found"
 
 
+def signal_of_order(order_id: str) -> str:
+    return f"order/{order_id}"
+
+
+def watch_order(database: Database, order_id: str, watcher: Callable[[], object]) -> Callable[[], None]:
+    return database.signals.watch(signal_of_order(order_id), watcher)
+
+
 _OWN = [name for name in fields_of(Order) if name not in ("lines", "repayments")]
 _CHANGING = ", ".join(
     [*(n for n in _OWN if n not in ("order_id", "currency", "placed_at")), "held", "owed_back"]
@@ -45,28 +53,36 @@ _LOAD = for_each_id(
 
 
 class PostgresOrders(PostgresStore):
-    def add(self, order: Order) -> bool:
-        added = self.tx.execute(
+    def add(self, orders: Sequence[Order]) -> set[str]:
+        added = self.tx.column(
             """
             with added as (
-                insert into orders select * from json_populate_record(null::orders, %(order)s)
-                on conflict do nothing returning 1
+                insert into orders select * from json_populate_recordset(null::orders, %(orders)s) order by order_id
+                on conflict do nothing returning order_id
+            ), lines as (
+                insert into order_lines select * from json_populate_recordset(null::order_lines, %(lines)s)
+                where order_id in (select order_id from added)
             )
-            insert into order_lines select l.* from added, json_populate_recordset(null::order_lines, %(lines)s) l
+            select order_id from added
             """,
-            order=as_json(_row(order)),
-            lines=as_json(_rows(order, order.lines)),
+            orders=as_json([_row(order) for order in orders]),
+            lines=as_json([row for order in orders for row in _rows(order, order.lines)]),
         )
-        return added > 0
+        return set(added)
+
+    def hold(self, order_ids: Collection[str]) -> Sequence[str]:
+        locking = for_each_id("select order_id from orders where order_id = wanted for no key update")
+        return self.tx.column(locking, ids=ids_of(order_ids)) if order_ids else []
 
     def lock(self, order_ids: Collection[str]) -> dict[str, Order]:
-        locking = for_each_id("select order_id from orders where order_id = wanted for no key update")
-        return self.read(self.tx.column(locking, ids=ids_of(order_ids)))
+        return self.read(self.hold(order_ids))
 
     def read(self, order_ids: Collection[str]) -> dict[str, Order]:
-        return {row.order_id: _order(row._asdict()) for row in self.tx.rows(_LOAD, ids=ids_of(order_ids))}
+        rows = self.tx.rows(_LOAD, ids=ids_of(order_ids)) if order_ids else ()
+        return {row.order_id: _order(row._asdict()) for row in rows}
 
     def save(self, orders: Sequence[Order]) -> None:
+        self.tx.signal(*(signal_of_order(order.order_id) for order in orders))
         lines = (row for order in orders for row in _rows(order, order.lines))
         self.tx.execute(
             f"""
@@ -143,6 +159,10 @@ class PostgresSteps(PostgresStore):
 class PostgresStock(PostgresStore):
     def list_sku(self, sku: str) -> None:
         self.tx.execute(insert(stock).values(sku=sku).on_conflict_do_nothing())
+
+    def read(self, skus: Collection[str]) -> dict[str, Level]:
+        query = for_each_id("select * from stock where sku = wanted")
+        return {level.sku: level for level in self.tx.records(Level, query, ids=ids_of(skus))}
 
     def lock(self, skus: Collection[str]) -> dict[str, Level]:
         query = for_each_id("select * from stock where sku = wanted for update")

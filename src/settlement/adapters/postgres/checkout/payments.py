@@ -8,13 +8,14 @@ from typing import Any, Generic
 import psycopg
 import sqlalchemy
 
-from settlement.adapters.postgres.checkout.orders import for_each_id, ids_of
+from settlement.adapters.postgres.checkout.orders import for_each_id, ids_of, signal_of_order
 from settlement.adapters.postgres.database import as_json
 from settlement.adapters.postgres.records import record_of
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.domain.checkout.payments import GatewayRefund, NextAction, Operation, Payment, VirtualAccount
 from settlement.domain.payouts.sellers import BankAccount
 
+CALL_SIGNAL, RECOVERY_SIGNAL = "gateway/call", "gateway/recovery"
 _STORED_AS = {"retry_count": "setbacks", "fencing_token": "claim"}
 
 
@@ -61,6 +62,7 @@ class PostgresGatewayOperations(PostgresStore, Generic[Operation]):
 
     def _write(self, operations: Sequence[Operation], on_conflict: str) -> Sequence[str]:
         columns = self._columns + ", key" * (self.key == "key")
+        self._signal(operations)
         try:
             return self.tx.column(
                 f"""
@@ -74,6 +76,17 @@ class PostgresGatewayOperations(PostgresStore, Generic[Operation]):
             # Its text would carry the rows, tokens and all, into a log or a dead letter.
             cause = error.orig.diag.message_primary if isinstance(error.orig, psycopg.Error) else None
             raise RuntimeError(f"{self.table} could not be written: {cause}") from None
+
+    def _signal(self, operations: Sequence[Operation]) -> None:
+        now = self.clock.now()
+        for operation in operations:
+            if operation.due_at and operation.due_at <= now:
+                self.tx.signal(RECOVERY_SIGNAL if operation.recovering else CALL_SIGNAL)
+            if not operation.unresolved or operation.needs_person or self._awaits_buyer(operation):
+                self.tx.signal(signal_of_order(operation.order_id))
+
+    def _awaits_buyer(self, operation: Operation) -> bool:
+        return isinstance(operation, Payment) and operation.awaits_buyer
 
     def _each(self, condition: str, ids: Collection[str], **more: object) -> list[Operation]:
         query = for_each_id(f"select {self._columns} from {self.table} where {condition}")

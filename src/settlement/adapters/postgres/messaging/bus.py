@@ -22,6 +22,10 @@ _COLUMNS = {"consumer": "text"} | {
 }
 
 
+def _signal_of(consumer: str) -> str:
+    return f"deliveries/{consumer}"
+
+
 class PostgresEventBus:
     def __init__(self, database: Database, consumers: Mapping[str, Collection[str]]) -> None:
         self._database = database
@@ -38,7 +42,7 @@ class PostgresEventBus:
         try:
             with self._database.transaction() as tx:
                 tx.copy("deliveries", _COLUMNS, ((name, *m) for m in messages for name in readers[m.topic]))
-                tx.execute("notify deliveries")  # only the one active relay gets here
+                tx.signal(*(_signal_of(name) for names in readers.values() for name in names))
                 tx.commit()
         except Unavailable as outage:
             return dict.fromkeys(range(len(messages)), Undelivered(str(outage), own_fault=False))
@@ -63,23 +67,29 @@ class PostgresSubscription:
     def __init__(self, database: Database, consumer: str) -> None:
         self._database = database
         self._consumer = consumer
-        self._wakeup = PostgresWakeup(database, "deliveries")
+        self._wakeup = PostgresWakeup(database, _signal_of(consumer))
+        self._drained = False
         self._claim: Transaction | None = None
 
     def poll(self, limit: int, timeout: float) -> list[Message]:
         deadline = time.monotonic() + timeout
-        while not (messages := self._take(limit)):
+        while not (timeout and self._drained) or self._wakeup.wait(deadline - time.monotonic()):
+            self._drained = False
+            messages = self._take(limit)
+            self._drained = len(messages) < limit
+            if messages:
+                return messages
             self._release()
-            if (left := deadline - time.monotonic()) <= 0:
+            if not timeout:
                 break
-            self._wakeup.wait(left)
-        return messages
+        return []
 
     def acknowledge(self) -> None:
         try:
             if self._claim:
                 self._claim.commit()
         except Unavailable as outage:
+            self._drained = False
             log.warning("acknowledgement lost; the batch will come again", extra={"reason": str(outage)})
         finally:
             self._release()

@@ -10,6 +10,7 @@ from settlement.application.ports.event_bus import Message
 from settlement.application.ports.outbox import PublishFailure, UnpublishedEvent
 from settlement.domain.events import Event
 
+OUTBOX_SIGNAL = "outbox"
 _DEAD = outbox.update().filter_by(status="DEAD_LETTER")
 
 
@@ -18,10 +19,9 @@ class PostgresOutbox:
         self._tx = tx
         self._clock = clock
         self._encode = encode
-        self.has_news = False
 
     def add(self, events: Sequence[Event]) -> int:
-        self.has_news = True
+        self._tx.signal(OUTBOX_SIGNAL)
         # The json type keeps each payload's bytes as they are, so it needs no second escaping.
         rows = [
             {"id": e.id, "topic": e.type, "key": e.aggregate_id, "payload": Fragment(self._encode(e))}
@@ -79,7 +79,7 @@ class PostgresOutbox:
         )
 
     def revive(self, id: int) -> None:
-        self.has_news = True
+        self._tx.signal(OUTBOX_SIGNAL)
         self._tx.execute(_DEAD.filter_by(id=id).values(status="PENDING", failures=0))
 
     def discard(self, id: int) -> None:

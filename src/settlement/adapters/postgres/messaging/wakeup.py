@@ -1,83 +1,49 @@
-"""Waking idle workers by NOTIFY. It is only a hint: they poll too."""
+"""Waking an idle worker by a signal, or now and then in case one was lost."""
 
-import logging
 import threading
-import time
-from contextlib import suppress
-from typing import Any, Literal
+from collections.abc import Callable
+from time import monotonic
 
-import psycopg
+from settlement.adapters.postgres.database import Database
 
-from settlement.adapters.postgres.database import Database, unavailable_on_outage
-from settlement.application.errors import Unavailable
-
-log = logging.getLogger(__name__)
-
-Channel = Literal["outbox", "deliveries"]
-# Under load, the commits within this time share one notification.
-RING_PAUSE_SECONDS = 0.002
-
-
-class Notifier:
-    """Notifies after the commit, from a thread of its own.
-
-    A transaction that notifies holds a lock on the whole cluster through its disk flush, so
-    NOTIFY inside business transactions would make them commit one at a time.
-    """
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._wanted = threading.Event()
-        self._closed = False
-        self._thread: threading.Thread | None = None
-        self._starting = threading.Lock()
-
-    def ring(self) -> None:
-        self._wanted.set()
-        with self._starting:
-            if self._thread is None:
-                self._thread = threading.Thread(target=self._run, name="notifier", daemon=True)
-                self._thread.start()
-
-    def close(self) -> None:
-        self._closed = True
-        self._wanted.set()
-        if self._thread:
-            self._thread.join(timeout=5)
-
-    def _run(self) -> None:
-        while not self._closed:
-            try:
-                with self._database.connect() as connection:
-                    connection.autocommit = True
-                    while not self._closed:
-                        self._wanted.wait()
-                        self._wanted.clear()
-                        connection.execute("notify outbox")
-                        time.sleep(RING_PAUSE_SECONDS)
-            except (psycopg.Error, Unavailable) as error:
-                log.debug("could not notify the relay", extra={"reason": str(error)})
-                self._wanted.wait()
-                time.sleep(0.5)
+POLL_SECONDS = 2.0
 
 
 class PostgresWakeup:
-    def __init__(self, database: Database, channel: Channel) -> None:
+    def __init__(self, database: Database, signal: str, poll: float = POLL_SECONDS, pace: float = 0) -> None:
+        """Looks are at most `poll` seconds apart, and at least `pace`, in which time a batch can fill."""
         self._database = database
-        self._channel = channel
-        self._listener: psycopg.Connection[Any] | None = None
+        self._signal = signal
+        self._poll, self._pace = poll, pace
+        self._earliest = self._next_look = 0.0
+        self._interrupted = False
+        self._changed = threading.Condition()
+        self._stop_watching: Callable[[], None] | None = None
 
-    def wait(self, timeout: float) -> None:
-        with unavailable_on_outage():
-            if self._listener is None or self._listener.closed:
-                self._listener = self._database.connect()
-                self._listener.autocommit = True
-                self._listener.execute(f"listen {self._channel}")
-                return  # the caller looks once more, for what came before we listened
-            for _ in self._listener.notifies(timeout=timeout, stop_after=1):
-                pass
+    def wait(self, timeout: float) -> bool:
+        if self._stop_watching is None:
+            self._stop_watching = self._database.signals.watch(self._signal, self._ring)
+        deadline = monotonic() + timeout
+        with self._changed:
+            while not self._interrupted and (left := min(deadline, self._next_look) - monotonic()) > 0:
+                self._changed.wait(left)
+            self._interrupted = False
+            if (now := monotonic()) < self._next_look:
+                return False
+            self._earliest, self._next_look = now + self._pace, now + self._poll
+            return True
+
+    def interrupt(self) -> None:
+        with self._changed:
+            self._interrupted = True
+            self._changed.notify()
 
     def close(self) -> None:
-        if self._listener is not None:
-            with suppress(psycopg.Error):
-                self._listener.close()
+        if self._stop_watching is not None:
+            self._stop_watching()
+
+    def _ring(self) -> None:
+        with self._changed:
+            if self._next_look > self._earliest:
+                self._next_look = self._earliest
+                self._changed.notify()

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, cast
 
-from sqlalchemy import Table, exists, func, select, update
+from sqlalchemy import Table, func, update
 
 from settlement.adapters.postgres import tables
 from settlement.adapters.postgres.database import Transaction, as_json
@@ -109,10 +109,12 @@ class PostgresSales(PostgresStore):
         query = for_each_key("select order_id from orders where order_id = k.order_id")
         return set(self.tx.column(query, keys="\n".join(order_ids)))
 
-    def knows_order(self, order_id: str) -> bool:
-        sales, refunds = tables.sales.c, tables.refunds.c
-        refunded = exists().where(refunds.order_id == order_id, refunds.voided_at.is_(None))
-        return bool(self.tx.value(select(exists().where(sales.order_id == order_id) | refunded)))
+    def known_orders(self, order_ids: Collection[str]) -> set[str]:
+        query = for_each_key(
+            "select order_id from sales where order_id = k.order_id"
+            " union all select order_id from refunds where order_id = k.order_id and voided_at is null"
+        )
+        return set(self.tx.column(query, keys="\n".join(order_ids)))
 
     def void(self, key: SaleKey) -> None:
         first_time = func.coalesce(tables.sales.c.voided_at, self.clock.now())

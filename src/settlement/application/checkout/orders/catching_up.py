@@ -18,13 +18,7 @@ from settlement.application.checkout.orders.transitions import (
     undo_payment,
 )
 from settlement.domain.checkout.buyer_money import held_for_nobody
-from settlement.domain.checkout.orders import (
-    Order,
-    OrderStatus,
-    RepaymentKind,
-    RepaymentStatus,
-    no_such_order,
-)
+from settlement.domain.checkout.orders import Order, OrderStatus, RepaymentKind, RepaymentStatus
 from settlement.domain.checkout.payment_returns import plan_return, recoverable, unwanted_payments
 from settlement.domain.checkout.payments import PaymentStatus
 from settlement.domain.copying import replace
@@ -45,9 +39,7 @@ def lock_orders(uow: U, deps: OrderDependencies[U], order_ids: Collection[str]) 
 
 def lock_order(uow: U, deps: OrderDependencies[U], order_id: str) -> tuple[OrderChanges, Order]:
     changes = lock_orders(uow, deps, [order_id])
-    if order_id not in changes.orders:
-        raise no_such_order(order_id)
-    return changes, changes.orders[order_id]
+    return changes, changes.order(order_id)
 
 
 def catch_up(changes: OrderChanges) -> list[Lag]:

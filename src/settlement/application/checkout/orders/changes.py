@@ -10,7 +10,7 @@ from settlement.application.checkout.orders.ports import OrderDependencies, Orde
 from settlement.application.checkout.steps import announce
 from settlement.domain.checkout.buyer_money import position, refunds_of
 from settlement.domain.checkout.events import PrepaidNews
-from settlement.domain.checkout.orders import Order, Repayment, RepaymentKind
+from settlement.domain.checkout.orders import Order, Repayment, RepaymentKind, no_such_order
 from settlement.domain.checkout.payments import GatewayRefund, Payment, RefundRequest
 from settlement.domain.copying import replace
 from settlement.domain.events import Event, key_of, new_event
@@ -41,6 +41,11 @@ class OrderChanges:
         self._entries: list[Entry] = []
         self._steps: list[Event] = []
         self._records: list[tuple[bool, Sale | Refund]] = []  # in order; False makes it void
+
+    def order(self, order_id: str) -> Order:
+        if order_id not in self.orders:
+            raise no_such_order(order_id)
+        return self.orders[order_id]
 
     def put(self, order: Order) -> Order:
         self.orders[order.order_id] = order

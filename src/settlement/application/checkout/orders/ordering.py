@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from itertools import chain
 
 from settlement.application.checkout.orders.catching_up import lock_order, lock_orders
 from settlement.application.checkout.orders.changes import OrderChanges
@@ -17,7 +16,8 @@ from settlement.application.checkout.orders.transitions import (
     start_refund,
 )
 from settlement.application.checkout.steps import announce
-from settlement.application.ids import admit_ids
+from settlement.application.checkout.views import Completion, NewOrder
+from settlement.application.ids import AdmittedIds, admit_ids, resolve_id
 from settlement.domain.checkout.buyer_money import CHARGEBACK_PREFIX
 from settlement.domain.checkout.events import ORDER_PLACED, LinesNews, OrderNews
 from settlement.domain.checkout.orders import (
@@ -32,7 +32,7 @@ from settlement.domain.checkout.orders import (
 )
 from settlement.domain.checkout.payments import UNWANTED_PREFIX
 from settlement.domain.errors import Conflict, Invalid, Phrase
-from settlement.domain.events import key_of, new_event
+from settlement.domain.events import Event, key_of, new_event
 from settlement.domain.fields import check_id, check_text
 from settlement.domain.ids import IdKind, ScopedId, ids_of_line, stored_spelling
 from settlement.domain.payouts.sellers import BankAccount
@@ -50,47 +50,78 @@ def place_order(
     *,
     confirmed_by: str = "",
 ) -> Order:
-    """`confirmed_by` is who vouches that ids which only look like known ones are new."""
+    [placed] = place_orders(uow, deps, [NewOrder(order_id, currency, lines)], confirmed_by)
+    if isinstance(placed, Conflict):
+        raise placed
+    return placed
+
+
+def place_orders(
+    uow: U, deps: OrderDependencies[U], asked: Sequence[NewOrder], confirmed_by: str = ""
+) -> list[Order | Conflict]:
+    """What is sold out is refused in its place, before anything is written. Any other refusal is raised.
+
+    `confirmed_by` is who vouches that ids which only look like known ones are new.
+    """
     now = uow.clock.now()
-    order = Order(
-        order_id=order_id,
-        currency=currency,
-        lines=tuple(lines),
-        placed_at=now,
-        due_at=now + deps.policy.expire_after,
-    )
-    order.check()
-    order = _admitted(uow, order, confirmed_by)
-    order_id = order.order_id
-    if not uow.orders.add(order):
-        earlier = uow.orders.read([order_id])[order_id]
-        if (earlier.currency, earlier.lines) != (currency, order.lines):
+    due_at = now + deps.policy.expire_after
+    orders = [
+        Order(order_id=a.order_id, currency=a.currency, lines=tuple(a.lines), placed_at=now, due_at=due_at)
+        for a in asked
+    ]
+    for order in orders:
+        order.check()
+    if sold_out := deps.stock.sold_out(uow, orders):
+        ids = {at: resolve_id(uow, IdKind.ORDER, orders[at].order_id) for at in sold_out}
+        repeats = uow.orders.read(ids.values())
+        sold_out = {at: refusal for at, refusal in sold_out.items() if ids[at] not in repeats}
+    others = [order for at, order in enumerate(orders) if at not in sold_out]
+    placed = iter(_place(uow, deps, _admitted(uow, others, confirmed_by)) if others else ())
+    return [sold_out.get(at) or next(placed) for at in range(len(orders))]
+
+
+def _place(uow: U, deps: OrderDependencies[U], orders: Sequence[Order]) -> list[Order]:
+    first = {order.order_id: order for order in reversed(orders)}
+    added = uow.orders.add(list(first.values()))
+    stored = first | uow.orders.read(first.keys() - added)
+    for order in orders:
+        earlier = stored[order.order_id]
+        if (earlier.currency, earlier.lines) != (order.currency, order.lines):
             raise Conflict(
                 "order {order} is already placed, with other lines or another currency",
                 code="order_differs",
-                order=order_id,
+                order=order.order_id,
             )
-        uow.monitor.absorbed("natural_key", 1)
-        return earlier
-    if deps.sales_in(uow).is_reported(order_id):
-        raise Conflict(
-            "order {order} already has a reported sale or refund: give this one another id",
-            code="order_id_reported",
-            order=order_id,
-        )
-    deps.sales_in(uow).check_categories(order)
-    news = OrderNews(order_id, order.total, currency)
-    announce(uow, [new_event(ORDER_PLACED, order_id, key_of(order_id), now, news)])
-    if quantities := order.quantities:
-        deps.stock.reserve(uow, order_id, quantities)
-    return order
+    uow.monitor.absorbed("natural_key", len(orders) - len(added))
+    if new := [order for order in reversed(first.values()) if order.order_id in added]:
+        sales = deps.sales_in(uow)
+        if reported := sales.reported(added):
+            raise Conflict(
+                "order {order} already has a reported sale or refund: give this one another id",
+                code="order_id_reported",
+                order=min(reported),
+            )
+        sales.check_categories(new)
+        announce(uow, [_placed(order) for order in new])
+        deps.stock.reserve(uow, new)
+    return [stored[order.order_id] for order in orders]
 
 
-def _admitted(uow: OrdersUnitOfWork, order: Order, confirmed_by: str) -> Order:
+def _placed(order: Order) -> Event:
+    news = OrderNews(order.order_id, order.total, order.currency)
+    return new_event(ORDER_PLACED, order.order_id, key_of(order.order_id), order.placed_at, news)
+
+
+def _admitted(uow: OrdersUnitOfWork, orders: Sequence[Order], confirmed_by: str) -> Sequence[Order]:
+    ids = (
+        id for o in orders for line in o.lines for id in ids_of_line(o.order_id, line.seller_id, line.line_id)
+    )
+    admitted = admit_ids(uow, ids, confirmed_by, confirm_new_ids=bool(confirmed_by))
+    return [_respelled(order, admitted) for order in orders] if any(admitted) else orders
+
+
+def _respelled(order: Order, admitted: AdmittedIds) -> Order:
     ids = [ids_of_line(order.order_id, line.seller_id, line.line_id) for line in order.lines]
-    admitted = admit_ids(uow, chain.from_iterable(ids), confirmed_by, confirm_new_ids=bool(confirmed_by))
-    if not admitted.respelled and not admitted.refused:
-        return order
     order_id = admitted.spelling(ScopedId(IdKind.ORDER, order.order_id))
     lines = tuple(
         replace(line, seller_id=admitted.spelling(seller_id), line_id=admitted.spelling(line_id))
@@ -137,11 +168,19 @@ def _check_cancellable(order: Order) -> None:
 def complete_order(
     uow: U, deps: OrderDependencies[U], order_id: str, actor: str, line_ids: Sequence[str] | None = None
 ) -> Order:
+    return complete_orders(uow, deps, [Completion(order_id, line_ids)], actor)[0]
+
+
+def complete_orders(
+    uow: U, deps: OrderDependencies[U], asked: Sequence[Completion], actor: str
+) -> list[Order]:
     """A line with an unresolved refund completes as soon as that is resolved."""
-    changes, order = lock_order(uow, deps, order_id)
-    order = confirm(changes, order, _paid_lines(order, line_ids, Phrase("completed")))
+    changes, completed = lock_orders(uow, deps, {each.order_id for each in asked}), []
+    for order_id, line_ids in asked:
+        order = changes.order(order_id)
+        completed.append(confirm(changes, order, _paid_lines(order, line_ids, Phrase("completed"))))
     changes.save(actor)
-    return order
+    return completed
 
 
 def report_delivery(

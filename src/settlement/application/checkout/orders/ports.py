@@ -8,6 +8,7 @@ from typing import Generic, Protocol, TypeVar
 from settlement.application.checkout.steps import OrderReader, SagaUnitOfWork
 from settlement.domain.checkout.orders import Bearer, Order
 from settlement.domain.checkout.payments import GatewayOperation, GatewayRefund, Payment, RefundRequest
+from settlement.domain.errors import Conflict
 from settlement.domain.payouts.sellers import BankAccount
 from settlement.domain.settling.history import SaleHistory
 from settlement.domain.settling.sales import Refund, RefundRule, Sale, SaleKey
@@ -16,8 +17,8 @@ Read = TypeVar("Read", bound=GatewayOperation, covariant=True)
 
 
 class OrderStore(OrderReader, Protocol):
-    def add(self, order: Order) -> bool:
-        """False if the id is taken. A rival that has not committed yet is waited for."""
+    def add(self, orders: Sequence[Order]) -> set[str]:
+        """Store those whose ids are free, and name them. No id comes twice. A rival that has not committed yet is waited for."""
 
     def save(self, orders: Sequence[Order]) -> None: ...
 
@@ -42,7 +43,9 @@ U = TypeVar("U", bound=OrdersUnitOfWork, contravariant=True)
 
 
 class StockReserver(Protocol[U]):
-    def reserve(self, uow: U, order_id: str, quantities: dict[str, int]) -> None: ...
+    def sold_out(self, uow: U, orders: Sequence[Order]) -> dict[int, Conflict]: ...
+
+    def reserve(self, uow: U, orders: Sequence[Order]) -> None: ...
 
 
 class RefundSender(Protocol[U]):
@@ -62,9 +65,9 @@ class SalesBook(Protocol):
 
     def unrecorded(self, records: Sequence[Sale | Refund]) -> list[Sale | Refund]: ...
 
-    def is_reported(self, order_id: str) -> bool: ...
+    def reported(self, order_ids: Collection[str]) -> set[str]: ...
 
-    def check_categories(self, order: Order) -> None:
+    def check_categories(self, orders: Sequence[Order]) -> None:
         """Raises `Invalid` for a line whose category its seller's contract does not allow."""
 
     def settled(self, keys: Collection[SaleKey], actor: str) -> list[SaleHistory]:

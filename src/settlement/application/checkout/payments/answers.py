@@ -39,6 +39,7 @@ LONGEST_BROWSER_PAUSE = timedelta(seconds=10)
 LEAST_TIME_TO_AUTHENTICATE = timedelta(minutes=10)
 # Before each new key. What spends one, such as a closed bank or a short balance, can last hours.
 NEW_KEY_PAUSES = timedelta(seconds=10), timedelta(minutes=5), timedelta(hours=1), timedelta(hours=6)
+_DECISIONS = GatewayOutcome.APPROVED, GatewayOutcome.DECLINED, GatewayOutcome.REFUSED
 
 
 class Troubles(NamedTuple):
@@ -53,9 +54,10 @@ def apply_replies(
     outcomes = Outcomes(uow)
     claimed = [reply.call.operation for reply in replies]
     refund_keys = {e.key for e in claimed if not isinstance(e, Payment)}
-    if unpaid := {reply.call.operation.order_id for reply in replies if _shows_reversal(reply)}:
-        uow.orders.lock(unpaid)  # so that no refund of the deposit is being added meanwhile
-        refund_keys |= {refund.key for refund in uow.payment_refunds.of_orders(unpaid)}
+    unpaid = {reply.call.operation.order_id for reply in replies if _shows_reversal(reply)}
+    decided = {reply.call.operation.order_id for reply in replies if _decides_attempt(reply)}
+    uow.orders.hold(unpaid | decided)  # first, as everywhere; and so no refund of a deposit is being added
+    refund_keys |= {refund.key for refund in uow.payment_refunds.of_orders(unpaid)}
     refunds = uow.payment_refunds.lock(refund_keys)
     payments = uow.payments.lock({e.key for e in claimed if isinstance(e, Payment)})
     for reply in sorted(replies, key=_shows_reversal):  # a reversal goes by its refunds' latest answers
@@ -69,9 +71,15 @@ def apply_replies(
         else:
             _apply(outcomes, deps.policy, gateway, outcomes.latest(payments[key]), reply)
     outcomes.save()
-    if outcomes.reversals:  # at once: a payout could go out while an event was on its way
-        deps.orders.catch_up(uow, outcomes.reversals)
+    # At once: a buyer is waiting, and a payout could go out while a reversal's event was on its way.
+    if changed := decided.union(outcomes.reversals):
+        deps.orders.catch_up(uow, changed)
     return Troubles(outcomes.alarms, outcomes.reversals)
+
+
+def _decides_attempt(reply: GatewayReply) -> bool:
+    asked = reply.call.operation
+    return isinstance(asked, Payment) and asked.unresolved and reply.answer.outcome in _DECISIONS
 
 
 def _shows_reversal(reply: GatewayReply) -> bool:

@@ -1,16 +1,17 @@
 """Asking for a charge or a refund. Nothing here calls the gateway."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from datetime import datetime
 from hashlib import sha256
 
 from settlement.application.checkout.payments.notices import close_unpaid
 from settlement.application.checkout.payments.outcomes import Outcomes
 from settlement.application.checkout.payments.ports import PaymentDependencies, PaymentsUnitOfWork, U
+from settlement.application.checkout.views import PaymentRequest
 from settlement.application.messaging.consumer import Consumer
 from settlement.application.ports.gateway import Charge, PaymentMethod
-from settlement.application.ports.operations import GRACE, Finding
-from settlement.domain.checkout.events import APPROVAL_REQUESTED, ORDER_CANCELLED
+from settlement.domain.checkout.events import ORDER_CANCELLED
 from settlement.domain.checkout.orders import Order, OrderStatus, no_such_order
 from settlement.domain.checkout.payment_returns import plan_return
 from settlement.domain.checkout.payments import (
@@ -23,7 +24,7 @@ from settlement.domain.checkout.payments import (
     mask_account,
 )
 from settlement.domain.copying import replace
-from settlement.domain.errors import Conflict, Invalid, Phrase
+from settlement.domain.errors import Conflict, Invalid
 from settlement.domain.events import Event, key_of
 from settlement.domain.fields import check_id
 from settlement.domain.money import Money
@@ -33,63 +34,90 @@ from settlement.domain.payouts.sellers import BankAccount
 def request_payment(
     uow: U, deps: PaymentDependencies[U], attempt_id: str, order_id: str, method: PaymentMethod | None
 ) -> Payment:
+    token, customer = (method.token, method.customer) if method else (None, "")
+    return request_payments(uow, deps, [PaymentRequest(attempt_id, order_id, token, customer)])[0]
+
+
+def request_payments(uow: U, deps: PaymentDependencies[U], asked: Sequence[PaymentRequest]) -> list[Payment]:
     """A repeat returns the attempt as it now stands. The amount is always the order's, and nothing needs no method."""
-    check_id("payment_attempt_id", attempt_id)
-    if method and deps.gateway is None:
-        raise Conflict("no payment gateway is configured", code="no_payment_gateway")
-    token, customer = (method.token, method.customer) if method else ("", "")
-    digest = sha256(key_of(attempt_id, token, customer).encode()).hexdigest()
-    order = uow.orders.lock([order_id]).get(order_id)
-    if earlier := uow.payments.read([attempt_id]).get(attempt_id):
-        if earlier.order_id != order_id:
-            raise Conflict(
-                "payment attempt {attempt} is already used for order {order}",
-                code="attempt_of_other_order",
-                attempt=attempt_id,
-                order=earlier.order_id,
-            )
-        if earlier.method_digest != digest:
-            raise Conflict(
-                "payment attempt {attempt} was already made with another method",
-                code="attempt_method_differs",
-                attempt=attempt_id,
-            )
-        uow.monitor.absorbed("natural_key", 1)
-        return earlier
-    if order is None:
-        raise no_such_order(order_id)
-    attempts = uow.payments.of_orders([order_id])
-    _check_payable(order, attempts)
-    if order.total and not method:
-        due = Money(order.total, order.currency)
-        raise Invalid("method", "is needed, since order {order} has {due} to charge", order=order_id, due=due)
-    if order.total and method and deps.gateway:
-        deps.gateway.check(Charge(attempt_id, order_id, Money(order.total, order.currency)), method)
-    outcomes = Outcomes(uow)
-    payment = Payment(
-        order_id=order_id,
-        attempt_id=attempt_id,
+    for request in asked:
+        check_id("payment_attempt_id", request.attempt_id)
+        if request.token is not None and deps.gateway is None:
+            raise Conflict("no payment gateway is configured", code="no_payment_gateway")
+    orders = uow.orders.lock({request.order_id for request in asked})
+    known = uow.payments.read({request.attempt_id for request in asked})
+    attempts = defaultdict(list)
+    for payment in uow.payments.of_orders(orders):
+        attempts[payment.order_id].append(payment)
+    outcomes, new = Outcomes(uow), []
+    for request in asked:
+        if earlier := known.get(request.attempt_id):
+            _check_repeat(request, earlier)
+        elif order := orders.get(request.order_id):
+            _check_payable(order, attempts[order.order_id])
+            payment = _new_attempt(deps, request, order, len(attempts[order.order_id]), outcomes.now)
+            known[payment.attempt_id] = payment
+            attempts[order.order_id].append(payment)
+            new.append(payment)
+            outcomes.tell("approval.requested", payment)
+            if request.token is None:
+                outcomes.succeed(payment)
+        else:
+            raise no_such_order(request.order_id)
+    if new and (taken := {payment.attempt_id for payment in new} - uow.payments.add(new)):
+        raise Conflict(
+            "payment attempt {attempt} is already used for another order",
+            code="attempt_id_taken",
+            attempt=min(taken),
+        )
+    uow.monitor.absorbed("natural_key", len(asked) - len(new))
+    outcomes.save()
+    return [outcomes.latest(known[request.attempt_id]) for request in asked]
+
+
+def _method_digest(request: PaymentRequest) -> str:
+    return sha256(key_of(request.attempt_id, request.token or "", request.customer).encode()).hexdigest()
+
+
+def _check_repeat(request: PaymentRequest, earlier: Payment) -> None:
+    if earlier.order_id != request.order_id:
+        raise Conflict(
+            "payment attempt {attempt} is already used for order {order}",
+            code="attempt_of_other_order",
+            attempt=request.attempt_id,
+            order=earlier.order_id,
+        )
+    if earlier.method_digest != _method_digest(request):
+        raise Conflict(
+            "payment attempt {attempt} was already made with another method",
+            code="attempt_method_differs",
+            attempt=request.attempt_id,
+        )
+
+
+def _new_attempt(
+    deps: PaymentDependencies[U], request: PaymentRequest, order: Order, attempts_made: int, now: datetime
+) -> Payment:
+    due, id = Money(order.total, order.currency), order.order_id
+    if order.total and request.token is None:
+        raise Invalid("method", "is needed, since order {order} has {due} to charge", order=id, due=due)
+    method = PaymentMethod(request.token or "", request.customer)
+    if order.total and deps.gateway:
+        deps.gateway.check(Charge(request.attempt_id, id, due), method)
+    return Payment(
+        order_id=id,
+        attempt_id=request.attempt_id,
         amount=order.total,
         tax_free=order.tax_free,
         currency=order.currency,
         gateway=deps.gateway.name if deps.gateway else NO_GATEWAY,
-        requested_at=outcomes.now,
-        is_last=len(attempts) + 1 >= deps.policy.max_attempts,
-        method_digest=digest,
-        token=token,
-        customer=customer,
+        requested_at=now,
+        due_at=now,
+        is_last=attempts_made + 1 >= deps.policy.max_attempts,
+        method_digest=_method_digest(request),
+        token=method.token,
+        customer=method.customer,
     )
-    if not uow.payments.add([payment]):
-        raise Conflict(
-            "payment attempt {attempt} is already used for another order",
-            code="attempt_id_taken",
-            attempt=attempt_id,
-        )
-    outcomes.tell("approval.requested", payment)
-    if not method:
-        outcomes.succeed(payment)
-    outcomes.save()
-    return outcomes.latest(payment)
 
 
 def _check_payable(order: Order, attempts: Sequence[Payment]) -> None:
@@ -218,33 +246,8 @@ def give_refund_account(
     uow.audit.write(actor, "refund.account_given", key_of("order", order_id), "", details)
 
 
-def make_claimable(uow: PaymentsUnitOfWork, attempt_ids: Collection[str]) -> list[Payment]:
-    now = uow.clock.now()
-    waiting = [replace(p, due_at=now) for p in uow.payments.lock(attempt_ids).values() if _unannounced(p)]
-    if waiting:
-        uow.payments.save(waiting)
-    return waiting
-
-
-def repair_payments(uow: PaymentsUnitOfWork, order_ids: Sequence[str]) -> tuple[list[Finding], int]:
-    lost = make_claimable(uow, [p.attempt_id for p in uow.payments.of_orders(order_ids) if _unannounced(p)])
-    detail = Phrase("it was never taken up")
-    findings = [
-        Finding("payment_stalled", p.order_id, f"payment {p.attempt_id}", detail, repaired=True)
-        for p in lost
-        if p.requested_at < uow.clock.now() - GRACE
-    ]
-    return findings, len(lost) - len(findings)
-
-
-def _unannounced(payment: Payment) -> bool:
-    return payment.status is PaymentStatus.PENDING and payment.due_at is None
-
-
 def _follow_orders(uow: PaymentsUnitOfWork, events: Sequence[Event]) -> None:
-    make_claimable(uow, {e.data.payment_attempt_id for e in events if e.type == APPROVAL_REQUESTED})
-    if cancelled := {event.aggregate_id for event in events if event.type == ORDER_CANCELLED}:
-        close_unpaid(uow, cancelled)
+    close_unpaid(uow, {event.aggregate_id for event in events if event.type == ORDER_CANCELLED})
 
 
-PAYMENTS = Consumer("payments", (APPROVAL_REQUESTED, ORDER_CANCELLED), _follow_orders)
+PAYMENTS = Consumer("payments", (ORDER_CANCELLED,), _follow_orders)

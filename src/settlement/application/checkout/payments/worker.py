@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
+from time import monotonic
 from typing import Any, Generic, TypeVar
 
 from settlement.application.checkout.payments.answers import apply_replies
@@ -14,6 +15,7 @@ from settlement.application.errors import Unavailable
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.gateway import Answer, Gateway, GatewayOutcome
 from settlement.application.ports.monitor import Alarms
+from settlement.application.ports.worker import Wakeup
 from settlement.application.transactions import isolating_failures, transact
 from settlement.domain.errors import Phrase
 
@@ -21,8 +23,8 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-# A buyer is waiting for the first call, so its worker looks for work this often.
-POLL_SECONDS = 0.05
+# An answer waits this long for those of other calls that are under way, to share their transaction.
+GATHER_SECONDS = 0.005
 
 
 class InlineExecutor(Executor):
@@ -47,6 +49,7 @@ class GatewayWorker(Generic[U]):
         clock: Clock,
         alarms: Alarms,
         executor: Executor,
+        wakeup: Wakeup,
         *,
         recovering: bool,
     ) -> None:
@@ -55,21 +58,27 @@ class GatewayWorker(Generic[U]):
         self._clock = clock
         self._alarms = alarms
         self._executor = executor
+        self._wakeup = wakeup
+        self._drained = False
         self._recovering = recovering
         self._arrived: SimpleQueue[Future[GatewayReply]] = SimpleQueue()
         self._replies: list[GatewayReply] = []
         self._under_way = 0
 
     def step(self, patience: float) -> int:
-        gateway = self._deps.gateway
-        done = self._record(gateway) + self._start(gateway) if gateway else 0
-        if not done and patience:
-            with suppress(Empty):
-                wait = patience if self._recovering or not gateway else min(patience, POLL_SECONDS)
-                self._take(self._arrived.get(timeout=wait))
-        return done
+        has_room = self._under_way < self._deps.policy.concurrency
+        if patience and not self._replies and (self._drained or not has_room):
+            if self._wakeup.wait(patience):
+                self._drained = False
+            self._gather()
+        if not (gateway := self._deps.gateway):
+            self._drained = True
+            return 0
+        recorded = self._record(gateway)
+        return recorded if patience and self._drained else recorded + self._start(gateway)
 
     def close(self) -> None:
+        self._wakeup.close()
         self._executor.shutdown()
         if gateway := self._deps.gateway:
             with suppress(Unavailable):
@@ -79,10 +88,11 @@ class GatewayWorker(Generic[U]):
         if not (room := self._deps.policy.concurrency - self._under_way):
             return 0
         calls, taken = transact(self._begin, claim, self._deps.policy, gateway, self._recovering, room)
+        self._drained = taken < room
         for call in calls:
             future = self._executor.submit(self._call, gateway, call)
             self._under_way += 1
-            future.add_done_callback(self._arrived.put)
+            future.add_done_callback(self._arrive)
         return taken
 
     def _call(self, gateway: Gateway, call: Call) -> GatewayReply:
@@ -93,6 +103,18 @@ class GatewayWorker(Generic[U]):
             reason = Phrase("the call raised {error}", error=type(error).__name__)
             log.error("gateway call failed", extra={"order_id": call.operation.order_id, "reason": reason})
             return GatewayReply(call, Answer(GatewayOutcome.UNKNOWN, reason))
+
+    def _arrive(self, future: Future[GatewayReply]) -> None:
+        self._arrived.put(future)
+        self._wakeup.interrupt()
+
+    def _gather(self) -> None:
+        if self._arrived.empty():
+            return
+        deadline = monotonic() + GATHER_SECONDS
+        with suppress(Empty):
+            while self._under_way:
+                self._take(self._arrived.get(timeout=max(deadline - monotonic(), 0)))
 
     def _take(self, future: Future[GatewayReply]) -> None:
         self._under_way -= 1

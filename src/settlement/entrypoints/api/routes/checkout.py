@@ -1,20 +1,25 @@
 """Orders, payments, stock and their events."""
 
-import asyncio
-import re
-import time
-from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from functools import partial
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 from starlette.concurrency import run_in_threadpool
 
 from settlement.application.checkout.service import CheckoutService
-from settlement.application.checkout.views import RepaymentState, SandboxMove
+from settlement.application.checkout.views import (
+    Completion,
+    NewOrder,
+    PaymentRequest,
+    RepaymentState,
+    SandboxMove,
+)
 from settlement.domain.access import Principal
 from settlement.domain.checkout.orders import RepaymentStatus
+from settlement.domain.checkout.payments import PaymentStatus
 from settlement.domain.errors import Invalid
+from settlement.entrypoints.api.batching import together
 from settlement.entrypoints.api.dependencies import Checkout, ConfirmNewIds, admitted_to
 from settlement.entrypoints.api.paging import (
     DEFAULT_LIMIT,
@@ -24,19 +29,11 @@ from settlement.entrypoints.api.paging import (
     page,
     read_cursor,
 )
+from settlement.entrypoints.api.waiting import Prefer, Waiting
 from settlement.entrypoints.schemas import checkout as schemas
 from settlement.entrypoints.schemas.checkout import show_level, show_order, show_payment, show_repayment
 from settlement.entrypoints.schemas.fields import Id, ReasonBody, Text
 
-T = TypeVar("T")
-
-MAX_WAIT_SECONDS = 30
-FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.03, 0.25
-
-Prefer = Annotated[
-    str | None,
-    Header(description=f"`wait=N` waits up to N seconds for the outcome, at most {MAX_WAIT_SECONDS}."),
-]
 _UNRESOLVED_CURSOR = TypeAdapter(tuple[Id, Id, Text])
 _STOCK_CURSOR: TypeAdapter[str] = TypeAdapter(Id)
 
@@ -47,16 +44,16 @@ events = APIRouter(tags=["events"])
 
 
 @orders.post("", status_code=201, response_model=schemas.OrderView)
-def place_order(
-    who: Annotated[Principal, admitted_to(CheckoutService.place_order)],
+async def place_order(
+    who: Annotated[Principal, admitted_to(CheckoutService.place_orders)],
     checkout: Checkout,
+    request: Request,
     body: schemas.OrderBody,
     confirm_new_ids: ConfirmNewIds = False,
 ) -> Any:
     """Reserves the stock of lines that have a SKU."""
-    return show_order(
-        checkout.place_order(who, body.order_id, body.currency, body.order_lines(), confirm_new_ids)
-    )
+    asked = NewOrder(body.order_id, body.currency, body.order_lines())
+    return show_order(await together(request, checkout.place_orders, who, asked, confirm_new_ids))
 
 
 @orders.get("/{order_id}", response_model=schemas.OrderView)
@@ -78,14 +75,16 @@ def deliver_order(
 
 
 @orders.post("/{order_id}/complete", response_model=schemas.OrderView)
-def complete_order(
-    who: Annotated[Principal, admitted_to(CheckoutService.complete_order)],
+async def complete_order(
+    who: Annotated[Principal, admitted_to(CheckoutService.complete_orders)],
     checkout: Checkout,
+    request: Request,
     order_id: Id,
     body: schemas.LineSelection | None = None,
 ) -> Any:
     """Records the lines' sales. A line with an unresolved refund completes once that is resolved."""
-    return show_order(checkout.complete_order(who, order_id, body.line_ids if body else None))
+    asked = Completion(order_id, body.line_ids if body else None)
+    return show_order(await together(request, checkout.complete_orders, who, asked))
 
 
 @orders.post("/{order_id}/cancel", response_model=schemas.OrderView)
@@ -127,16 +126,17 @@ async def refund_order(
     prefer: Prefer = None,
     confirm_new_ids: ConfirmNewIds = False,
 ) -> Any:
-    def look() -> tuple[RepaymentState, bool]:
-        state = checkout.refund(who, order_id, body.refund_id)
+    async def look() -> tuple[RepaymentState, bool]:
+        state = await run_in_threadpool(checkout.refund, who, order_id, body.refund_id)
         return state, not state.awaits_gateway
 
     account = body.refund_account.account() if body.refund_account else None
     asked = body.refund_id, body.amounts(), body.borne_by, body.reason, account, confirm_new_ids
-    state = await run_in_threadpool(checkout.refund_order, who, order_id, *asked, body.terms())
-    if seconds := _seconds_to_wait(prefer):
-        state = await _wait_for(look, seconds)
-        response.status_code = 202 if state.repayment.status is RepaymentStatus.PENDING else 200
+    with Waiting(prefer, partial(checkout.watch_order, who, order_id)) as waiting:
+        state = await run_in_threadpool(checkout.refund_order, who, order_id, *asked, body.terms())
+        if waiting.seconds:
+            state = await waiting.outcome(look, may_be_there=not state.awaits_gateway)
+            response.status_code = 202 if state.repayment.status is RepaymentStatus.PENDING else 200
     return show_repayment(state)
 
 
@@ -182,19 +182,22 @@ def close_chargeback(
     responses={200: {"model": schemas.PaymentView, "description": "The outcome, or what the buyer must do."}},
 )
 async def request_payment(
-    who: Annotated[Principal, admitted_to(CheckoutService.request_payment)],
+    who: Annotated[Principal, admitted_to(CheckoutService.request_payments)],
     checkout: Checkout,
+    request: Request,
     body: schemas.PaymentBody,
     response: Response,
     prefer: Prefer = None,
 ) -> Any:
     """Records the attempt; a worker calls the gateway. However often it is sent, the buyer is charged once."""
     token, customer = (body.method.token, body.method.customer or "") if body.method else (None, "")
-    asked = body.payment_attempt_id, body.order_id, token, customer
-    payment = await run_in_threadpool(checkout.request_payment, who, *asked)
-    if seconds := _seconds_to_wait(prefer):
-        payment = await _wait_for(lambda: checkout.payment_progress(who, body.payment_attempt_id), seconds)
-        response.status_code = 200 if payment.awaits_buyer or not payment.unresolved else 202
+    asked = PaymentRequest(body.payment_attempt_id, body.order_id, token, customer)
+    with Waiting(prefer, partial(checkout.watch_order, who, body.order_id)) as waiting:
+        payment = await together(request, checkout.request_payments, who, asked)
+        if waiting.seconds:
+            look = partial(together, request, checkout.payments_progress, who, payment.attempt_id)
+            payment = await waiting.outcome(look, may_be_there=payment.status is not PaymentStatus.PENDING)
+            response.status_code = 200 if payment.awaits_buyer or not payment.unresolved else 202
     return show_payment(payment)
 
 
@@ -318,23 +321,6 @@ def list_order_steps(
     who: Annotated[Principal, admitted_to(CheckoutService.timeline)], checkout: Checkout, order_id: Id
 ) -> Any:
     return {"data": [step._asdict() for step in checkout.timeline(who, order_id)]}
-
-
-def _seconds_to_wait(prefer: str | None) -> int:
-    """`Prefer: wait=N` (RFC 7240) holds the answer until there is an outcome, or N seconds have passed."""
-    asked = re.search(r'(?:^|,)\s*wait\s*=\s*"?([0-9]{1,9})', prefer or "", re.IGNORECASE)
-    return min(int(asked[1]), MAX_WAIT_SECONDS) if asked else 0
-
-
-async def _wait_for(look: Callable[[], tuple[T, bool]], seconds: int) -> T:
-    """`look` gives the present state and whether it is final. No thread or connection is held between looks."""
-    deadline, pause = time.monotonic() + seconds, FIRST_PAUSE_SECONDS
-    while True:
-        state, final = await run_in_threadpool(look)
-        if final or (left := deadline - time.monotonic()) <= 0:
-            return state
-        await asyncio.sleep(min(pause, left))
-        pause = min(pause * 1.5, LONGEST_PAUSE_SECONDS)
 
 
 router = APIRouter()

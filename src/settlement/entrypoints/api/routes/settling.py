@@ -1,10 +1,7 @@
 """Sales and refunds in, settlement rows out, and the contracts between them."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from datetime import date
-from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request
 from pydantic import Field, TypeAdapter
@@ -14,8 +11,8 @@ from settlement.application.settling.service import SettlingService
 from settlement.application.settling.views import BatchRefused, OrdersFile, RowFilter
 from settlement.domain.access import Principal
 from settlement.domain.errors import Conflict, joined
-from settlement.domain.settling.sales import SaleKey, SaleOrRefund
-from settlement.entrypoints.api.batching import RequestBatcher
+from settlement.domain.settling.sales import SaleKey
+from settlement.entrypoints.api.batching import together
 from settlement.entrypoints.api.dependencies import ConfirmNewIds, Settling, admitted_to
 from settlement.entrypoints.api.paging import (
     DEFAULT_LIMIT,
@@ -67,12 +64,6 @@ _THREE_TEXTS = TypeAdapter(tuple[Text, Text, Text])
 _SERIAL = TypeAdapter(Serial)
 
 
-class _Sent(NamedTuple):
-    who: Principal
-    item: SaleOrRefund
-    confirm_new_ids: bool
-
-
 @sales.post("", status_code=202)
 async def record_sale(
     who: Recorder,
@@ -81,7 +72,7 @@ async def record_sale(
     settling: Settling,
     confirm_new_ids: ConfirmNewIds = False,
 ) -> SalesAccepted:
-    await _batcher(request, settling).submit(_Sent(who, sale.to_domain(), confirm_new_ids))
+    await together(request, settling.record_each, who, sale.to_domain(), confirm_new_ids)
     return SalesAccepted()
 
 
@@ -94,27 +85,8 @@ async def record_refund(
     confirm_new_ids: ConfirmNewIds = False,
 ) -> SalesAccepted:
     """A refund whose sale is not recorded yet waits for it."""
-    await _batcher(request, settling).submit(_Sent(who, refund.to_domain(), confirm_new_ids))
+    await together(request, settling.record_each, who, refund.to_domain(), confirm_new_ids)
     return SalesAccepted()
-
-
-def _batcher(request: Request, settling: SettlingService) -> RequestBatcher[_Sent, None]:
-    """One for each application, since it belongs to that application's event loop."""
-    if not hasattr(state := request.app.state, "sales_batcher"):
-        state.sales_batcher = RequestBatcher(partial(_record_together, settling))
-    batcher: RequestBatcher[_Sent, None] = state.sales_batcher
-    return batcher
-
-
-def _record_together(settling: SettlingService, requests: Sequence[_Sent]) -> list[Exception | None]:
-    by_sender = defaultdict(list)
-    for who, item, confirm_new_ids in requests:
-        by_sender[who, confirm_new_ids].append(item)
-    failures = {
-        (who, confirmed): iter(settling.record_each(who, items, confirmed))
-        for (who, confirmed), items in by_sender.items()
-    }
-    return [next(failures[who, confirmed]) for who, _, confirmed in requests]
 
 
 @sales.post("/batch", status_code=202)
