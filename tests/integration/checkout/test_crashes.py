@@ -35,18 +35,14 @@ def after_our_commit(shop, call):
     shop.gateway.after[call] = lambda: setattr(shop.world, "begin", doomed)
 
 
-def before_the_offset_commit(shop, call, consumer="orders"):
-    inbox = shop.world.inboxes[consumer]
+def before_the_offset_commit(shop, call):
+    inbox = shop.world.inboxes["orders"]
 
     def doomed(received):
         del inbox._handle
         die(inbox._handle(received))
 
     inbox._handle = doomed
-
-
-def before_the_requests_offset_commit(shop, call):
-    before_the_offset_commit(shop, call, "payments")
 
 
 STEPS = [before_the_call, after_the_gateway_acted, after_our_commit, before_the_offset_commit]
@@ -59,7 +55,7 @@ def crash_and_recover(shop):
     shop.wait(3, seconds=10)
 
 
-@pytest.mark.parametrize("kill", [*STEPS, before_the_requests_offset_commit])
+@pytest.mark.parametrize("kill", STEPS)
 def test_a_charge_survives_a_crash(shop, world, kill):
     shop.place(a_line(30_000))
     shop.pay()

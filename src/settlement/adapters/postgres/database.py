@@ -77,7 +77,7 @@ class Database:
 
     def transaction(self, keyring: Keyring | None = None) -> "Transaction":
         with unavailable_on_outage():
-            return Transaction(self.engine.connect(), self.signals, keyring)
+            return Transaction(self.engine.connect(), keyring, self.signals)
 
     def close(self) -> None:
         self.signals.close()
@@ -118,7 +118,7 @@ class Database:
 class Transaction:
     """A query is a Core statement, or SQL with psycopg's `%(name)s` parameters. Closing without a commit rolls back."""
 
-    def __init__(self, connection: sqlalchemy.Connection, signals: Signals, keyring: Keyring | None) -> None:
+    def __init__(self, connection: sqlalchemy.Connection, keyring: Keyring | None, signals: Signals | None = None) -> None:
         self._connection = connection
         self._signals = signals
         self._keyring = keyring
@@ -224,7 +224,7 @@ class Transaction:
     def commit(self) -> None:
         with unavailable_on_outage():
             self._connection.commit()
-        if self._news:
+        if self._news and self._signals:
             self._signals.send(self._news)
             self._news.clear()
 

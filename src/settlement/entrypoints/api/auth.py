@@ -1,6 +1,7 @@
 """Before any body is read: no key, no access; and limits on a body's size and time, and on requests at once."""
 
 import asyncio
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ MAX_BODY_BYTES = 4 * 2**20
 MAX_FILE_BYTES = 512 * 2**20
 # A gateway cannot send our key. Its call is verified, or only prompts a look-up.
 WEBHOOKS = "/v1/webhooks/"
+SHOP_PATHS = re.compile(r"/v1/(sales|sales/refunds|payments|orders|orders/[^/]+/complete)")
 SIGN_IN = "/console/sign-in"
 SELLERS_PAGES = "/seller"
 # They read no body, so nobody can hold them up; and a refused probe would restart a sound process.
@@ -36,6 +38,8 @@ class Bulkhead(NamedTuple):
 
 
 KEYED_CALLS = Bulkhead("API calls", 256)
+# Small writes that share transactions, of which a flash sale brings thousands at once.
+SHOP_CALLS = Bulkhead("orders, payments and sales", 4096, max_body_bytes=16 * 2**10)
 SELLERS_CALLS = Bulkhead("sellers' API calls", 32)
 WEBHOOK_CALLS = Bulkhead("webhooks", 24, open_to_all=True)  # fewer than the 40 threads that all routes share
 SIGN_INS = Bulkhead("sign-ins", 256, max_body_bytes=64 * 2**10, open_to_all=True)
@@ -70,10 +74,10 @@ class AuthMiddleware:
         headers, path = Headers(scope=scope), scope["path"]
         if path.startswith("/v1/") and not path.startswith(WEBHOOKS):
             scope["principal"] = await self._holder_of(headers.get("authorization", ""))
-        bulkhead = _bulkhead_of(scope)
+        bulkhead = _bulkhead_of(scope, length := int(headers.get("content-length", 0)))
         is_upload = path.endswith("/file") and scope["method"] == "POST" and not bulkhead.open_to_all
         limit = MAX_FILE_BYTES if is_upload else bulkhead.max_body_bytes
-        if int(headers.get("content-length", 0)) > limit:
+        if length > limit:
             raise _too_large(limit)
         if self._in_progress[bulkhead] >= bulkhead.max_in_progress:
             detail = f"{bulkhead.max_in_progress} {bulkhead.name} are in progress, which is the limit."
@@ -88,9 +92,12 @@ class AuthMiddleware:
         raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
 
 
-def _bulkhead_of(scope: Scope) -> Bulkhead:
+def _bulkhead_of(scope: Scope, length: int) -> Bulkhead:
     if principal := scope.get("principal"):
-        return SELLERS_CALLS if principal.seller_id else KEYED_CALLS
+        if principal.seller_id:
+            return SELLERS_CALLS
+        is_small = 0 < length <= SHOP_CALLS.max_body_bytes and scope["method"] == "POST"
+        return SHOP_CALLS if is_small and SHOP_PATHS.fullmatch(scope["path"]) else KEYED_CALLS
     if scope["path"].startswith(WEBHOOKS):
         return WEBHOOK_CALLS
     if scope["path"].startswith(f"{SELLERS_PAGES}/"):

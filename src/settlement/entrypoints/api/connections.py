@@ -8,7 +8,7 @@ from typing import Any
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-MAX_IDLE_CONNECTIONS = 1000
+MAX_IDLE_CONNECTIONS = 4096  # a rush of callers connects faster than their requests are read
 MAX_HEADER_BYTES = 64 * 2**10
 _HEADERS_TOO_LARGE = b"HTTP/1.1 400 Bad Request\r\ncontent-length: 0\r\nconnection: close\r\n\r\n"
 

@@ -16,12 +16,13 @@ from settlement.entrypoints.api.connections import IdleConnections
 log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 30
+BACKLOG = 4096
 
 
 def listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=BACKLOG
         )
     except OSError as error:
         raise Invalid(
@@ -37,6 +38,7 @@ def serve_until(stop: Event, api: FastAPI, listener: socket.socket, timeout: int
     config = uvicorn.Config(
         idle,
         http=cast(type[asyncio.Protocol], idle.protocol),
+        backlog=BACKLOG,
         ws="none",
         log_config=None,
         access_log=False,
