@@ -33,6 +33,7 @@ class Gateway:
 
     def __init__(self, remote, clock, faults):
         self.resend_window = timedelta(hours=0 if remote.keys == "none" else 23)
+        self.prepares_remotely = remote.keys != "none"
         self.books = defaultdict(list)  # by order
         self.webhooks = []
         self.undecided = []
@@ -47,7 +48,7 @@ class Gateway:
     def prepare(self, charge, method):
         self._prepared += 1  # a new reference each time, as at Stripe
         answer = Answer(GatewayOutcome.PREPARED, reference=f"ref-{self._prepared}")
-        return self._remote.call(lambda: answer) or NO_ANSWER
+        return (self._remote.call(lambda: answer) or NO_ANSWER) if self.prepares_remotely else answer
 
     def charge(self, charge, method):
         def act():

@@ -86,6 +86,7 @@ class Shop:
         checkout = checkout_container(settings, lambda: world.begin(), self.clock, world.alarms, self.gateway)
         self.orders, self.payments = checkout.orders(), checkout.payments()
         checkout.payments.override(providers.Callable(lambda: self.payments))
+        self.service = checkout.service()
         self.parts = checkout.registrations()
         world.use_consumers(SETTLING, *self.parts.consumers)
         world.agree(a_contract())

@@ -92,10 +92,13 @@ def test_stalled_strangers_are_capped_and_crowd_nobody_else_out(patient, call):
 
 def test_keyed_calls_are_capped_too_but_never_the_probes(patient, call):
     server = patient()
-    stalled = head("/v1/sales", 9, f"Authorization: {server.client.headers['Authorization']}")
+    stalled = head("/v1/sales/batch", 9, f"Authorization: {server.client.headers['Authorization']}")
     calls = [call(server, stalled) for _ in range(KEYED_CALLS.max_in_progress + 1)]
     [refused] = eventually(lambda: answered(calls))
     assert answer(refused).status == 503
+    assert (
+        server.client.post("/v1/orders", json={}).status_code == 422
+    )  # a shop's calls have places of their own
     assert [server.client.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
 
 

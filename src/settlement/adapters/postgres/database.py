@@ -118,7 +118,9 @@ class Database:
 class Transaction:
     """A query is a Core statement, or SQL with psycopg's `%(name)s` parameters. Closing without a commit rolls back."""
 
-    def __init__(self, connection: sqlalchemy.Connection, keyring: Keyring | None, signals: Signals | None = None) -> None:
+    def __init__(
+        self, connection: sqlalchemy.Connection, keyring: Keyring | None, signals: Signals | None = None
+    ) -> None:
         self._connection = connection
         self._signals = signals
         self._keyring = keyring

@@ -1,6 +1,8 @@
 """Issuing, checking and revoking API keys."""
 
 import secrets
+import time
+from collections.abc import Collection
 from hashlib import sha256
 
 from settlement.application.access.ports import AccessUnitOfWork
@@ -12,6 +14,31 @@ from settlement.domain.fields import check_id
 def digest_of(secret: str) -> bytes:
     # A key holds 256 random bits, so a slow password hash would add nothing.
     return sha256(secret.encode(errors="replace")).digest()
+
+
+class KeyLeases:
+    """A key that was found valid stays so for a moment, which spares most requests a look-up.
+
+    Revoking waits that moment out, so no request that follows it is let in.
+    """
+
+    SECONDS = 0.1
+
+    def __init__(self) -> None:
+        self._leases: dict[bytes, tuple[Principal, float]] = {}
+
+    def holder_of(self, secret: str) -> Principal | None:
+        holder, until = self._leases.get(digest_of(secret), (None, 0))
+        return holder if time.monotonic() < until else None
+
+    def renew(self, uow: AccessUnitOfWork, secrets: Collection[str]) -> dict[str, Principal | None]:
+        until = time.monotonic() + self.SECONDS  # from before the look-up, however long that takes
+        holders = {secret: uow.keys.holder_of(digest_of(secret)) for secret in secrets}
+        self._leases |= {digest_of(secret): (holder, until) for secret, holder in holders.items() if holder}
+        return holders
+
+    def wait_out(self) -> None:
+        time.sleep(self.SECONDS)
 
 
 def create_key(uow: AccessUnitOfWork, holder: Principal, actor: str) -> str:

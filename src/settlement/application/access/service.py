@@ -1,11 +1,11 @@
 """API keys, people, their sessions and their forms: the only way in."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from settlement.application.access import factors, links, people, sessions
-from settlement.application.access.keys import create_key, digest_of, revoke_key
+from settlement.application.access.keys import KeyLeases, create_key, digest_of, revoke_key
 from settlement.application.access.ports import (
     AccessUnitOfWork,
     ApiKey,
@@ -28,13 +28,16 @@ class AccessService(Service[AccessUnitOfWork]):
     _passwords: Callable[[], Passwords]  # slow to build, and seldom needed
     _authenticator: Authenticator
     _rule: FactorRule
+    _leases: KeyLeases = field(default_factory=KeyLeases)
 
     # These find out who is acting, so anybody may call them.
 
+    def recent_key_holder(self, secret: str) -> Principal | None:
+        """It never waits. None means that only `key_holders` can tell."""
+        return self._leases.holder_of(secret)
+
     def key_holders(self, secrets: Sequence[str]) -> list[Principal | None]:
-        holders = transact(
-            self._begin, lambda uow: {s: uow.keys.holder_of(digest_of(s)) for s in set(secrets)}
-        )
+        holders = transact(self._begin, self._leases.renew, set(secrets))
         return [holders[secret] for secret in secrets]
 
     def session_holder(self, secret: str) -> Principal | None:
@@ -172,7 +175,9 @@ class AccessService(Service[AccessUnitOfWork]):
 
     @requires(Permission.ADMINISTER)
     def revoke_key(self, who: Principal, id: int) -> bool:
-        return transact(self._begin, revoke_key, id, who.name)
+        revoked = transact(self._begin, revoke_key, id, who.name)
+        self._leases.wait_out()
+        return revoked
 
     @requires(Permission.ADMINISTER)
     def keys(self, who: Principal) -> list[ApiKey]:
@@ -203,7 +208,9 @@ class AccessService(Service[AccessUnitOfWork]):
     @requires(Permission.ADMINISTER)
     def disable_person(self, who: Principal, name: str) -> list[int]:
         """The ids of the keys that are revoked with the person."""
-        return transact(self._begin, people.disable_person, name, who.name)
+        revoked = transact(self._begin, people.disable_person, name, who.name)
+        self._leases.wait_out()
+        return revoked
 
     @requires(Permission.ADMINISTER, with_code=True)
     def reset_factor(self, who: Principal, name: str) -> bool:

@@ -1,9 +1,9 @@
 """Publishes the outbox. Any number may run; one works at a time."""
 
 import logging
+import time
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from time import perf_counter
 
 from settlement.application.errors import Unavailable
 from settlement.application.ports.event_bus import EventBus, Undelivered
@@ -17,8 +17,8 @@ log = logging.getLogger(__name__)
 MAX_FAILURES = 10
 MAX_BACKOFF_SECONDS = 60
 RELAY_BATCH_SIZE = 5000
-# Under load the relay lets events gather for this long, and so every consumer gets a batch.
-RELAY_PACE_SECONDS = 0.05
+# The busier it is, the longer the relay lets events gather, so that it and every consumer work on batches.
+PAUSE_SECONDS, PAUSE_SECONDS_AN_EVENT, LONGEST_PAUSE_SECONDS = 0.01, 0.005, 0.2
 
 
 class Relay:
@@ -29,13 +29,18 @@ class Relay:
         self._wakeup = wakeup
         self._min_age = min_age
         self._drained = False
+        self._resume_at = 0.0
 
     def step(self, patience: float) -> int:
-        if patience and self._drained and not self._wakeup.wait(patience):
-            return 0
+        if patience and self._drained:
+            time.sleep(max(self._resume_at - time.monotonic(), 0))
+            if not self._wakeup.wait(patience):
+                return 0
         self._drained = False
         published = self._publish_batch()
         self._drained = published < RELAY_BATCH_SIZE
+        pause = min(PAUSE_SECONDS + PAUSE_SECONDS_AN_EVENT * published, LONGEST_PAUSE_SECONDS)
+        self._resume_at = time.monotonic() + pause
         return published
 
     def close(self) -> None:
@@ -49,9 +54,9 @@ class Relay:
             pending = uow.outbox.pending(RELAY_BATCH_SIZE, added_before)
             if not pending:
                 return 0
-            started = perf_counter()
+            started = time.perf_counter()
             undelivered = self._bus.publish([row.message for row in pending])
-            seconds = perf_counter() - started
+            seconds = time.perf_counter() - started
             published = [row.id for position, row in enumerate(pending) if position not in undelivered]
             uow.outbox.mark_published(published)
             _count_own_faults(uow, pending, undelivered)

@@ -138,6 +138,10 @@ class Gateway(Protocol):
     def longest_call(self) -> timedelta:
         """A lease on one call should outlast this."""
 
+    @property
+    def prepares_remotely(self) -> bool:
+        """False if `prepare` calls nobody. Its reference is then committed along with the first send."""
+
     def check(self, charge: Charge, method: PaymentMethod) -> None:
         """Raise `Invalid` if this gateway could never take the charge. Calls nobody."""
 

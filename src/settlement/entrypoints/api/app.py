@@ -7,6 +7,7 @@ from fastapi import FastAPI
 
 from settlement.entrypoints.api import dependencies
 from settlement.entrypoints.api.auth import AuthMiddleware
+from settlement.entrypoints.api.batching import Batchers
 from settlement.entrypoints.api.description import webhooks
 from settlement.entrypoints.api.description.document import completed
 from settlement.entrypoints.api.downloads import file_routes
@@ -81,7 +82,7 @@ def create_app(container: Container) -> FastAPI:
     container.wire([dependencies])
     api = Api()
     api.state.container = container
-    api.state.batchers = {}
+    api.state.batchers = Batchers()
     api.add_middleware(
         AuthMiddleware, access=container.access.service(), timeout=container.config.request_timeout_seconds()
     )

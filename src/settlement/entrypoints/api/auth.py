@@ -52,7 +52,8 @@ class AuthMiddleware:
     def __init__(self, app: ASGIApp, access: AccessService, timeout: int) -> None:
         self._next = app
         self._timeout = timeout
-        self._holders = RequestBatcher(access.key_holders)
+        self._access = access
+        self._holders = RequestBatcher(access.key_holders, asyncio.Lock())
         self._in_progress: Counter[Bulkhead] = Counter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -86,8 +87,10 @@ class AuthMiddleware:
 
     async def _holder_of(self, authorization: str) -> Principal:
         scheme, _, secret = authorization.partition(" ")
-        if scheme.lower() == "bearer" and (holder := await self._holders.submit(secret.strip())):
-            return holder
+        if scheme.lower() == "bearer":
+            secret = secret.strip()
+            if holder := self._access.recent_key_holder(secret) or await self._holders.submit(secret):
+                return holder
         detail = "Send a valid API key as `Authorization: Bearer KEY`."
         raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
 

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Concatenate, Generic, ParamSpec, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from starlette.requests import Request
 
@@ -15,16 +16,22 @@ P = ParamSpec("P")
 
 MAX_REQUESTS = 1000  # in one batch
 # How long a batch may wait for as many requests as were under way during the last one.
-GATHER_SECONDS = 0.01
+GATHER_SECONDS = float(__import__("os").environ.get("G", 0.01))
 # A batch that waits on a lock for longer than this no longer holds up the ones behind it.
 OVERTAKE_AFTER_SECONDS = 0.1
+# Apart from the routes' threads, so that slow pages cannot keep a key from being checked.
+_threads = ThreadPoolExecutor(16, "batch")
 
 
 class RequestBatcher(Generic[Item, Result]):
     """A lone request goes at once. Those that arrive meanwhile form the next batch."""
 
-    def __init__(self, work: Callable[[list[Item]], Sequence[Result | Exception]]) -> None:
+    def __init__(
+        self, work: Callable[[list[Item]], Sequence[Result | Exception]], turn: asyncio.Lock
+    ) -> None:
+        """Batchers with one `turn` work one at a time: they share an interpreter, and a batch fills as it waits."""
         self._work = work
+        self._turn = turn
         self._queue: list[tuple[Item, asyncio.Future[Result]]] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._draining: asyncio.Task[None] | None = None
@@ -46,16 +53,19 @@ class RequestBatcher(Generic[Item, Result]):
                 self._gathered = asyncio.Event()
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._gathered.wait(), GATHER_SECONDS)
-            batch, self._queue = self._queue[:MAX_REQUESTS], self._queue[MAX_REQUESTS:]
-            task = asyncio.create_task(self._run(batch))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
-            await asyncio.wait([task], timeout=OVERTAKE_AFTER_SECONDS)
+            async with self._turn:
+                batch, self._queue = self._queue[:MAX_REQUESTS], self._queue[MAX_REQUESTS:]
+                task = asyncio.create_task(self._run(batch))
+                self._tasks.add(task)
+                task.add_done_callback(self._tasks.discard)
+                await asyncio.wait([task], timeout=OVERTAKE_AFTER_SECONDS)
 
     async def _run(self, batch: list[tuple[Item, asyncio.Future[Result]]]) -> None:
         results: Sequence[Result | Exception]
         try:
-            results = await asyncio.to_thread(self._work, [item for item, _ in batch])
+            results = await asyncio.get_running_loop().run_in_executor(
+                _threads, self._work, [item for item, _ in batch]
+            )
         except Exception as error:
             results = [error] * len(batch)
         self._expected = min(len(batch) + len(self._queue), MAX_REQUESTS)
@@ -68,6 +78,14 @@ class RequestBatcher(Generic[Item, Result]):
                 future.set_result(result)
 
 
+class Batchers:
+    """An application's, since they belong to its event loop."""
+
+    def __init__(self) -> None:
+        self.by_call: dict[object, RequestBatcher[Any, Any]] = {}
+        self.turn = asyncio.Lock()
+
+
 async def together(
     request: Request,
     method: Callable[Concatenate[Principal, Sequence[Item], P], Sequence[Result | Exception]],
@@ -77,7 +95,10 @@ async def together(
     **kwargs: P.kwargs,
 ) -> Result:
     """Call a service's plural method once for all of this caller's concurrent requests with these options."""
-    batchers: dict[object, RequestBatcher[Item, Result]] = request.app.state.batchers
-    if (key := (method.__qualname__, who, *args, *kwargs.items())) not in batchers:
-        batchers[key] = RequestBatcher(lambda items: method(who, items, *args, **kwargs))
-    return await batchers[key].submit(item)
+    batchers: Batchers = request.app.state.batchers
+    if (call := (method.__qualname__, who, *args, *kwargs.items())) not in batchers.by_call:
+        batchers.by_call[call] = RequestBatcher(
+            lambda items: method(who, items, *args, **kwargs), batchers.turn
+        )
+    batcher: RequestBatcher[Item, Result] = batchers.by_call[call]
+    return await batcher.submit(item)

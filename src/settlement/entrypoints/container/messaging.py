@@ -19,7 +19,7 @@ from settlement.adapters.postgres.messaging.wakeup import PostgresWakeup
 from settlement.application.messaging.confirmer import CONFIRMER, Confirmer
 from settlement.application.messaging.consumer import Consumer, Inbox, U
 from settlement.application.messaging.dead_letters import DeadLetterQueue
-from settlement.application.messaging.relay import RELAY_PACE_SECONDS, Relay
+from settlement.application.messaging.relay import Relay
 from settlement.application.messaging.retention import Replayer
 from settlement.application.ports.event_bus import EventBus, EventCodec, TopicHistory
 from settlement.application.ports.monitor import Alarms
@@ -82,7 +82,7 @@ class MessagingContainer(containers.DeclarativeContainer):
             Relay,
             core.begin.provider,
             bus,
-            providers.Factory(PostgresWakeup, core.database, OUTBOX_SIGNAL, pace=RELAY_PACE_SECONDS),
+            providers.Factory(PostgresWakeup, core.database, OUTBOX_SIGNAL),
         ),
         debezium=providers.Factory(
             confirmer,

@@ -35,6 +35,7 @@ class SandboxGateway:
     """With no `sleep`, nothing takes time. With no `key_lifetime`, idempotency keys are ignored."""
 
     name = "sandbox"
+    prepares_remotely = False
 
     def __init__(
         self,

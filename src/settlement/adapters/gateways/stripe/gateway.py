@@ -49,6 +49,7 @@ log = logging.getLogger(__name__)
 
 class StripeGateway:
     name = "stripe"
+    prepares_remotely = True
     resend_window = timedelta(hours=23)  # Stripe keeps a key for 24
 
     def __init__(self, api: StripeApi, webhook_secret: str) -> None:

@@ -40,6 +40,7 @@ _REFUND_OUTCOMES = _CHARGE_OUTCOMES | {
 
 class TossGateway:
     name = "toss"
+    prepares_remotely = False
     resend_window = timedelta(days=14)  # Toss keeps a key for 15
 
     def __init__(self, api: TossApi, store_api: TossApi) -> None:

@@ -10,12 +10,11 @@ POLL_SECONDS = 2.0
 
 
 class PostgresWakeup:
-    def __init__(self, database: Database, signal: str, poll: float = POLL_SECONDS, pace: float = 0) -> None:
-        """Looks are at most `poll` seconds apart, and at least `pace`, in which time a batch can fill."""
+    def __init__(self, database: Database, signal: str, poll: float = POLL_SECONDS) -> None:
         self._database = database
         self._signal = signal
-        self._poll, self._pace = poll, pace
-        self._earliest = self._next_look = 0.0
+        self._poll = poll
+        self._next_look = 0.0
         self._interrupted = False
         self._changed = threading.Condition()
         self._stop_watching: Callable[[], None] | None = None
@@ -30,7 +29,7 @@ class PostgresWakeup:
             self._interrupted = False
             if (now := monotonic()) < self._next_look:
                 return False
-            self._earliest, self._next_look = now + self._pace, now + self._poll
+            self._next_look = now + self._poll
             return True
 
     def interrupt(self) -> None:
@@ -44,6 +43,5 @@ class PostgresWakeup:
 
     def _ring(self) -> None:
         with self._changed:
-            if self._next_look > self._earliest:
-                self._next_look = self._earliest
-                self._changed.notify()
+            self._next_look = 0
+            self._changed.notify()

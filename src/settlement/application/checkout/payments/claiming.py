@@ -74,6 +74,8 @@ def claim(
             if not operation.amount:  # discounts cover all of it
                 outcomes.succeed(operation)
                 continue
+        if operation.action is Action.PREPARE and not gateway.prepares_remotely:
+            operation = _prepared(operation, gateway, now)
         action = operation.action
         if action is Action.SEND and (called_off or not may_send(operation, gateway, now)):
             action = Action.LOOK_UP
@@ -95,6 +97,13 @@ def claim(
         calls.append(Call(action, outcomes.put(claimed)))
     outcomes.save()
     return calls, len(due)
+
+
+def _prepared(payment: GatewayOperation, gateway: Gateway, now: datetime) -> GatewayOperation:
+    """One that is declined stays as it is, and so fails as any declined call does."""
+    answer = make_call(gateway, Call(Action.PREPARE, payment), now).answer
+    is_ready = answer.outcome is GatewayOutcome.PREPARED
+    return replace(payment, reference=answer.reference, action=Action.SEND) if is_ready else payment
 
 
 def may_send(operation: GatewayOperation, gateway: Gateway, now: datetime) -> bool:
