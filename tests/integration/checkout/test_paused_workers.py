@@ -21,10 +21,6 @@ def claimed(shop):
 def claimed_charge(shop):
     shop.place()
     shop.pay()
-    shop.world.deliver()
-    calls = shop.workers["payment-calls"]
-    calls.step(0)  # prepares the charge
-    calls._record(shop.gateway)
     return claimed(shop)
 
 

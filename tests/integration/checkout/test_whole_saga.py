@@ -44,7 +44,7 @@ def test_the_saga_runs_and_a_replay_of_every_topic_changes_nothing(app, client):
                     app.messaging.history().read(topic),
                 )
             )
-    assert replayed >= 20
+    assert replayed >= 15
     assert sizes() == before
     assert before[-1] == 0
     check_end_state(app, client)

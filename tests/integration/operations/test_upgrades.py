@@ -19,6 +19,7 @@ from settlement.adapters.postgres.embedded.server import program_path
 from settlement.adapters.postgres.keyring import TOKEN
 from settlement.domain.reconciliation.bank_text import without_account_numbers
 from settlement.entrypoints.container import open_container
+from settlement.entrypoints.workers.catalogue import inline_runner
 from tests.support.databases import KEYRING
 
 DUMPS = Path(__file__).parent / "released"
@@ -94,3 +95,29 @@ def test_released_books_keep_every_row_and_carry_on(schema, database_url, comman
     (row,) = command("settle", orders, "--format=json").rows
     assert (row["order_id"], row["gross"]) == ("new-1", 10_000)
     command("verify", "--anchor", HEADS_OF_CHAIN[schema])
+
+
+ATTEMPT_AWAITING_ITS_EVENT = """
+insert into orders (order_id, currency, status, total, held, owed_back, placed_at, due_at, origin)
+values ('late', 'KRW', 'PLACED', 1000, 0, 0, now(), now() + interval '1 hour', 'checkout');
+insert into order_lines select * from jsonb_populate_record(
+    (select l from order_lines l limit 1), '{"order_id": "late", "amount": 1000, "sku": null, "confirmed": false,
+    "completed_at": null, "sold": 0, "seller_discount": 0, "platform_discount": 0, "tax_free_amount": 0}');
+insert into payments (order_id, attempt_id, requested_at, amount, currency, gateway, reference, status, action,
+    needs_person, recovering, is_last, disputed, claim, sends, setbacks, method_digest, token, customer)
+values ('late', 'a-late', now(), 1000, 'KRW', 'sandbox', '', 'PENDING', 'prepare',
+    false, false, true, false, 0, 0, 0, '', 'approve', '')
+"""
+
+
+@pytest.mark.parametrize("schema", ["0013"])
+def test_an_attempt_that_was_accepted_just_before_the_upgrade_is_charged(database_url, command, environment):
+    with psycopg.connect(database_url) as connection:
+        connection.execute(ATTEMPT_AWAITING_ITS_EVENT)
+    command("migrate")
+    environment.setenv("SETTLEMENT_GATEWAY", "sandbox")
+    with open_container() as app, inline_runner(app, "payment-calls") as workers:
+        workers.until(
+            lambda: query(database_url, "select from orders where order_id = 'late' and status = 'PAID'")
+        )
+    assert query(database_url, "select moved from sandbox_entries where order_id = 'late'") == [(1000,)]

@@ -247,11 +247,10 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
     def request_payment(
         self, who: Principal, id: str, order_id: str, token: str | None, customer: str = ""
     ) -> Payment:
-        order_id, method = (
-            self._stored(IdKind.ORDER, order_id),
-            None if token is None else PaymentMethod(token, customer),
+        asked = PaymentRequest(id, self._stored(IdKind.ORDER, order_id), token, customer)
+        return transact(
+            self._begin, requesting.request_payment, self._payments(), id, asked.order_id, asked.method()
         )
-        return transact(self._begin, requesting.request_payment, self._payments(), id, order_id, method)
 
     @requires(Permission.RECORD)
     def request_payments(self, who: Principal, asked: Sequence[PaymentRequest]) -> list[Payment | Exception]:

@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from settlement.application.ports.gateway import PaymentMethod
 from settlement.domain.checkout.orders import Order, OrderLine, Repayment, RepaymentStatus
 from settlement.domain.checkout.payments import GatewayRefund, Payment
 from settlement.domain.errors import Phrase
@@ -31,6 +32,10 @@ class PaymentRequest(NamedTuple):
     order_id: str
     token: str | None  # None if there is nothing to charge
     customer: str = ""
+
+    def method(self) -> PaymentMethod | None:
+        """Raises for what may be a card number."""
+        return None if self.token is None else PaymentMethod(self.token, self.customer)
 
     def __repr__(self) -> str:
         return f"PaymentRequest({self.attempt_id!r}, {self.order_id!r})"

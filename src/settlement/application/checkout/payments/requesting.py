@@ -42,7 +42,7 @@ def request_payments(uow: U, deps: PaymentDependencies[U], asked: Sequence[Payme
     """A repeat returns the attempt as it now stands. The amount is always the order's, and nothing needs no method."""
     for request in asked:
         check_id("payment_attempt_id", request.attempt_id)
-        if request.token is not None and deps.gateway is None:
+        if request.method() and deps.gateway is None:
             raise Conflict("no payment gateway is configured", code="no_payment_gateway")
     orders = uow.orders.lock({request.order_id for request in asked})
     known = uow.payments.read({request.attempt_id for request in asked})
@@ -101,8 +101,7 @@ def _new_attempt(
     due, id = Money(order.total, order.currency), order.order_id
     if order.total and request.token is None:
         raise Invalid("method", "is needed, since order {order} has {due} to charge", order=id, due=due)
-    method = PaymentMethod(request.token or "", request.customer)
-    if order.total and deps.gateway:
+    if order.total and deps.gateway and (method := request.method()):
         deps.gateway.check(Charge(request.attempt_id, id, due), method)
     return Payment(
         order_id=id,
@@ -115,8 +114,8 @@ def _new_attempt(
         due_at=now,
         is_last=attempts_made + 1 >= deps.policy.max_attempts,
         method_digest=_method_digest(request),
-        token=method.token,
-        customer=method.customer,
+        token=request.token or "",
+        customer=request.customer,
     )
 
 
