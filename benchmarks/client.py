@@ -4,7 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import NamedTuple, TypeVar
 
 import orjson
@@ -15,6 +15,9 @@ from benchmarks.processes import PATIENCE_SECONDS
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
+RECONNECTIONS = 10
+
+_CLOSED = ConnectionError, asyncio.IncompleteReadError
 _LENGTH = re.compile(rb"content-length: (\d+)")
 _RETRY_AFTER = re.compile(rb"retry-after: (\d+)")
 
@@ -61,12 +64,16 @@ class Client:
             writer.close()
 
     async def _exchange(self, request: bytes) -> Answer:
+        """The server closes connections that are idle or too many, and every request may be repeated."""
         while self._idle:
-            try:
+            with suppress(*_CLOSED):
                 return await self._exchange_on(*self._idle.pop(), request)
-            except (ConnectionError, asyncio.IncompleteReadError):
-                continue  # the server closes idle connections, and every request may be repeated
-        return await self._exchange_on(*await asyncio.open_connection("127.0.0.1", self._port), request)
+        for _ in range(RECONNECTIONS):
+            with suppress(*_CLOSED):
+                return await self._exchange_on(
+                    *await asyncio.open_connection("127.0.0.1", self._port), request
+                )
+        raise ConnectionError(f"{RECONNECTIONS} connections in a row were refused or closed")
 
     async def _exchange_on(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, request: bytes

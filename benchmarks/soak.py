@@ -23,7 +23,7 @@ REPORT = Path(__file__).parent.parent / "build" / "soak.json"
 CHECKOUTS_PER_SECOND, SALES_PER_CHECKOUT = 10, 5
 PER_SECOND = CHECKOUTS_PER_SECOND * (1 + SALES_PER_CHECKOUT)
 MOST_CALLERS = 1000
-QUEUES = "outbox", "deliveries", "processed_events", "unsealed_batches", "unsealed_postings"
+QUEUES = "outbox", "deliveries", "processed_events", "unsealed_batches"
 
 _SETTLED_AFTER = """
 select array_agg(1000 * extract(epoch from pg_xact_commit_timestamp(t.xmin) - s.completed_at)::float)
