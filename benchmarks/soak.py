@@ -22,7 +22,7 @@ from settlement.entrypoints.workers.runner import JobWorker, running
 REPORT = Path(__file__).parent.parent / "build" / "soak.json"
 CHECKOUTS_PER_SECOND, SALES_PER_CHECKOUT = 10, 5
 PER_SECOND = CHECKOUTS_PER_SECOND * (1 + SALES_PER_CHECKOUT)
-MOST_CALLERS = 1000
+MOST_CALLERS = 500
 QUEUES = "outbox", "deliveries", "processed_events", "unsealed_batches"
 
 _SETTLED_AFTER = """

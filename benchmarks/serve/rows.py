@@ -33,8 +33,10 @@ ROWS = {
         "checkout, 16 buyers", partial(loads.checkout, buyers=16, seconds=6), {CPU: 1 / 5}, rounds=2
     ),
     "batches": Row("sales in batches of 1,000", loads.batches, {CPU: 1}, rounds=2),
-    "flash": Row("flash sale, 20 buyers for each unit", loads.flash_sale, {P99: 1 / 5}),
-    "crowd": Row("checkout, 200 buyers", partial(loads.checkout, buyers=200, seconds=8), {CPU: 1 / 10}),
+    "flash": Row("flash sale, 20 buyers a unit, 200 at a time", loads.flash_sale, {P99: 1 / 5}),
+    "crowd": Row(
+        "checkout, 200 buyers", partial(loads.checkout, buyers=loads.CROWD, seconds=8), {CPU: 1 / 10}
+    ),
     "rested": Row("idle after a load", loads.idle, _A_QUARTER),
 }
 

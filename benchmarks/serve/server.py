@@ -1,6 +1,5 @@
 """A running server with a shop in front of it, and what its work costs."""
 
-import resource
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -101,7 +100,6 @@ def serving(
 
     `instead` gives, for a port, other processes to run on that database.
     """
-    _allow_many_sockets()
     port = free_port()
     commands = instead(port) if instead else {"serve": (*release.program, "serve", "--port", port)}
     with release.database(load_contract) as url, psycopg.connect(as_bench(url), autocommit=True) as observer:
@@ -120,9 +118,3 @@ def serving(
 def as_bench(url: str) -> str:
     """For connections that must not count as the server's."""
     return f"{url}&application_name=bench"
-
-
-def _allow_many_sockets() -> None:
-    """For us and the server, which inherits it. The usual 1,024 are too few for a flash sale."""
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
