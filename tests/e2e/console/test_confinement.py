@@ -6,10 +6,10 @@ from datetime import timedelta
 from itertools import product
 from urllib.parse import urlsplit
 
-import openpyxl
 import pytest
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
+from python_calamine import CalamineWorkbook
 from starlette.routing import Mount
 
 from settlement.application.adjustments.views import Choice
@@ -154,7 +154,10 @@ def requests_for(path, asks, ids):
 def text_of(answer):
     if not answer.content.startswith(b"PK"):
         return f"{answer.headers} {answer.text}"
-    return str([list(sheet.values) for sheet in openpyxl.load_workbook(io.BytesIO(answer.content))])
+    book = CalamineWorkbook.from_filelike(io.BytesIO(answer.content))
+    return str(
+        [book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names]
+    )
 
 
 def test_no_route_shows_a_seller_anything_of_another_or_of_staff(app, site, planted, shop, key_for):

@@ -26,16 +26,19 @@ CHANGING = {
     "mark_returned",
     "load_results",
 }
+OF_A_NAMED_SELLER = {"seller", "upcoming"}
+KEPT_TO_THE_CALLERS_SELLER = {"list_sellers", "list_holds", "payout", "list_payouts"}
 
 
-def test_only_finance_changes_anything_and_a_sellers_key_sees_nothing(memory_world):
+def test_only_finance_changes_anything_and_a_sellers_key_sees_only_its_own(memory_world):
     service = Office(memory_world).service
-    assert {
-        name for name in METHODS if requirement_of(vars(PayoutService)[name]).permission != "read"
-    } == CHANGING
+    needs = {name: requirement_of(vars(PayoutService)[name]) for name in METHODS}
+    assert {name for name in METHODS if needs[name].permission not in ("read", "follow")} == CHANGING
+    assert {name for name in METHODS if needs[name].confines} == KEPT_TO_THE_CALLERS_SELLER
     for names, who in (
         (CHANGING, Principal("oli", Role.OPERATOR)),
-        (METHODS, Principal("s", Role.VIEWER, "s-1")),
+        (METHODS - KEPT_TO_THE_CALLERS_SELLER - OF_A_NAMED_SELLER, Principal("s", Role.VIEWER, "s-1")),
+        (OF_A_NAMED_SELLER, Principal("s", Role.VIEWER, "s-2")),
     ):
         for name in names:
             with pytest.raises(Forbidden):

@@ -44,6 +44,7 @@ def test_an_account_opens_where_it_closed_or_there_is_a_discrepancy(books, next_
         last,
         None,
         [(date(2026, 3, 10), last)],
+        date(2026, 3, 10),
     )
 
 
@@ -57,11 +58,12 @@ def test_overlapping_exports_join_up_in_any_order(books, parts):
 
 
 def test_a_statement_proves_no_balance_without_one_nor_the_day_of_its_import(books):
+    first = date(2026, 3, 9)
     books.statement(["2026-03-09,홍길동,15000,0"], NO_BALANCES)
-    assert positions(books)["main"][3:] == (None, None, "no_balances", [])
+    assert positions(books)["main"][3:] == (None, None, "no_balances", [], first)
     books.on(10)
     books.statement(history((9, "홍길동", 15_000), (10, "이자", 5)))
-    assert positions(books)["main"][3:] == (1_015_005, date(2026, 3, 10), None, [(date(2026, 3, 9),) * 2])
+    assert positions(books)["main"][3:] == (1_015_005, date(2026, 3, 10), None, [(first, first)], first)
 
 
 def test_a_line_is_one_line_at_any_precision_and_look_alikes_stay_two(books):

@@ -139,6 +139,8 @@ DAMAGE = {
     " select now(), order_id, seller_id, line_id, '', '', '', '', '{\"amount\": 1}' from sales": "last amendment",
     "update settlements set kind = 'sale_reversal' where kind = 'refund'": "reversed only by",
     "update sales set moved_to = 's-9'": "was moved",
+    "insert into month_end_fees (source_key, seller_id, currency, name, month, turn, amount, tax, net_sales, due,"
+    " vat_rate, vat_rounding) values ('month_end/x', 's-1', 'KRW', 'x', '2026-03-01', 1, 5, 0, 0, '{}', '0', 'down')": "has its ledger entry",
 }
 
 
