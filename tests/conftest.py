@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from settlement.adapters.postgres.embedded import EmbeddedPostgres
+from tests.support import memory_disk
 from tests.support.databases import ENCRYPTION_KEY, KEYRING, scratch_database, url_of
 from tests.support.kafka import KafkaBroker
 from tests.support.services import need_kafka
@@ -14,6 +15,12 @@ pytest_plugins = ["tests.support.fixtures", "tests.support.commands"]
 
 SERVICES = {"postgres", "kafka"}
 RUN_PROGRAMS = "tests/e2e/", "tests/integration/operations/", "tests/test_"
+# These run first, so that no worker is left alone with one at the end.
+LONG = (
+    "tests/e2e/drill/test_drill.py",
+    "tests/simulation/",
+    "tests/integration/operations/",
+)
 
 settings.register_profile(
     "quick",
@@ -31,10 +38,12 @@ def pytest_configure():
     for name in [name for name in os.environ if name.upper().startswith("SETTLEMENT_")]:
         del os.environ[name]
     os.environ["SETTLEMENT_ENCRYPTION_KEY"] = ENCRYPTION_KEY
+    memory_disk.use_if_roomy()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.startswith(LONG))
     for item in items:
         parameters = item.callspec.id.split("-") if hasattr(item, "callspec") else ()
         needs_service = SERVICES & {*item.fixturenames, *parameters} or item.nodeid.startswith(RUN_PROGRAMS)

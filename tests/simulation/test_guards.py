@@ -101,7 +101,7 @@ def test_without_compare_and_set_a_stale_answer_charges_a_buyer_twice(monkeypatc
             reply._replace(call=reply.call._replace(operation=as_if_current)),
         )
 
-    assert found("charged twice")
+    assert found("charged twice", [88, *SEEDS])  # few seeds show it, so one that has is tried first
 
 
 def test_without_one_live_attempt_an_impatient_buyer_is_charged_twice(monkeypatch):

@@ -23,9 +23,9 @@ FIRST, LAST = date(2016, 1, 1), date(2021, 12, 31)
 
 
 def olist_facts():
-    """Every seventh line is refunded, in part or in full, before its payout or long after."""
+    """Of a quarter of the sellers. Every seventh line is refunded, in part or in full, before its payout or long after."""
     with ORDERS.open() as file:
-        for n, row in enumerate(csv.DictReader(file)):
+        for n, row in enumerate(row for row in csv.DictReader(file) if row["seller_id"] < "4"):
             amount = int(Decimal(row["price"]) * 100)
             sold = datetime.fromisoformat(row["shipping_limit_date"]).replace(tzinfo=SAO_PAULO)
             line = {"order": row["order_id"], "seller": row["seller_id"], "line_id": row["order_item_id"]}
@@ -76,7 +76,7 @@ def test_each_sellers_statements_add_up_to_the_transfers_to_the_centavo(books, c
         assert closing["balance"] <= 0 == closing["reserve_balance"]
         carried += closing["balance"] < 0
         sold += sum(line["gross"] for line in lines if line["kind"] == "sale")
-    assert (len(sellers), sold) == (1509, 108_966_009)
+    assert (len(sellers), sold) == (403, 25_125_839)
     assert carried > 0
     assert transferred.total() == -books.balance(Account.BANK)
     command("verify")

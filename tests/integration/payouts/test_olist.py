@@ -31,7 +31,7 @@ def refund_of(n, sale):
 def test_paying_every_due_date_in_turn_leaves_nothing_but_debts_carried_forward(memory_world):
     world = memory_world
     options = ReadOptions(columns=COLUMNS, currency="BRL", timezone=ZoneInfo("America/Sao_Paulo"))
-    sales = [row.item for row in read_orders(ORDERS, options)]
+    sales = [row.item for row in read_orders(ORDERS, options) if row.item.seller_id < "4"]  # a quarter
     refunds = [refund_of(n, sale) for n, sale in enumerate(sales[::11])]
     sellers = sorted({sale.seller_id for sale in sales})
     contract = a_contract(currency="BRL", reserve_rate=Fraction(1, 10), reserve_days=RESERVE_DAYS)

@@ -18,7 +18,7 @@ from settlement.domain.access import Principal, Role
 from settlement.entrypoints.api.app import create_app
 from settlement.entrypoints.container import open_container
 from settlement.entrypoints.workers.catalogue import inline_runner
-from tests.support.databases import ENCRYPTION_KEY, url_of
+from tests.support.databases import ENCRYPTION_KEY, copying, url_of
 
 SEOUL = ZoneInfo("Asia/Seoul")
 START = datetime(2026, 3, 1, tzinfo=SEOUL)
@@ -35,7 +35,7 @@ class Product:
     def __init__(self, postgres, migrated_template):
         self._postgres, self._name = postgres, f"months_{uuid4().hex}"
         self._exits = ExitStack()
-        self._sql(f"create database {self._name} template {migrated_template}")
+        self._sql(copying(migrated_template, self._name))
         settings = {
             "SETTLEMENT_DATABASE_URL": url_of(postgres, self._name),
             "SETTLEMENT_ENCRYPTION_KEY": ENCRYPTION_KEY,
@@ -99,7 +99,7 @@ class Product:
             f"drop database if exists {target} with (force)",
             f"alter database {source} allow_connections false",  # or the product's heartbeat comes straight back
             f"select pg_terminate_backend(pid) from pg_stat_activity where datname = '{source}'",
-            f"create database {target} template {source}",
+            copying(source, target),
             f"alter database {source} allow_connections true",
         )
 
