@@ -217,5 +217,9 @@ def test_the_container_asks_only_for_settings_that_exist():
         config = providers.Configuration()
         misspelt = providers.Factory(str, config.time_zone)
 
-    assert unknown_settings(Container()) == set()
+    whole = Container()
+    for name in whole.providers.keys() - {"config", "registrations"}:
+        whole.providers[name]()  # a context is built on first use
+    assert set(whole.traverse()) > {whole.payouts.policy}
+    assert unknown_settings(whole) == set()
     assert unknown_settings(Planted()) == {"time_zone"}

@@ -7,11 +7,10 @@ import shutil
 import subprocess
 
 import pytest
-import typer
 import yaml
 
 from settlement.entrypoints.api.server import GRACE_SECONDS
-from settlement.entrypoints.cli.main import cli
+from settlement.entrypoints.cli.main import load_command
 from settlement.entrypoints.container.plugins import all_settings
 from tests.support.jars import ROOT
 from tests.support.services import need_program
@@ -77,7 +76,7 @@ def test_every_command_line_is_one_that_the_program_takes():
         *(list(each["args"]) for pod in PODS for each in pod["containers"] + pod.get("initContainers", [])),
     ]
     for words in lines:
-        command = typer.main.get_command(cli)
+        command = load_command(words.pop(0))
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         assert command.make_context("settlement", words).args == []

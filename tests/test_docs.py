@@ -3,16 +3,15 @@
 import re
 from pathlib import Path
 
-import typer
-
-from settlement.entrypoints.cli.main import cli
+from settlement.entrypoints.cli.contents import MODULE_OF
+from settlement.entrypoints.cli.main import load_command
 from settlement.entrypoints.container.plugins import all_settings
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 
 
 def commands_of(command, *words):
-    if words and (not hasattr(command, "commands") or command.invoke_without_command):
+    if not hasattr(command, "commands") or command.invoke_without_command:
         yield words
     for name, inner in getattr(command, "commands", {}).items():
         yield from commands_of(inner, *words, name)
@@ -29,7 +28,7 @@ def commands_in(row):
 def test_the_command_line_page_lists_every_command():
     table = (DOCS / "cli.md").read_text().partition("## Every command")[2]
     listed = {words for row in table.splitlines() if row.startswith("| `") for words in commands_in(row)}
-    assert listed == set(commands_of(typer.main.get_command(cli)))
+    assert listed == {words for name in MODULE_OF for words in commands_of(load_command(name), name)}
 
 
 def test_every_setting_is_documented_and_no_other():

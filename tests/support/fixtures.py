@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pytest
 from fastapi.testclient import TestClient
 
+from settlement import finish_imports
 from settlement.adapters.postgres.database import Database
 from settlement.application.access.keys import create_key
 from settlement.application.transactions import transact
@@ -18,6 +19,9 @@ from settlement.entrypoints.api.app import create_app
 from settlement.entrypoints.cli.main import main
 from settlement.entrypoints.container import configure, open_container
 from tests.support.world import World
+
+# A module that first loaded during a test would keep whatever that test had patched.
+finish_imports(["settlement"])
 
 
 @pytest.fixture

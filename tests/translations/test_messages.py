@@ -152,5 +152,5 @@ def test_stored_english_is_recognised_by_its_template(stored, said):
 
 
 def test_english_does_not_load_babel():
-    script = "import sys, settlement.entrypoints.cli.main; sys.exit('babel' in sys.modules)"
+    script = "import sys, settlement.adapters.translations; sys.exit('babel' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -4,10 +4,12 @@ from collections.abc import Container
 from datetime import UTC, date, datetime
 from functools import cache
 
-import holidays
-
+from settlement import lazy_imports
 from settlement.application.ports.clock import Clock
 from settlement.domain.errors import Invalid
+
+with lazy_imports(__name__):
+    import holidays
 
 
 class SystemClock(Clock):

@@ -5,77 +5,88 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, Generic, Self, TypeVar
 
-from settlement.adapters.postgres.access import (
-    PostgresFactors,
-    PostgresKeys,
-    PostgresKnownBrowsers,
-    PostgresPeople,
-    PostgresSessions,
-    PostgresSignInAttempts,
-    PostgresSubmissions,
-)
-from settlement.adapters.postgres.accounting.bank_differences import PostgresBankDifferences
-from settlement.adapters.postgres.accounting.buyer_funds import PostgresAwaitingCharges
-from settlement.adapters.postgres.accounting.cover import PostgresCover
-from settlement.adapters.postgres.accounting.explanations import PostgresExplanations
-from settlement.adapters.postgres.accounting.invoices import PostgresInvoices
-from settlement.adapters.postgres.accounting.overview import PostgresOverview
-from settlement.adapters.postgres.accounting.periods import PostgresPeriods
-from settlement.adapters.postgres.accounting.reports import PostgresBookReports
-from settlement.adapters.postgres.accounting.statements import PostgresStatements
-from settlement.adapters.postgres.adjustments import PostgresAdjustments, PostgresOpenings
-from settlement.adapters.postgres.checkout.orders import PostgresOrders, PostgresSteps, PostgresStock
-from settlement.adapters.postgres.checkout.payments import PostgresPaymentRefunds, PostgresPayments
-from settlement.adapters.postgres.checkout.reports import PostgresSagaReports
-from settlement.adapters.postgres.checkout.sale_chargebacks import PostgresSaleChargebacks
+from settlement import lazy_imports
 from settlement.adapters.postgres.database import Database, Transaction
-from settlement.adapters.postgres.feed.events import PostgresEventFeed
-from settlement.adapters.postgres.feed.webhooks import PostgresEndpoints, PostgresWebhookDeliveries
-from settlement.adapters.postgres.held_files import PostgresHeldFiles
-from settlement.adapters.postgres.imports import PostgresImports
-from settlement.adapters.postgres.key_rotation import PostgresEncryption
 from settlement.adapters.postgres.keyring import Keyring
-from settlement.adapters.postgres.ledger.audit import PostgresAuditLog, PostgresAuditTrail
-from settlement.adapters.postgres.ledger.entries import PostgresLedger
-from settlement.adapters.postgres.ledger.known_ids import PostgresKnownIds
-from settlement.adapters.postgres.ledger.reversals import PostgresReversals
-from settlement.adapters.postgres.messaging.inbox import PostgresDeadLetters, PostgresProcessedEvents
-from settlement.adapters.postgres.messaging.outbox import PostgresOutbox
-from settlement.adapters.postgres.operations.runs import (
-    PostgresJobRuns,
-    PostgresNightlyRuns,
-    PostgresVerifications,
-)
-from settlement.adapters.postgres.payouts.items import PostgresItems
-from settlement.adapters.postgres.payouts.payouts import PostgresPayouts, PostgresRuns, PostgresTransferQueue
-from settlement.adapters.postgres.payouts.reports import PostgresPayoutReports
-from settlement.adapters.postgres.payouts.sellers import PostgresHolds, PostgresRecordedSales, PostgresSellers
-from settlement.adapters.postgres.proposals import PostgresProposals
-from settlement.adapters.postgres.reconciliation.bank import PostgresBankStatements
-from settlement.adapters.postgres.reconciliation.bank_withdrawals import PostgresBankWithdrawals
-from settlement.adapters.postgres.reconciliation.bookings import PostgresBankBookings
-from settlement.adapters.postgres.reconciliation.discrepancies import PostgresDiscrepancies
-from settlement.adapters.postgres.reconciliation.orders import PostgresOrderComparison
-from settlement.adapters.postgres.reconciliation.report_withdrawals import PostgresReportWithdrawals
-from settlement.adapters.postgres.reconciliation.reports import PostgresGatewayReports
-from settlement.adapters.postgres.reconciliation.shadow import PostgresShadowFigures
-from settlement.adapters.postgres.seller_passes import PostgresSellerPasses
-from settlement.adapters.postgres.settling.amendments import PostgresAmendments, PostgresOrdersFiles
-from settlement.adapters.postgres.settling.contracts import PostgresCalendars, PostgresContracts
-from settlement.adapters.postgres.settling.corrections import PostgresCorrections
-from settlement.adapters.postgres.settling.month_end import PostgresMonthEnd
-from settlement.adapters.postgres.settling.sales import PostgresRefunds, PostgresSales, PostgresSuspense
-from settlement.adapters.postgres.settling.settlements import (
-    PostgresReserves,
-    PostgresSettlementReports,
-    PostgresSettlements,
-)
 from settlement.adapters.postgres.store import Batch, PostgresStore
-from settlement.adapters.postgres.tax_details import PostgresTaxDetails
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.monitor import Monitor
 from settlement.domain.events import Event
 from settlement.domain.settling.sales import RefundRule
+
+with lazy_imports(__name__):
+    from settlement.adapters.postgres.access import (
+        PostgresFactors,
+        PostgresKeys,
+        PostgresKnownBrowsers,
+        PostgresPeople,
+        PostgresSessions,
+        PostgresSignInAttempts,
+        PostgresSubmissions,
+    )
+    from settlement.adapters.postgres.accounting.bank_differences import PostgresBankDifferences
+    from settlement.adapters.postgres.accounting.buyer_funds import PostgresAwaitingCharges
+    from settlement.adapters.postgres.accounting.cover import PostgresCover
+    from settlement.adapters.postgres.accounting.explanations import PostgresExplanations
+    from settlement.adapters.postgres.accounting.invoices import PostgresInvoices
+    from settlement.adapters.postgres.accounting.overview import PostgresOverview
+    from settlement.adapters.postgres.accounting.periods import PostgresPeriods
+    from settlement.adapters.postgres.accounting.reports import PostgresBookReports
+    from settlement.adapters.postgres.accounting.statements import PostgresStatements
+    from settlement.adapters.postgres.adjustments import PostgresAdjustments, PostgresOpenings
+    from settlement.adapters.postgres.checkout.orders import PostgresOrders, PostgresSteps, PostgresStock
+    from settlement.adapters.postgres.checkout.payments import PostgresPaymentRefunds, PostgresPayments
+    from settlement.adapters.postgres.checkout.reports import PostgresSagaReports
+    from settlement.adapters.postgres.checkout.sale_chargebacks import PostgresSaleChargebacks
+    from settlement.adapters.postgres.feed.events import PostgresEventFeed
+    from settlement.adapters.postgres.feed.webhooks import PostgresEndpoints, PostgresWebhookDeliveries
+    from settlement.adapters.postgres.held_files import PostgresHeldFiles
+    from settlement.adapters.postgres.imports import PostgresImports
+    from settlement.adapters.postgres.key_rotation import PostgresEncryption
+    from settlement.adapters.postgres.ledger.audit import PostgresAuditLog, PostgresAuditTrail
+    from settlement.adapters.postgres.ledger.entries import PostgresLedger
+    from settlement.adapters.postgres.ledger.known_ids import PostgresKnownIds
+    from settlement.adapters.postgres.ledger.reversals import PostgresReversals
+    from settlement.adapters.postgres.messaging.inbox import PostgresDeadLetters, PostgresProcessedEvents
+    from settlement.adapters.postgres.messaging.outbox import PostgresOutbox
+    from settlement.adapters.postgres.operations.runs import (
+        PostgresJobRuns,
+        PostgresNightlyRuns,
+        PostgresVerifications,
+    )
+    from settlement.adapters.postgres.payouts.items import PostgresItems
+    from settlement.adapters.postgres.payouts.payouts import (
+        PostgresPayouts,
+        PostgresRuns,
+        PostgresTransferQueue,
+    )
+    from settlement.adapters.postgres.payouts.reports import PostgresPayoutReports
+    from settlement.adapters.postgres.payouts.sellers import (
+        PostgresHolds,
+        PostgresRecordedSales,
+        PostgresSellers,
+    )
+    from settlement.adapters.postgres.proposals import PostgresProposals
+    from settlement.adapters.postgres.reconciliation.bank import PostgresBankStatements
+    from settlement.adapters.postgres.reconciliation.bank_withdrawals import PostgresBankWithdrawals
+    from settlement.adapters.postgres.reconciliation.bookings import PostgresBankBookings
+    from settlement.adapters.postgres.reconciliation.discrepancies import PostgresDiscrepancies
+    from settlement.adapters.postgres.reconciliation.orders import PostgresOrderComparison
+    from settlement.adapters.postgres.reconciliation.report_withdrawals import PostgresReportWithdrawals
+    from settlement.adapters.postgres.reconciliation.reports import PostgresGatewayReports
+    from settlement.adapters.postgres.reconciliation.shadow import PostgresShadowFigures
+    from settlement.adapters.postgres.seller_passes import PostgresSellerPasses
+    from settlement.adapters.postgres.settling.amendments import PostgresAmendments, PostgresOrdersFiles
+    from settlement.adapters.postgres.settling.contracts import PostgresCalendars, PostgresContracts
+    from settlement.adapters.postgres.settling.corrections import PostgresCorrections
+    from settlement.adapters.postgres.settling.month_end import PostgresMonthEnd
+    from settlement.adapters.postgres.settling.sales import PostgresRefunds, PostgresSales, PostgresSuspense
+    from settlement.adapters.postgres.settling.settlements import (
+        PostgresReserves,
+        PostgresSettlementReports,
+        PostgresSettlements,
+    )
+    from settlement.adapters.postgres.tax_details import PostgresTaxDetails
 
 S = TypeVar("S", bound=PostgresStore)
 

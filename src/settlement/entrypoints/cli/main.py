@@ -1,65 +1,69 @@
-"""The `settlement` command."""
+"""The `settlement` command. It lists every command, and loads only the one that is named."""
 
+import atexit
+import gc
 import sys
 import traceback
-from importlib.metadata import version
-from typing import Annotated
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
+from settlement import lazy_imports
 from settlement.application.errors import Unavailable
 from settlement.domain.errors import Refusal
-from settlement.entrypoints.cli.commands import (
-    access,
-    accounting,
-    adjustments,
-    amendments,
-    checkout,
-    encryption,
-    feed,
-    filings,
-    imports,
-    operations,
-    payouts,
-    proposals,
-    reconciliation,
-    servers,
-    settling,
-    tools,
-)
-from settlement.entrypoints.cli.output import note
+from settlement.entrypoints.cli.contents import MODULE_OF, PANELS
 from settlement.entrypoints.cli.streams import open_standard_streams
 from settlement.entrypoints.interpreter import tune_for_batches
-from settlement.entrypoints.remedies import for_commands
+
+with lazy_imports(__name__):
+    from importlib.metadata import version
+
+    from settlement.entrypoints.cli.output import note
+    from settlement.entrypoints.remedies import for_commands
 
 BAD_INPUT = 2
 COULD_NOT_RUN = 3
 
+
+def load_command(name: str) -> Any:
+    if MODULE_OF[name] is not MODULE_OF["serve"]:
+        _import_injector_alone()
+    return typer.main.get_group(MODULE_OF[name].commands).commands[name]
+
+
+def _import_injector_alone() -> None:
+    """It imports each library that it has support for, if it can. Only a server has a use for these."""
+    hidden = {"fastapi.params", "starlette.requests", "werkzeug.local", "yaml"} - sys.modules.keys()
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]  # None makes an import fail
+    try:
+        import_module("dependency_injector.containers")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
+class LoadingGroup(TyperGroup):
+    """Its own commands have only a name and a summary, which is enough for help and for suggestions."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
+        name, _, rest = super().resolve_command(ctx, args)
+        return name, load_command(name) if name else None, rest
+
+
 cli = typer.Typer(
+    cls=LoadingGroup,
     help="Charge buyers once, settle and pay sellers, and prove the books.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for context in (
-    tools,
-    checkout,
-    settling,
-    amendments,
-    adjustments,
-    payouts,
-    reconciliation,
-    imports,
-    accounting,
-    filings,
-    proposals,
-    access,
-    encryption,
-    feed,
-    servers,
-    operations,
-):
-    cli.add_typer(context.commands)
+for panel, listed in PANELS.items():
+    for command in listed:
+        cli.command(command.name, help=command.summary, rich_help_panel=panel)(lambda: None)
+# Python would otherwise search every loaded module for garbage on its way out.
+atexit.register(gc.freeze)
 
 
 def _print_version(wanted: bool) -> None:

@@ -12,12 +12,16 @@ from typing import Annotated, Any
 
 import orjson
 import typer
-from rich.cells import cell_len
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
+from settlement import lazy_imports
 from settlement.domain.money import Money
-from settlement.entrypoints.cli.session import table_writer
+
+with lazy_imports(__name__):
+    from rich.cells import cell_len
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from settlement.entrypoints.cli.session import table_writer
 
 Row = Mapping[str, Any]
 # A table's widths come from this many rows, so that it can be printed as it streams.

@@ -4,46 +4,51 @@ import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import wraps
-from typing import Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 from zoneinfo import ZoneInfo
 
 from dependency_injector.wiring import Provide, inject
 
-from settlement.application.access.service import AccessService
-from settlement.application.accounting.service import AccountingService
-from settlement.application.adjustments.service import AdjustmentService
-from settlement.application.checkout.service import CheckoutService
+from settlement import finish_imports, lazy_imports
 from settlement.application.errors import Unavailable
-from settlement.application.feed.service import FeedService
-from settlement.application.operations.service import OperationsService
-from settlement.application.payouts.service import PayoutService
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.files import TableWriter
 from settlement.application.ports.translations import Translations
-from settlement.application.proposals.service import ProposalService
-from settlement.application.reconciliation.service import ReconciliationService
-from settlement.application.settling.service import SettlingService
 from settlement.domain.access import Principal
 from settlement.entrypoints.container import Container, open_container
 from settlement.entrypoints.container.core import has_started
 from settlement.entrypoints.interpreter import sweeping_garbage
 from settlement.entrypoints.logs import configure_logging
-from settlement.entrypoints.workers import catalogue
-from settlement.entrypoints.workers.runner import InlineRunner
+
+if TYPE_CHECKING:
+    from settlement.application.access.service import AccessService
+    from settlement.application.accounting.service import AccountingService
+    from settlement.application.adjustments.service import AdjustmentService
+    from settlement.application.checkout.service import CheckoutService
+    from settlement.application.feed.service import FeedService
+    from settlement.application.operations.service import OperationsService
+    from settlement.application.payouts.service import PayoutService
+    from settlement.application.proposals.service import ProposalService
+    from settlement.application.reconciliation.service import ReconciliationService
+    from settlement.application.settling.service import SettlingService
+    from settlement.entrypoints.workers.runner import InlineRunner
+
+with lazy_imports(__name__):
+    from settlement.entrypoints.workers import catalogue
 
 MAX_SEALING_ROUNDS = 100
 
 Who = Annotated[Principal, Provide[Container.access.command_user]]
-Checkout = Annotated[CheckoutService, Provide[Container.checkout.service]]
-Settling = Annotated[SettlingService, Provide[Container.settling.service]]
-Adjustments = Annotated[AdjustmentService, Provide[Container.adjustments.service]]
-Payouts = Annotated[PayoutService[Any], Provide[Container.payouts.service]]
-Reconciliation = Annotated[ReconciliationService[Any], Provide[Container.reconciliation.service]]
-Accounting = Annotated[AccountingService, Provide[Container.accounting.service]]
-Proposals = Annotated[ProposalService, Provide[Container.proposals.service]]
-Access = Annotated[AccessService, Provide[Container.access.service]]
-Operations = Annotated[OperationsService, Provide[Container.operations.service]]
-Feed = Annotated[FeedService, Provide[Container.feed.service]]
+Checkout = Annotated["CheckoutService", Provide[Container.checkout.service]]
+Settling = Annotated["SettlingService", Provide[Container.settling.service]]
+Adjustments = Annotated["AdjustmentService", Provide[Container.adjustments.service]]
+Payouts = Annotated["PayoutService[Any]", Provide[Container.payouts.service]]
+Reconciliation = Annotated["ReconciliationService[Any]", Provide[Container.reconciliation.service]]
+Accounting = Annotated["AccountingService", Provide[Container.accounting.service]]
+Proposals = Annotated["ProposalService", Provide[Container.proposals.service]]
+Access = Annotated["AccessService", Provide[Container.access.service]]
+Operations = Annotated["OperationsService", Provide[Container.operations.service]]
+Feed = Annotated["FeedService", Provide[Container.feed.service]]
 BusinessClock = Annotated[Clock, Provide[Container.core.clock]]
 Translator = Annotated[Translations, Provide[Container.core.translations]]
 Tables = Annotated[TableWriter, Provide[Container.core.table_writer]]
@@ -85,13 +90,17 @@ def table_writer(writer: TableWriter = Provide[Container.core.table_writer]) -> 
 
 
 @inject
-def inline_runner(*workers: str, app: Container = Provide[Container]) -> InlineRunner:
+def inline_runner(*workers: str, app: Container = Provide[Container]) -> "InlineRunner":
     """For a command that waits: it drives these workers on its own thread."""
     return catalogue.inline_runner(app, *workers)
 
 
 @contextmanager
 def session(*, server: bool = False) -> Iterator[Container]:
+    if server:  # so that no request waits for an import, and a broken installation shows at once
+        finish_imports(
+            ["settlement.adapters", "settlement.entrypoints.container", "settlement.entrypoints.logs"]
+        )
     with sweeping_garbage() if server else nullcontext(), open_container() as app:
         configure_logging(app.config.log_level() or ("INFO" if server else "WARNING"), as_json=server)
         app.wire([__name__])

@@ -2,50 +2,46 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar, cast
 
 from dependency_injector import containers, providers
 
+from settlement import lazy_imports
 from settlement.application.errors import Unavailable
-from settlement.entrypoints.container.access import AccessContainer
-from settlement.entrypoints.container.accounting import AccountingContainer
-from settlement.entrypoints.container.adjustments import AdjustmentsContainer
-from settlement.entrypoints.container.checkout import CheckoutContainer
 from settlement.entrypoints.container.core import CoreContainer, has_started
-from settlement.entrypoints.container.feed import FeedContainer
-from settlement.entrypoints.container.ledger import LedgerContainer
-from settlement.entrypoints.container.messaging import MessagingContainer
-from settlement.entrypoints.container.operations import OperationsContainer
-from settlement.entrypoints.container.payouts import PayoutsContainer
-from settlement.entrypoints.container.plugins import GatewaysContainer, RailsContainer
-from settlement.entrypoints.container.proposals import ProposalsContainer
-from settlement.entrypoints.container.reconciliation import ReconciliationContainer
-from settlement.entrypoints.container.registrations import joined
-from settlement.entrypoints.container.settling import SettlingContainer
+from settlement.entrypoints.container.lazy_context import context
 from settlement.entrypoints.settings import Settings, read_settings
 
-C = TypeVar("C", bound=containers.DeclarativeContainer)
-
-
-def _context(kind: type[C], **given: object) -> C:
-    """A nested container has its providers as attributes. Typed so, `app.payouts.service()` is checked."""
-    return cast(C, providers.Container(kind, None, **given))
+with lazy_imports(__name__):
+    from settlement.entrypoints.container.access import AccessContainer
+    from settlement.entrypoints.container.accounting import AccountingContainer
+    from settlement.entrypoints.container.adjustments import AdjustmentsContainer
+    from settlement.entrypoints.container.checkout import CheckoutContainer
+    from settlement.entrypoints.container.feed import FeedContainer
+    from settlement.entrypoints.container.ledger import LedgerContainer
+    from settlement.entrypoints.container.messaging import MessagingContainer
+    from settlement.entrypoints.container.operations import OperationsContainer
+    from settlement.entrypoints.container.payouts import PayoutsContainer
+    from settlement.entrypoints.container.plugins import GatewaysContainer, RailsContainer
+    from settlement.entrypoints.container.proposals import ProposalsContainer
+    from settlement.entrypoints.container.reconciliation import ReconciliationContainer
+    from settlement.entrypoints.container.registrations import joined
+    from settlement.entrypoints.container.settling import SettlingContainer
 
 
 class Container(containers.DeclarativeContainer):
     config = providers.Configuration()
-    core = providers.Container(CoreContainer, config=config)
-    gateways = providers.Container(GatewaysContainer, config=config, core=core)
-    rails = providers.Container(RailsContainer, config=config, core=core)
-    ledger = providers.Container(LedgerContainer, config=config, core=core)
-    feed = _context(FeedContainer, config=config, core=core)
-    access = _context(AccessContainer, config=config, core=core)
-    settling = _context(SettlingContainer, config=config, core=core)
-    checkout = _context(CheckoutContainer, config=config, core=core, gateways=gateways)
-    adjustments = _context(AdjustmentsContainer, config=config, core=core)
-    reconciliation = _context(ReconciliationContainer, config=config, core=core, gateways=gateways)
-    payouts = _context(PayoutsContainer, config=config, core=core, rails=rails, reconciliation=reconciliation)
-    accounting = _context(
+    core = context(CoreContainer, config=config)
+    gateways = context(GatewaysContainer, config=config, core=core)
+    rails = context(RailsContainer, config=config, core=core)
+    ledger = context(LedgerContainer, config=config, core=core)
+    feed = context(FeedContainer, config=config, core=core)
+    access = context(AccessContainer, config=config, core=core)
+    settling = context(SettlingContainer, config=config, core=core)
+    checkout = context(CheckoutContainer, config=config, core=core, gateways=gateways)
+    adjustments = context(AdjustmentsContainer, config=config, core=core)
+    reconciliation = context(ReconciliationContainer, config=config, core=core, gateways=gateways)
+    payouts = context(PayoutsContainer, config=config, core=core, rails=rails, reconciliation=reconciliation)
+    accounting = context(
         AccountingContainer, config=config, core=core, rails=rails, reconciliation=reconciliation
     )
 
@@ -60,9 +56,9 @@ class Container(containers.DeclarativeContainer):
         accounting.registrations,
         reconciliation.registrations,
     )
-    proposals = _context(ProposalsContainer, core=core, registered=registrations)
-    messaging = providers.Container(MessagingContainer, config=config, core=core, registered=registrations)
-    operations = _context(
+    proposals = context(ProposalsContainer, core=core, registered=registrations)
+    messaging = context(MessagingContainer, config=config, core=core, registered=registrations)
+    operations = context(
         OperationsContainer,
         config=config,
         core=core,
@@ -79,7 +75,7 @@ def configure(container: Container) -> None:
 
 @contextmanager
 def open_container() -> Iterator[Container]:
-    """Nothing starts until it is asked for. Whatever did is stopped on leaving."""
+    """Nothing is loaded or started until it is asked for. Whatever did is stopped on leaving."""
     container = Container()
     configure(container)
     try:

@@ -6,13 +6,16 @@ import pwd
 from dependency_injector import containers, providers
 from pydantic import SecretStr
 
-from settlement.adapters.authenticator import TotpAuthenticator
-from settlement.adapters.passwords import Argon2Passwords
+from settlement import lazy_imports
 from settlement.application.access.service import AccessService
 from settlement.domain.access import Principal, Role
 from settlement.domain.approval import OS_USER
 from settlement.domain.errors import Forbidden
 from settlement.domain.second_factor import FactorRule
+
+with lazy_imports(__name__):
+    from settlement.adapters.authenticator import TotpAuthenticator
+    from settlement.adapters.passwords import Argon2Passwords
 
 
 def _command_user(access: AccessService, key: SecretStr | None) -> Principal:

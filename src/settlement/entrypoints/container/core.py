@@ -1,5 +1,7 @@
 """What every context is built from: the database, the clock and the unit of work."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
@@ -9,18 +11,14 @@ from zoneinfo import ZoneInfo
 from dependency_injector import containers, providers
 from pydantic import SecretStr
 
-from settlement.adapters.alarms import WebhookAlarms
+from settlement import lazy_imports
 from settlement.adapters.clock import SystemClock, holidays_of
 from settlement.adapters.events.codec import SETTLING_EVENTS, JsonCodec
-from settlement.adapters.files import guide, writing
-from settlement.adapters.kafka.cluster import KafkaCluster
 from settlement.adapters.metrics import PrometheusMonitor
 from settlement.adapters.postgres.database import Database
-from settlement.adapters.postgres.embedded import EmbeddedPostgres
 from settlement.adapters.postgres.keyring import Keyring
 from settlement.adapters.postgres.migrate import check_schema, claim_timezone, migrate
 from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork, StoreDependencies
-from settlement.adapters.translations import GettextTranslations
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.files import FileGuide, TableWriter
 from settlement.application.ports.translations import Translations
@@ -28,9 +26,16 @@ from settlement.domain.approval import ApprovalRule
 from settlement.domain.checkout.events import SAGA_EVENTS
 from settlement.domain.events import ORDER_COMPLETED, ORDER_REFUNDED
 from settlement.domain.payouts.payouts import PAYOUT_EVENTS
-from settlement.entrypoints.remedies import for_commands
 from settlement.entrypoints.schemas.fields import explain
 from settlement.entrypoints.schemas.settling import RefundBody, SaleBody
+
+with lazy_imports(__name__):
+    from settlement.adapters.alarms import WebhookAlarms
+    from settlement.adapters.files import guide, writing
+    from settlement.adapters.kafka.cluster import KafkaCluster
+    from settlement.adapters.postgres.embedded import EmbeddedPostgres
+    from settlement.adapters.translations import GettextTranslations
+    from settlement.entrypoints.remedies import for_commands
 
 OWN_EVENTS: dict[str, Any] = {**SETTLING_EVENTS, **SAGA_EVENTS, **PAYOUT_EVENTS}
 FOREIGN_EVENTS = {ORDER_COMPLETED: SaleBody, ORDER_REFUNDED: RefundBody}
@@ -100,7 +105,7 @@ def _approval_rule(embedded: bool, require_second_person: bool) -> ApprovalRule:
 class CoreContainer(containers.DeclarativeContainer):
     config = providers.Configuration()
     clock: providers.Provider[Clock] = providers.ThreadSafeSingleton(SystemClock, config.timezone)
-    translations: providers.Provider[Translations] = providers.Object(GettextTranslations())
+    translations: providers.Provider[Translations] = providers.ThreadSafeSingleton(GettextTranslations)
     codec = providers.ThreadSafeSingleton(event_codec)
     table_writer: providers.Provider[TableWriter] = providers.Object(writing)
     file_guide: providers.Provider[FileGuide] = providers.Object(guide)

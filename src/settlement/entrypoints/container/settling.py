@@ -3,11 +3,7 @@ from functools import partial
 
 from dependency_injector import containers, providers
 
-from settlement.adapters.files.contracts import read_contracts, read_table
-from settlement.adapters.files.orders import SpooledRows, digest_of, read_amendments, read_orders
-from settlement.adapters.postgres.settling.amendments import AMENDMENT_INVARIANTS
-from settlement.adapters.postgres.settling.checks import SETTLING_INVARIANTS
-from settlement.adapters.postgres.settling.month_end import MONTH_END_INVARIANTS
+from settlement import lazy_imports
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.invariants import Invariant
 from settlement.application.scheduling import Every
@@ -19,7 +15,12 @@ from settlement.application.settling.nightly import miscalculated_sales
 from settlement.application.settling.service import SettlingService
 from settlement.domain.access import SCHEDULER
 from settlement.entrypoints.container.registrations import Registrations
-from settlement.entrypoints.container.unsent_payouts import DraftedPayouts
+
+with lazy_imports(__name__):
+    from settlement.adapters.files.contracts import read_contracts, read_table
+    from settlement.adapters.files.orders import SpooledRows, digest_of, read_amendments, read_orders
+    from settlement.adapters.postgres.settling import amendments, checks, month_end
+    from settlement.entrypoints.container.unsent_payouts import DraftedPayouts
 
 
 def settling_registrations(service: SettlingService, clock: Clock) -> Registrations:
@@ -36,10 +37,10 @@ def settling_registrations(service: SettlingService, clock: Clock) -> Registrati
         kinds=[CORRECTION, Amending(DraftedPayouts()).kind()],
         checks=[partial(service.reconcile, SCHEDULER), partial(service.reconcile_month_end, SCHEDULER)],
         invariants=[
-            *SETTLING_INVARIANTS,
-            *AMENDMENT_INVARIANTS,
+            *checks.SETTLING_INVARIANTS,
+            *amendments.AMENDMENT_INVARIANTS,
             Invariant("Each sale's rows and ledger entries equal what its terms give", miscalculated_sales),
-            *MONTH_END_INVARIANTS,
+            *month_end.MONTH_END_INVARIANTS,
             Invariant(
                 "Each month's rebates and monthly fees equal what its terms give", miscalculated_months
             ),

@@ -10,7 +10,7 @@ from settlement.entrypoints.cli.session import Access, Who, injected
 
 commands = typer.Typer()
 keys = options.group("API keys.")
-commands.add_typer(keys, name="keys", rich_help_panel="Operating")
+commands.add_typer(keys, name="keys")
 
 
 @keys.command()
@@ -43,7 +43,7 @@ def revoke(who: Who, access: Access, id: options.Serial) -> None:
 
 
 people = options.group("Who may sign in to the console.")
-commands.add_typer(people, name="people", rich_help_panel="Operating")
+commands.add_typer(people, name="people")
 
 Name = Annotated[str, typer.Argument(help="As the audit log shows it. Give their API keys the same name.")]
 RoleOption = Annotated[Role, typer.Option(help="Any but service and shop, which are for programs.")]

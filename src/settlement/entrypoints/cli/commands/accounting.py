@@ -26,7 +26,6 @@ from settlement.entrypoints.remedies import for_commands
 from settlement.entrypoints.schemas import accounting as reports
 from settlement.entrypoints.wording import Wording
 
-PANEL = "Accounting"
 FORMAT_HELP = "By default the output file's ending, or a table. JSON has minor units, the others major."
 
 ReportFormat = Literal["table", "csv", "json", "xlsx"]
@@ -42,11 +41,11 @@ _ALWAYS_SHOWN = ("booked_on", "kind", "order_id", "line_id", "reference")
 
 commands = typer.Typer()
 tax, invoices = options.group("Figures for tax returns."), options.group("Monthly fee invoices.")
-commands.add_typer(tax, name="tax", rich_help_panel=PANEL)
-commands.add_typer(invoices, name="invoices", rich_help_panel=PANEL)
+commands.add_typer(tax, name="tax")
+commands.add_typer(invoices, name="invoices")
 
 
-@commands.command(rich_help_panel=PANEL)
+@commands.command()
 @injected
 def statement(
     who: Who,
@@ -103,7 +102,7 @@ def _print_statements(statements: Sequence[SellerStatement], wording: Wording) -
         print()
 
 
-@commands.command(rich_help_panel=PANEL)
+@commands.command()
 @injected
 def explain(
     who: Who,
@@ -153,7 +152,7 @@ def withholding(
     show(tables, reports.withholding_table(totals), format, output)
 
 
-@commands.command(rich_help_panel=PANEL)
+@commands.command()
 @injected
 def trial_balance(
     who: Who,
@@ -170,7 +169,7 @@ def trial_balance(
     show(tables, reports.trial_balance_table(balances, Wording(translations, language)), format, output)
 
 
-@commands.command(rich_help_panel=PANEL)
+@commands.command()
 @injected
 def journal(
     who: Who,
@@ -188,7 +187,7 @@ def journal(
     show(tables, reports.journal_table(lines, Wording(translations, language)), format, output)
 
 
-@commands.command(rich_help_panel=PANEL)
+@commands.command()
 @injected
 def cover(
     who: Who,
@@ -250,7 +249,7 @@ def list_invoices(
     )
 
 
-@commands.command(rich_help_panel=PANEL)
+@commands.command()
 @injected
 def close(
     who: Who,
@@ -296,7 +295,7 @@ def close(
         note(f"Waived {waiver.name}: {waiver.reason}")
 
 
-@commands.command(rich_help_panel=PANEL)
+@commands.command()
 @injected
 def periods(who: Who, accounting: Accounting, format: FormatOption = Format.TABLE) -> None:
     """List the closes: which month, when, by whom, and what evidence was waived."""

@@ -19,8 +19,8 @@ from settlement.entrypoints.schemas.adjustments import OpeningRow, adjustment_fi
 commands = typer.Typer()
 adjustments = options.group("Penalties, return shipping and other charges or credits to sellers.")
 opening = options.group("Moving in: what was owed and held when these books were opened.")
-commands.add_typer(adjustments, name="adjustments", rich_help_panel="Paying sellers")
-commands.add_typer(opening, name="opening", rich_help_panel="Accounting")
+commands.add_typer(adjustments, name="adjustments")
+commands.add_typer(opening, name="opening")
 
 Ids = Annotated[list[str] | None, typer.Argument(parser=options.parse_id, metavar="[ID]...")]
 Count = Annotated[

@@ -11,7 +11,7 @@ from settlement.entrypoints.cli.session import Proposals, Settling, Who, injecte
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Settling")
+@commands.command()
 @injected
 @reads_table
 def amend(

@@ -25,7 +25,7 @@ commands = typer.Typer()
 
 
 def _group(name: str, help: str) -> typer.Typer:
-    commands.add_typer(added := group(help), name=name, rich_help_panel="Payments")
+    commands.add_typer(added := group(help), name=name)
     return added
 
 
@@ -41,7 +41,7 @@ Version = Annotated[
 ]
 
 
-@commands.command(rich_help_panel="Payments")
+@commands.command()
 @injected
 def timeline(who: Who, checkout: Checkout, order: IdArgument, format: FormatOption = Format.TABLE) -> None:
     """Show each step that an order has taken."""

@@ -8,7 +8,7 @@ from settlement.entrypoints.cli.session import Operations, Who, injected
 
 commands = typer.Typer()
 encryption = options.group("The key that account numbers and resident numbers are encrypted with.")
-commands.add_typer(encryption, name="encryption", rich_help_panel="Operating")
+commands.add_typer(encryption, name="encryption")
 
 
 @encryption.command()

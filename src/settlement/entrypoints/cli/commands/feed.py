@@ -11,7 +11,7 @@ from settlement.entrypoints.cli.session import Feed, Who, injected
 
 commands = typer.Typer()
 webhooks = options.group("Tell your shop what happened.")
-commands.add_typer(webhooks, name="webhooks", rich_help_panel="Operating")
+commands.add_typer(webhooks, name="webhooks")
 
 EndpointOption = Annotated[int | None, typer.Option(min=0, max=options.MAX_SERIAL, metavar="ID")]
 

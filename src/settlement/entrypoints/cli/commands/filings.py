@@ -15,7 +15,7 @@ from settlement.domain.payouts.deadline import CountedFrom, Overdue
 from settlement.domain.payouts.sellers import Seller, SellerFileRow, TaxType
 from settlement.domain.tax_details import TaxDetails
 from settlement.entrypoints.cli import options
-from settlement.entrypoints.cli.commands.accounting import PANEL, destination
+from settlement.entrypoints.cli.commands.accounting import destination
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows
 from settlement.entrypoints.cli.session import Accounting, Payouts, Tables, Translator, Who, injected
 from settlement.entrypoints.remedies import for_commands
@@ -25,7 +25,7 @@ from settlement.entrypoints.wording import Wording
 
 commands = typer.Typer()
 details = options.group("Sellers' tax details and the marketplace's own, by month.")
-commands.add_typer(details, name="tax-details", rich_help_panel=PANEL)
+commands.add_typer(details, name="tax-details")
 
 Detail = Annotated[str | None, typer.Option(show_default=False)]
 Since = Annotated[
@@ -132,7 +132,7 @@ def to_mend(who: Who, payouts: Payouts, format: FormatOption = Format.TABLE) -> 
         raise typer.Exit(1)
 
 
-@commands.command(rich_help_panel=PANEL)
+@commands.command()
 @injected
 def filing(
     who: Who,
@@ -176,7 +176,7 @@ def filing(
         raise typer.Exit(1)
 
 
-@commands.command(rich_help_panel="Paying sellers")
+@commands.command()
 @injected
 def overdue(
     who: Who,

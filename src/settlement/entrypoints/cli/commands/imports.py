@@ -9,7 +9,7 @@ from settlement.entrypoints.schemas.imports import IMPORT_FIELDS, import_fields
 
 commands = typer.Typer()
 imports = options.group("The gateway reports, bank statements and orders files that were taken in.")
-commands.add_typer(imports, name="imports", rich_help_panel="Proving the books")
+commands.add_typer(imports, name="imports")
 
 
 @imports.command("list")

@@ -18,12 +18,12 @@ from settlement.entrypoints.cli.output import Format, FormatOption, note, print_
 from settlement.entrypoints.cli.session import Operations, Who, injected
 from settlement.entrypoints.cli.whole_files import whole_file
 
-commands, reconcile = typer.Typer(), typer.Typer()
+commands = typer.Typer()
+reconcile = typer.Typer()  # reconciliation.py adds its subcommands, and names it
 letters = options.group("Messages that could not be published or handled.")
 schemas = options.group("The JSON Schema of each topic.")
-commands.add_typer(reconcile, name="reconcile", rich_help_panel="Proving the books")
-commands.add_typer(letters, name="dead-letters", rich_help_panel="Operating")
-commands.add_typer(schemas, name="schemas", rich_help_panel="Operating")
+commands.add_typer(letters, name="dead-letters")
+commands.add_typer(schemas, name="schemas")
 
 _CORRECTION = "A correcting entry, for money that moved all the same"
 
@@ -51,7 +51,7 @@ def _reconcile(who: Who, operations: Operations, day: date | None, format: Forma
         raise typer.Exit(1)
 
 
-@commands.command(rich_help_panel="Proving the books")
+@commands.command()
 @injected
 def findings(
     who: Who, operations: Operations, run: options.Serial, format: FormatOption = Format.TABLE
@@ -67,7 +67,7 @@ def _print_findings(who: Principal, operations: OperationsService, run_id: int, 
     )
 
 
-@commands.command(rich_help_panel="Proving the books")
+@commands.command()
 @injected
 def verify(
     who: Who,
@@ -154,7 +154,7 @@ def discard(
     note(f"Dead letter {id} is discarded.")
 
 
-@commands.command(rich_help_panel="Operating")
+@commands.command()
 @injected
 def replay(
     who: Who,
@@ -182,7 +182,7 @@ def replay(
     note(f"{total:,} messages of {topic} were read again.")
 
 
-@commands.command(rich_help_panel="Running")
+@commands.command()
 @injected
 def migrate(operations: Operations) -> None:
     """Bring the database to this release's schema, and create the Kafka topics that are missing."""

@@ -34,8 +34,8 @@ from settlement.entrypoints.schemas.payouts import (
 commands = typer.Typer()
 sellers = options.group("Sellers, their bank accounts, and holds on them.")
 runs = options.group("Draft, approve and send payout runs, and record what became of them.")
-commands.add_typer(sellers, name="sellers", rich_help_panel="Paying sellers")
-commands.add_typer(runs, name="payouts", rich_help_panel="Paying sellers")
+commands.add_typer(sellers, name="sellers")
+commands.add_typer(runs, name="payouts")
 
 Order = Annotated[str | None, options.id_option("--order", "Only the seller's sales in this order.")]
 Line = Annotated[str | None, options.id_option("--line", "Only this line of the order.")]

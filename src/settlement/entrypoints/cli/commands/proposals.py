@@ -13,7 +13,7 @@ from settlement.entrypoints.schemas.proposals import detail_fields, proposal_fie
 
 commands = typer.Typer()
 proposals = options.group("Changes that one person proposes and another approves.")
-commands.add_typer(proposals, name="proposals", rich_help_panel="Accounting")
+commands.add_typer(proposals, name="proposals")
 
 _COLUMNS = ["id", "kind", "status", "summary", "proposed_by", "decided_by", "reason"]
 _MORE_COLUMNS = ["subject", "proposed_at", "decided_at", "decision_reason", "replaced_by"]

@@ -39,8 +39,9 @@ from settlement.entrypoints.schemas.reconciliation import (
 
 commands = typer.Typer()
 discrepancies = options.group("Where the gateway or the bank disagrees with our books.")
-commands.add_typer(discrepancies, name="discrepancies", rich_help_panel="Proving the books")
-commands.add_typer(bank, name="bank", rich_help_panel="Proving the books")
+commands.add_typer(discrepancies, name="discrepancies")
+commands.add_typer(bank, name="bank")
+commands.add_typer(reconcile, name="reconcile")
 
 MAX_GROUPS_SHOWN = 30
 _BRIEF = "id kind order_id subject difference currency ours theirs occurred_on age_days status detail"
@@ -126,7 +127,7 @@ def reconcile_bank(
         raise typer.Exit(1)
 
 
-@commands.command(rich_help_panel="Proving the books")
+@commands.command()
 @injected
 @reads_table
 def compare(

@@ -22,7 +22,7 @@ Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one, and logs it.")]
 
 
-@commands.command(rich_help_panel="Running")
+@commands.command()
 def serve(
     host: Host = LOOPBACK,
     port: Port = 8000,
@@ -34,13 +34,13 @@ def serve(
     (_serve_example if demo else _serve)(host, port, ["all"])
 
 
-@commands.command(rich_help_panel="Running")
+@commands.command()
 def api(host: Host = LOOPBACK, port: Port = 8000) -> None:
     """Run the API and the console, with no workers."""
     _serve(host, port, [])
 
 
-@commands.command(rich_help_panel="Running")
+@commands.command()
 def worker(
     names: Annotated[
         list[str], typer.Argument(help="relay, consumer, scheduler, one consumer's name, or all.")
@@ -57,7 +57,7 @@ def worker(
             stop.wait()
 
 
-@commands.command(rich_help_panel="Operating")
+@commands.command()
 def doctor(format: FormatOption = Format.TABLE) -> None:
     """Check the settings, database, schema, topics, slot and gateway, and say what to fix. Exits 1 if any."""
 

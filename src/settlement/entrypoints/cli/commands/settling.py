@@ -42,12 +42,12 @@ commands = typer.Typer()
 contracts = options.group("The terms on which sellers are settled.")
 corrections = options.group("Corrections that were proposed with `contracts correct`.")
 waiting = options.group("Sales that have no contract, and refunds that cannot be applied yet.")
-commands.add_typer(contracts, name="contracts", rich_help_panel="Settling")
+commands.add_typer(contracts, name="contracts")
 contracts.add_typer(corrections, name="corrections")
-commands.add_typer(waiting, name="waiting", rich_help_panel="Settling")
+commands.add_typer(waiting, name="waiting")
 
 
-@commands.command(rich_help_panel="Settling")
+@commands.command()
 @injected
 @reads_table
 def settle(
@@ -112,7 +112,7 @@ def _print_outcomes(outcomes: Iterable[OutcomesByLine], count: int, format: Form
     return set(stuck.values())
 
 
-@commands.command(rich_help_panel="Settling")
+@commands.command()
 @injected
 def settlements(
     who: Who,
@@ -128,7 +128,7 @@ def settlements(
     _print_settlements(rows, format)
 
 
-@commands.command(rich_help_panel="Settling")
+@commands.command()
 @injected
 def totals(
     who: Who,
@@ -145,7 +145,7 @@ def totals(
     print_rows(columns, (row._asdict() | row.split._asdict() for row in rows), format, PARTS)
 
 
-@commands.command(rich_help_panel="Settling")
+@commands.command()
 @injected
 def balance(
     who: Who, settling: Settling, seller: options.IdArgument, format: FormatOption = Format.TABLE
@@ -155,7 +155,7 @@ def balance(
     print_rows(SellerBalance._fields, rows, format, ("payable", "reserve", "in_transit"))
 
 
-@commands.command("look-alikes", rich_help_panel="Settling")
+@commands.command("look-alikes")
 @injected
 def look_alikes(who: Who, settling: Settling, format: FormatOption = Format.TABLE) -> None:
     """List stored ids that look alike, such as 732 and 000732. Each pair may be one thing, recorded twice."""
@@ -165,7 +165,7 @@ def look_alikes(who: Who, settling: Settling, format: FormatOption = Format.TABL
     print_rows(list(LookAlikeRow.model_fields), rows, format)
 
 
-@commands.command(rich_help_panel="Settling")
+@commands.command()
 @injected
 def holiday(
     who: Who,

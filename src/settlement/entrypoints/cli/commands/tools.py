@@ -15,7 +15,7 @@ PROBLEMS_SHOWN = 20
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Running")
+@commands.command()
 def demo(
     orders: Annotated[int, typer.Option(min=1, max=100_000, help="How many orders to make up.")] = 1000,
     seed: Annotated[int, typer.Option(help="The same seed gives the same amounts.")] = 1,
@@ -26,7 +26,7 @@ def demo(
     run_demo(orders, seed)
 
 
-@commands.command(rich_help_panel="Proving the books")
+@commands.command()
 def drill(
     orders: Annotated[int, typer.Option(min=2, max=200_000, help="How many orders to send.")] = USUAL_ORDERS,
     seed: Annotated[int, typer.Option(help="Decides the orders, and the order of the faults.")] = 1,
