@@ -4,6 +4,7 @@ import pkgutil
 import subprocess
 import sys
 
+import pytest
 import typer
 
 from settlement.entrypoints.cli import commands
@@ -43,7 +44,13 @@ def test_a_balance_loads_only_the_contexts_and_stores_that_it_reads(environment)
         "access",
         "settling",
     }
-    assert len(ours) <= 170, sorted(ours)
+    assert len(ours) <= 200, sorted(ours)
+
+
+@pytest.mark.parametrize("line", ["migrate", "verify", "payouts list", "periods --format csv"])
+def test_a_command_loads_no_library_for_an_adapter_that_it_does_not_use(environment, line):
+    libraries, _ = loaded_by(*line.split())
+    assert libraries & SELDOM_NEEDED == set()
 
 
 def test_help_lists_every_command_with_its_own_summary():

@@ -9,10 +9,10 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import holidays
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError
 from pydantic_core import ErrorDetails
 
+from settlement import lazy_imports
 from settlement.adapters.files.amounts import AmountReader
 from settlement.adapters.files.cells import BadCell, plain_text, shown
 from settlement.adapters.files.decoding import whole_text
@@ -46,6 +46,9 @@ from settlement.domain.settling.methods import (
 )
 from settlement.domain.settling.promotions import Agreement, Promotion
 from settlement.domain.settling.schedule import Schedule, Weekday
+
+with lazy_imports(__name__):
+    import holidays
 
 
 def _amount(value: object) -> str:

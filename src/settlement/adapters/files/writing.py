@@ -9,9 +9,11 @@ from itertools import chain, count, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TextIO
 
-from xlsxwriter import Workbook
-
+from settlement import lazy_imports
 from settlement.adapters.files.cells import FORMULA_START
+
+with lazy_imports(__name__):
+    from xlsxwriter import Workbook
 
 Value = str | int | Decimal | date | datetime | None
 

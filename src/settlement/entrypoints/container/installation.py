@@ -1,5 +1,7 @@
 """The installation as a whole: migrating it, the checks of `settlement doctor`, and its events' schemas."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -10,10 +12,8 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
+from settlement import lazy_imports
 from settlement.adapters.events.codec import JsonCodec
-from settlement.adapters.events.schemas import SchemaFolder, schemas_of
-from settlement.adapters.kafka.admin import administer
-from settlement.adapters.kafka.cluster import KafkaCluster
 from settlement.adapters.kafka.registry import SETTING, register_schemas
 from settlement.adapters.postgres import key_rotation
 from settlement.adapters.postgres.database import Database
@@ -31,6 +31,11 @@ from settlement.entrypoints.container.messaging import kafka_for_debezium
 from settlement.entrypoints.container.plugins import all_settings
 from settlement.entrypoints.remedies import for_commands
 from settlement.entrypoints.settings import PREFIX, read_settings
+
+with lazy_imports(__name__):
+    from settlement.adapters.events.schemas import SchemaFolder, schemas_of
+    from settlement.adapters.kafka.admin import administer
+    from settlement.adapters.kafka.cluster import KafkaCluster
 
 CORRECT_IT = "Correct that setting."
 

@@ -1,15 +1,14 @@
 """Choosing the bus, and building the workers around it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Sequence
 from datetime import timedelta
 from functools import partial
 
 from dependency_injector import containers, providers
 
-from settlement.adapters.kafka.bus import KafkaEventBus
-from settlement.adapters.kafka.cluster import KafkaCluster
-from settlement.adapters.kafka.history import KafkaTopicHistory
-from settlement.adapters.kafka.subscription import KafkaSubscription
+from settlement import lazy_imports
 from settlement.adapters.memory.messaging import NoWakeup
 from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.messaging.bus import OutboxHistory, PostgresEventBus
@@ -27,6 +26,12 @@ from settlement.application.ports.unit_of_work import Begin
 from settlement.domain.errors import Invalid
 from settlement.entrypoints.container.core import OWN_EVENTS, closed_at_exit
 from settlement.entrypoints.container.registrations import Registrations
+
+with lazy_imports(__name__):
+    from settlement.adapters.kafka.bus import KafkaEventBus
+    from settlement.adapters.kafka.cluster import KafkaCluster
+    from settlement.adapters.kafka.history import KafkaTopicHistory
+    from settlement.adapters.kafka.subscription import KafkaSubscription
 
 
 def event_bus(
