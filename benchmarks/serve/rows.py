@@ -19,7 +19,6 @@ class Row(NamedTuple):
     title: str
     load: Callable[[Bench, Server], Figures]
     at_most: Mapping[Figure, float]  # times the earlier release's
-    rounds: int = 1
 
 
 _A_QUARTER = {CORE: 1 / 4, TRANSACTIONS: 1 / 4, CONNECTIONS: 1 / 4}
@@ -28,11 +27,9 @@ _A_QUARTER = {CORE: 1 / 4, TRANSACTIONS: 1 / 4, CONNECTIONS: 1 / 4}
 ROWS = {
     "idle": Row("idle", loads.idle, _A_QUARTER),
     "latency": Row("payment request to paid at 20 orders/s", loads.payment_latency, {P99: 1}),
-    "single": Row("one sale a request, 16 connections", loads.single_sales, {CPU: 1 / 3}, rounds=2),
-    "checkout": Row(
-        "checkout, 16 buyers", partial(loads.checkout, buyers=16, seconds=6), {CPU: 1 / 5}, rounds=2
-    ),
-    "batches": Row("sales in batches of 1,000", loads.batches, {CPU: 1}, rounds=2),
+    "single": Row("one sale a request, 16 connections", loads.single_sales, {CPU: 1 / 3}),
+    "checkout": Row("checkout, 16 buyers", partial(loads.checkout, buyers=16, seconds=6), {CPU: 1 / 5}),
+    "batches": Row("sales in batches of 1,000", loads.batches, {CPU: 1}),
     "flash": Row("flash sale, 20 buyers a unit, 200 at a time", loads.flash_sale, {P99: 1 / 5}),
     "crowd": Row(
         "checkout, 200 buyers", partial(loads.checkout, buyers=loads.CROWD, seconds=8), {CPU: 1 / 10}
@@ -46,16 +43,14 @@ class Contender(NamedTuple):
     rows: Collection[str]
 
 
-def compare(
-    bench: Bench, rows: Collection[str], beside: Collection[str], most_rounds: int = 2
-) -> list[Result]:
+def compare(bench: Bench, rows: Collection[str], beside: Collection[str], rounds: int = 1) -> list[Result]:
     """`beside` may hold "before" and "textbook"."""
     contenders = {"ours": Contender(partial(serving, bench.ours), rows)}
     if "before" in beside:
         contenders["before"] = Contender(partial(serving, bench.before), rows)
     if "textbook" in beside and "checkout" in rows:
         contenders["textbook"] = Contender(partial(serving, bench.ours, _textbook_processes), ["checkout"])
-    taken = _in_turns(bench, contenders, most_rounds)
+    taken = _in_turns(bench, contenders, rounds)
     results = [
         _result(ROWS[row], figure, ours, taken.get(("before", row, figure)))
         for (who, row, figure), ours in taken.items()
@@ -74,10 +69,10 @@ def _in_turns(
 ) -> dict[tuple[str, str, Figure], float]:
     """Medians by contender, row and figure. One server runs at a time, since they share a Postgres."""
     taken = defaultdict(list)
-    for round, (who, contender) in product(range(rounds), contenders.items()):
+    for _, (who, contender) in product(range(rounds), contenders.items()):
         with contender.serving() as server:
             for name, row in ROWS.items():
-                if name in contender.rows and round < row.rounds:
+                if name in contender.rows:
                     for figure, value in row.load(bench, server).items():
                         taken[who, name, figure].append(value)
     return {key: median(values) for key, values in taken.items()}
