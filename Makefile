@@ -42,7 +42,7 @@ simulate: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.simulation --seeds $(SEEDS)
 	$(BIN)/python -m tests.simulation.months --seeds $(MONTHS)
 
-bench: $(VENV)/.installed-bench
+bench: $(VENV)/.installed
 	$(BIN)/python -m benchmarks
 
 soak: $(VENV)/.installed-bench
@@ -53,7 +53,7 @@ translations: $(VENV)/.installed-dev
 
 constraints:
 	$(PYTHON) -m venv --clear build/pinning
-	build/pinning/bin/pip install --quiet --editable '.[dev,bench]'
+	build/pinning/bin/pip install --quiet --editable '.[dev]'
 	build/pinning/bin/pip freeze --exclude-editable > constraints.txt
 
 # pip comes last, so a half-made environment is made again.

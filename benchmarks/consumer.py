@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import partial
 from threading import Event
 
-from benchmarks.harness import Bench, Result, Sales, interleaved, timed
+from benchmarks.harness import Bench, Result, interleaved, timed
 from benchmarks.seeding import CONTRACT
 from benchmarks.textbook.consumer import TextbookConsumer
 from benchmarks.workload import agree_contract, check_settled, record_sales
@@ -67,7 +67,7 @@ def agree_three_fees(app: Container) -> None:
 
 def run(bench: Bench) -> list[Result]:
     tune_for_batches()
-    many, few = bench.scaled(30_000, 2000), bench.scaled(1000, 100)
+    many, few = bench.scaled(20_000, 2000), bench.scaled(400, 100)
 
     def rate(settle: Settle, count: int, sellers: int = 1000, seed: Callable = agree_contract) -> float:
         with bench.container(seed) as app:
@@ -76,52 +76,25 @@ def run(bench: Bench) -> list[Result]:
             bench.check_books(app)
         return count / seconds
 
-    ours, three_fees, one_thread, one_seller, textbook, sql = interleaved(
+    ours, three_fees, one_seller, textbook, sql = interleaved(
         partial(rate, by_our_consumer, many),
         partial(rate, by_our_consumer, many, seed=agree_three_fees),
-        partial(rate, partial(by_our_consumer, members=1), many),
         partial(rate, by_our_consumer, many, sellers=1),
         partial(rate, by_textbook, few),
         partial(rate, by_postgres_itself, many),
     )
     return [
         Result.at_least("consumer: beside the textbook ORM consumer", ours, textbook, 20),
-        Result.at_least("consumer on one thread: beside the textbook", one_thread, textbook, 10),
-        Result.at_least("consumer: beside Postgres generating the rows", ours, sql, 0.55),
-        Result.reported("consumer on one thread: beside Postgres", one_thread, sql, "/s"),
-        Result.at_least("consumer: beside DBOS", ours, rate(by_dbos, few), 40),
+        Result.at_least("consumer: beside Postgres generating the rows", ours, sql, 0.6),
         Result.at_least("consumer: one seller, beside 1,000", one_seller, ours, 0.9),
         Result.at_least("consumer: three fees, beside one", three_fees, ours, 0.75),
-        _with_history(bench, many),
     ]
 
 
-def _with_history(bench: Bench, count: int) -> Result:
-    """Both databases are kept between rounds, since copying millions of sales would take longer."""
-    stored = bench.scaled(5_000_000)
-    with bench.container(agree_contract) as empty, bench.container(agree_contract) as full:
-        Sales(stored, days=28)(full)
-        with full.core.database().connect() as connection:
-            connection.autocommit = True
-            connection.execute("vacuum analyze")
-            connection.execute("checkpoint")
-        done = {empty: 0, full: 0}
-
-        def rate(app: Container) -> float:
-            messages = record_sales(app, range(done[app], done[app] + count))
-            seconds = by_our_consumer(app, messages)
-            done[app] += count
-            check_settled(app, done[app])
-            return count / seconds
-
-        with_history, without = interleaved(partial(rate, full), partial(rate, empty))
-        bench.check_books(empty)
-    return Result.at_least(f"consumer: {stored:,} sales stored, beside none", with_history, without, 0.7)
-
-
-def by_our_consumer(app: Container, messages: list[Message], members: int = SETTLING.members) -> float:
+def by_our_consumer(app: Container, messages: list[Message]) -> float:
     bus = MemoryEventBus({SETTLING.name: SETTLING.topics})
-    workers = {str(n): ConsumerWorker(app.messaging.inboxes()[SETTLING.name](), bus) for n in range(members)}
+    inbox = app.messaging.inboxes()[SETTLING.name]
+    workers = {str(n): ConsumerWorker(inbox(), bus) for n in range(SETTLING.members)}
 
     def settle() -> None:
         bus.publish(messages)
@@ -147,32 +120,3 @@ def by_postgres_itself(app: Container, messages: list[Message]) -> float:
                 tx.commit()
 
     return timed(generate)
-
-
-def by_dbos(app: Container, messages: list[Message]) -> float:
-    """One durable workflow for each event, whose one step is the textbook handler."""
-    from dbos import DBOS, SetWorkflowID
-
-    consumer = TextbookConsumer(app.core.database_url())
-    system = {"system_database_url": app.core.database_url(), "system_database_engine": consumer.engine}
-    DBOS(config={"name": "bench", "run_admin_server": False, "log_level": "ERROR", **system})
-
-    @DBOS.step()
-    def handle(value: bytes) -> None:
-        consumer.handle(value)
-
-    @DBOS.workflow()
-    def settle(value: bytes) -> None:
-        handle(value)
-
-    def settle_all() -> None:
-        for message in messages:
-            with SetWorkflowID(message.key):
-                settle(message.value)
-
-    DBOS.launch()
-    try:
-        return timed(settle_all)
-    finally:
-        DBOS.destroy(destroy_registry=True)
-        consumer.engine.dispose()

@@ -1,33 +1,51 @@
 """`settlement settle` on a large file: every step from the first byte to the printed rows."""
 
-from benchmarks.harness import Bench, Result, Usage
-from benchmarks.workload import agree_contract, check_settled, sale_fields
+from pathlib import Path
+
+import psycopg
+
+from benchmarks.harness import Bench, Release, Result, Usage
+from benchmarks.releases import load_contract
+from benchmarks.workload import sale_fields
 from settlement.adapters.files.writing import write_csv
 
 # What lasts. The outbox and the inbox are pruned.
-_KEPT = ["sales", "settlements", "ledger_entries", "postings", "audit_records", "batches", "seals"]
+_KEPT = [
+    "sales",
+    "known_ids",
+    "settlements",
+    "ledger_entries",
+    "postings",
+    "audit_records",
+    "batches",
+    "seals",
+]
 _PRUNED = ["outbox", "processed_events"]
+_SIZE = "select sum(pg_total_relation_size(to_regclass(name)))::bigint from unnest(%s::text[]) name"
 
 
 def run(bench: Bench) -> list[Result]:
-    count = bench.scaled(1_000_000, 1000)
-    small, _, _ = _settle(bench, count // 10)
-    large, kept, pruned = _settle(bench, count)
+    count, path, earlier = bench.scaled(1_000_000, 1000), bench.folder / "orders.csv", bench.before
+    with path.open("w", newline="") as file:
+        write_csv(file, list(sale_fields(0)), (list(sale_fields(n).values()) for n in range(count)))
+    gross = sum(sale_fields(n)["amount"] for n in range(count))
+    ours, kept, pruned = _settle(bench.ours, path, count, gross)
+    before, _, _ = _settle(earlier, path, count, gross)
+    name = f"settling a file of {count:,} lines"
     return [
-        Result.under(f"settling a file of {count:,} lines: peak memory", large.peak_mb, 500, "MB"),
-        Result.at_most("settling a file: beside a tenth of it", large.seconds, small.seconds, 12),
+        Result.at_most(f"{name}: beside before", ours.seconds, before.seconds, 0.5),
+        Result.under(f"{name}: peak memory", ours.peak_mb, 500, "MB"),
         Result.reported("stored for each sale, for good", kept / count, None, "bytes"),
         Result.reported("stored for each sale, until pruned", pruned / count, None, "bytes"),
     ]
 
 
-def _settle(bench: Bench, count: int) -> tuple[Usage, int, int]:
-    path = bench.folder / "orders.csv"
-    with path.open("w", newline="") as file:
-        write_csv(file, list(sale_fields(0)), (list(sale_fields(n).values()) for n in range(count)))
-    with bench.container(agree_contract) as app:
-        usage = bench.command(app.core.database_url(), "settle", path, "--format", "json")
-        check_settled(app, count)
-        with app.core.begin() as uow:
-            size = "select sum(pg_total_relation_size(name::regclass)) from unnest(%(names)s::text[]) name"
-            return usage, int(uow.tx.value(size, names=_KEPT)), int(uow.tx.value(size, names=_PRUNED))
+def _settle(release: Release, path: Path, count: int, gross: int) -> tuple[Usage, int, int]:
+    with release.database(load_contract) as url:
+        usage = release.command(url, "settle", path, "--format", "json")
+        with psycopg.connect(url) as connection:
+            found = connection.execute("select count(*), sum(gross) from settlements").fetchone()
+            kept, pruned = (connection.execute(_SIZE, [names]).fetchone()[0] for names in (_KEPT, _PRUNED))
+    if found != (count, gross):
+        raise AssertionError(f"{release.name} settled {found}, not {count, gross}")
+    return usage, kept, pruned

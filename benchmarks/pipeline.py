@@ -8,9 +8,11 @@ from datetime import timedelta
 from functools import partial
 from threading import Event
 
+from benchmarks.databases import execute
 from benchmarks.harness import Bench, Result, interleaved, timed
 from benchmarks.load import in_batches, one_by_one, send, service_key
 from benchmarks.processes import OURS, TEXTBOOK, answers, cpu_seconds, free_port, peak_mb, started, wait_until
+from benchmarks.seeding import ScatteredSales
 from benchmarks.workload import agree_contract, check_settled, order_id
 from settlement.application.messaging.retention import prune
 from settlement.application.scheduling import Every
@@ -70,7 +72,7 @@ class Pipeline:
 
 
 def run(bench: Bench) -> list[Result]:
-    many, few, steady = bench.scaled(60_000, 2000), bench.scaled(1000, 100), bench.scaled(1000, 100)
+    many, few, steady = bench.scaled(40_000, 2000), bench.scaled(500, 100), bench.scaled(1000, 100)
     with _pipeline(bench, _our_processes) as ours, _pipeline(bench, _textbook_processes) as textbook:
         our_p99, textbook_p99 = interleaved(
             partial(ours.latency_p99, steady), partial(textbook.latency_p99, steady), rounds=1
@@ -90,7 +92,28 @@ def run(bench: Bench) -> list[Result]:
         Result.reported("pipeline while pruning: last rounds, beside the first", last, first, "/s"),
         Result.under("pipeline: peak memory of any process of ours", peak, 300, "MB"),
         *(Result.reported(f"CPU for each sale: {name}", cost, None, "µs") for name, cost in costs.items()),
+        _with_history(bench, many),
     ]
+
+
+def _with_history(bench: Bench, count: int) -> Result:
+    """Neither has a scheduler, whose first nightly run would check every stored sale meanwhile. Both are sealed."""
+    stored = ScatteredSales(bench.scaled(5_000_000), days=28)
+    processes = partial(_our_processes, workers=("relay", "settling"))
+    with _pipeline(bench, processes, stored) as full, _pipeline(bench, processes) as empty:
+        sealers = {
+            str(n): JobWorker(
+                Every("sealer", timedelta(seconds=1), app.ledger.seal_batches, app.core.clock())
+            )
+            for n, app in enumerate((full.app, empty.app))
+        }
+        with running(sealers, Event()):
+            with_history, without = interleaved(
+                *(partial(p.rate, count, in_batches, 2) for p in (full, empty))
+            )
+    return Result.at_least(
+        f"pipeline: {stored.count:,} sales stored, beside none", with_history, without, 0.7
+    )
 
 
 def _cpu_per_sale(bench: Bench, pipeline: Pipeline, count: int) -> dict[str, float]:
@@ -114,9 +137,8 @@ def _sustained(pipeline: Pipeline, count: int) -> tuple[float, float]:
     return sum(rates[:3]) / 3, sum(rates[-3:]) / 3
 
 
-def _our_processes(port: int) -> dict[str, tuple]:
-    workers = {name: (*OURS, "worker", name) for name in ("relay", "settling", "scheduler")}
-    return {"api": (*OURS, "api", "--port", port), **workers}
+def _our_processes(port: int, workers: tuple = ("relay", "settling", "scheduler")) -> dict[str, tuple]:
+    return {"api": (*OURS, "api", "--port", port), **{name: (*OURS, "worker", name) for name in workers}}
 
 
 def _textbook_processes(port: int) -> dict[str, tuple]:
@@ -128,9 +150,16 @@ def _textbook_processes(port: int) -> dict[str, tuple]:
 
 
 @contextmanager
-def _pipeline(bench: Bench, processes: Callable[[int], dict[str, tuple]]) -> Iterator[Pipeline]:
+def _pipeline(
+    bench: Bench, processes: Callable[[int], dict[str, tuple]], stored: ScatteredSales | None = None
+) -> Iterator[Pipeline]:
+    """Millions of `stored` sales would take too long to copy from a template, or to verify."""
     kafka, port = bench.kafka_settings(), free_port()
     with bench.container(agree_contract, **kafka) as app:
+        if stored:
+            stored(app)
+            execute(app.core.database_url(), "vacuum analyze")
+            execute(app.core.database_url(), "checkpoint")
         app.messaging.bus().prepare()
         with started(processes(port), bench.environment(app.core.database_url(), **kafka)) as pids:
             pipeline = Pipeline(app, port, service_key(app), pids)
@@ -139,4 +168,5 @@ def _pipeline(bench: Bench, processes: Callable[[int], dict[str, tuple]]) -> Ite
             time.sleep(SETTLING_DOWN_SECONDS)
             yield pipeline
         check_settled(app, pipeline.sent)
-        bench.check_books(app)
+        if not stored:
+            bench.check_books(app)

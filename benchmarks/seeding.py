@@ -24,13 +24,20 @@ with batch as materialized (
     from unnest(%(days)s::date[], %(starts)s::timestamptz[], %(dues)s::date[])
         with ordinality d(business_day, start, due, number)
 )
-select batch_id, (n - first)::int as entry_no, 'o-' || lpad(n::text, 9, '0') as order_id,
+select batch_id, (n - first)::int as entry_no, {order_id} as order_id,
     's-' || lpad((n %% %(sellers)s)::text, 6, '0') as seller_id, amount, amount / 10 as fee, amount / 100 as tax,
     business_day, due, start + interval '12 hours' as at
 from batch, generate_series(first::bigint, least(first + %(size)s - 1, %(last)s)) n
     cross join lateral (select 1000 + n * 7919 %% 99000 as amount) priced
     join day on day.number = n * %(day_count)s / %(count)s
 order by n
+"""
+# What recording leaves, so that an id which only looks like one of these is refused.
+_KNOWN_IDS = """
+insert into known_ids (turn, likeness, spelling)
+select 0, id.* from seed, lateral (values
+    (concat_ws(E'\\t', order_id, 'order'), order_id), (concat_ws(E'\\t', order_id, seller_id, '1', 'line'), '1')
+) id
 """
 _INSERTS = (
     """
@@ -111,9 +118,29 @@ class Sales:
         while app.ledger.seal_batches():
             pass
 
+    def _order_id_in_sql(self) -> str:
+        return "'o-' || lpad(n::text, 9, '0')"
+
     def _insert(self, tx: Transaction, first: int, dates: dict[str, list]) -> None:
         last = min(first + SALES_IN_A_TRANSACTION, self.count) - 1
         shape = {"count": self.count, "sellers": self.sellers, "day_count": self.days, "size": BATCH_SIZE}
-        tx.execute(_STAGE, first=first, last=last, **shape, **dates)
+        tx.execute(_STAGE.format(order_id=self._order_id_in_sql()), first=first, last=last, **shape, **dates)
         for insert in _INSERTS:
             tx.execute(insert, terms_id=terms_id(CONTRACT.terms))
+
+
+class ScatteredSales(Sales):
+    """Their ids lie evenly among the workload's random ones, so each new sale falls on another page of each index.
+
+    They still rise with n, which keeps seeding quick.
+    """
+
+    def order_id(self, n: int) -> str:
+        return f"p-{n * 2**32 // self.count:08x}-earlier"
+
+    def _order_id_in_sql(self) -> str:
+        return f"'p-' || lpad(to_hex(n * {2**32} / {self.count}), 8, '0') || '-earlier'"
+
+    def _insert(self, tx: Transaction, first: int, dates: dict[str, list]) -> None:
+        super()._insert(tx, first, dates)
+        tx.execute(_KNOWN_IDS)

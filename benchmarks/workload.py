@@ -48,7 +48,8 @@ def record_sales(app: Container, numbers: range, sellers: int = 1000) -> list[Me
 def check_settled(app: Container, count: int) -> None:
     """The first `count` sales are each settled once, for their amount."""
     with app.core.begin() as uow:
-        found = uow.tx.row("select count(*), sum(gross) from settlements where order_id >= 'p-'")
+        sql = "select count(*), sum(gross) from settlements where order_id >= 'p-' and business_day >= %(first)s"
+        found = uow.tx.row(sql, first=START.date())
     expected = count, sum(sale_fields(n)["amount"] for n in range(count))
     if tuple(found) != expected:
         raise AssertionError(f"{tuple(found)} was settled, not {expected}")
