@@ -194,17 +194,7 @@ def _record_sales(
         anew.update(first_at[key] for key in histories)
         new |= {first_at[key]: sales[first_at[key]] for key in histories}
     if report.from_outside and new:
-        now, terms_for, day_of = (
-            uow.clock.now().astimezone(uow.clock.zone),
-            book().terms_for,
-            uow.clock.day_of,
-        )
-        for position, sale in new.items():
-            try:
-                check_happened(sale, now)
-                terms_for(sale, day_of)
-            except Invalid as refusal:
-                refusals[position] = refusal
+        refusals |= _unfit(uow, book(), new)
     if repeats := {position: sale for position, sale in sales.items() if position not in new}:
         versions = cache(
             lambda: uow.amendments.earlier_versions({sale.order_id for sale in repeats.values()})
@@ -231,6 +221,20 @@ def _record_sales(
                     sent=sent,
                 )
     return new
+
+
+def _unfit(uow: SettlingUnitOfWork, book: TermsBook, sales: Mapping[int, Sale]) -> dict[int, Refusal]:
+    """Those that are dated ahead, or that their contracts have no price for."""
+    refusals: dict[int, Refusal] = {}
+    now, all_priced = uow.clock.now().astimezone(uow.clock.zone), book.prices_every_sale
+    for position, sale in sales.items():
+        try:
+            check_happened(sale, now)
+            if not all_priced:
+                book.terms_for(sale, uow.clock.day_of)
+        except Invalid as refusal:
+            refusals[position] = refusal
+    return refusals
 
 
 def _read_repeated(

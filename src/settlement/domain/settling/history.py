@@ -234,7 +234,8 @@ class SaleHistory:
         else:
             turn = f"/{row.turn}" if row.turn else ""
             source = row.key.ledger_prefix + key_of(row.kind, row.reference) + turn
-        postings = postings_for(self.sale, row.split, self.due_on, self.release_on)
+        release_on = self.release_on if row.split.reserve else None
+        postings = postings_for(self.sale, row.split, self.due_on, release_on)
         return Entry(source, row.kind, row.currency, row.occurred_at, postings) if postings else None
 
     def release_reserve(self, start_of: Callable[[date], datetime]) -> Entry | None:

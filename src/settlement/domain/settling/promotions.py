@@ -151,6 +151,11 @@ class TermsBook:
                     self._promotions[seller_id, each.currency].append(each)
         self._promoted: dict[tuple[int, int], Terms] = {}
 
+    @property
+    def prices_every_sale(self) -> bool:
+        """Whether `terms_for` never raises."""
+        return not any(each.all_categories or each.terms.goes_by_method for each in self._contracts)
+
     def terms_for(self, sale: Sale, day_of: Callable[[datetime], date]) -> Terms | None:
         """None without a contract. Raises `Invalid` if the contract has no price for such a sale."""
         contract = self.contract_in_force(sale.seller_id, sale.currency, day_of(sale.completed_at))

@@ -99,7 +99,8 @@ class Sale:
 
     @property
     def key(self) -> SaleKey:
-        return SaleKey(self.order_id, self.seller_id, self.line_id)
+        # At half the cost of the constructor, since every step asks for it.
+        return tuple.__new__(SaleKey, (self.order_id, self.seller_id, self.line_id))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -50,6 +50,10 @@ def packed(keys: Iterable[SaleKey]) -> str:
     return "\n".join(map("\t".join, keys))
 
 
+def unpacked(keys: str | None) -> set[SaleKey]:
+    return {SaleKey(*key.split("\t")) for key in keys.split("\n")} if keys else set()
+
+
 def for_each_key(query: str) -> str:
     """Look each key up by index. "offset 0" keeps the planner from scanning the table instead."""
     return f"select found.* from {KEYS}, lateral ({query} offset 0) found"

@@ -17,6 +17,7 @@ from settlement.adapters.postgres.settling.bulk import (
     for_each_key,
     key_in,
     packed,
+    unpacked,
 )
 from settlement.adapters.postgres.settling.checks import stream_figures
 from settlement.adapters.postgres.settling.settlements import SETTLEMENT_COLUMNS, settlements_in
@@ -71,18 +72,22 @@ def _select_refunds(tx: Transaction, condition: str, keys: str) -> list[Recorded
 
 class PostgresSales(PostgresStore):
     def add_new(self, sales: Sequence[Sale], actor: str, import_id: int | None = None) -> set[SaleKey]:
-        added = self.tx.rows(
+        count, added = self.tx.row(
             f"""
-            insert into sales ({_SALE_COLUMNS}, recorded_at, recorded_by, import_id)
-            select {_SALE_COLUMNS}, %(now)s, %(actor)s, %(import_id)s::int from json_populate_recordset(null::sales, %(rows)s)
-            order by {KEY_COLUMNS} on conflict do nothing returning {KEY_COLUMNS}
+            with added as (
+                insert into sales ({_SALE_COLUMNS}, recorded_at, recorded_by, import_id)
+                select {_SALE_COLUMNS}, %(now)s, %(actor)s, %(import_id)s::int
+                from json_populate_recordset(null::sales, %(rows)s)
+                order by {KEY_COLUMNS} on conflict do nothing returning {KEY_COLUMNS}
+            )
+            select count(*), string_agg(concat_ws(E'\\t', {KEY_COLUMNS}), E'\\n') from added
             """,
             rows=as_json(sales),
             now=self.clock.now(),
             actor=actor,
             import_id=import_id,
         )
-        return set(map(SaleKey._make, added))
+        return {sale.key for sale in sales} if count == len(sales) else unpacked(added)
 
     def lock(self, keys: Collection[SaleKey]) -> dict[SaleKey, SaleHistory]:
         return self._load(sorted(set(keys)), "for update")
@@ -128,10 +133,10 @@ class PostgresSales(PostgresStore):
         histories = {}
         state = "voided_at, withdrawn, moved_to, import_id"
         query = for_each_key(f"select {_SALE_COLUMNS}, {state} from sales where {SAME_LINE} {locking}")
-        for *values, voided_at, withdrawn, moved_to, import_id in self.tx.rows(query, keys=wanted):
-            stored = dict(zip(SALE_FIELDS, values, strict=True))
+        for row in map(tuple, self.tx.rows(query, keys=wanted)):
+            stored = dict(zip(SALE_FIELDS, row, strict=False))
             stored["origin"] = _ORIGINS[stored["origin"]]
-            sale = Sale.restored(stored)
+            sale, (voided_at, withdrawn, moved_to, import_id) = Sale.restored(stored), row[len(SALE_FIELDS) :]
             histories[sale.key] = SaleHistory(
                 sale, voided_at, withdrawn=withdrawn, moved_to=moved_to, import_id=import_id
             )
