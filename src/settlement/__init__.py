@@ -46,6 +46,11 @@ def lazy_imports(importer: str) -> Iterator[None]:
             builtins.__import__ = at_once
 
 
+def on_first_use(build: Callable[[], object]) -> Any:
+    """Stands in for what `build` gives, until it is called or an attribute of it is read."""
+    return _StandIn(build, {})
+
+
 def finish_imports(packages: Sequence[str]) -> None:
     """Load all that the modules of these packages have put off."""
     for importer, stand_in in _waiting:  # which grows as they load

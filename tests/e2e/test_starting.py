@@ -39,7 +39,7 @@ def test_help_loads_no_command():
 
 def test_a_balance_loads_only_the_contexts_and_stores_that_it_reads(environment):
     libraries, ours = loaded_by("balance", "s-1")
-    assert libraries & SELDOM_NEEDED == set()
+    assert libraries & {*SELDOM_NEEDED, "prometheus_client"} == set()
     assert {name.split(".")[2] for name in ours if name.endswith(".service")} - {"service"} == {
         "access",
         "settling",

@@ -4,7 +4,9 @@ import atexit
 import gc
 import sys
 import traceback
+from functools import cache
 from importlib import import_module
+from types import ModuleType
 from typing import Annotated, Any
 
 import typer
@@ -28,9 +30,19 @@ COULD_NOT_RUN = 3
 
 
 def load_command(name: str) -> Any:
-    if MODULE_OF[name] is not MODULE_OF["serve"]:
-        _import_injector_alone()
-    return typer.main.get_group(MODULE_OF[name].commands).commands[name]
+    return _group_of(MODULE_OF[name]).commands[name]
+
+
+@cache
+def _group_of(module: ModuleType) -> TyperGroup:
+    gc.disable()
+    try:
+        if module is not MODULE_OF["serve"]:
+            _import_injector_alone()
+        return typer.main.get_group(module.commands)
+    finally:
+        gc.freeze()  # code lasts as long as the process, so searching it for garbage is waste
+        gc.enable()
 
 
 def _import_injector_alone() -> None:
@@ -62,7 +74,7 @@ cli = typer.Typer(
 for panel, listed in PANELS.items():
     for command in listed:
         cli.command(command.name, help=command.summary, rich_help_panel=panel)(lambda: None)
-# Python would otherwise search every loaded module for garbage on its way out.
+# Python would otherwise search all that is left for garbage, on its way out.
 atexit.register(gc.freeze)
 
 

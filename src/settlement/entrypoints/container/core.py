@@ -11,10 +11,9 @@ from zoneinfo import ZoneInfo
 from dependency_injector import containers, providers
 from pydantic import SecretStr
 
-from settlement import lazy_imports
+from settlement import lazy_imports, on_first_use
 from settlement.adapters.clock import SystemClock, holidays_of
 from settlement.adapters.events.codec import SETTLING_EVENTS, JsonCodec
-from settlement.adapters.metrics import PrometheusMonitor
 from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.keyring import Keyring
 from settlement.adapters.postgres.migrate import check_schema, claim_timezone, migrate
@@ -33,6 +32,7 @@ with lazy_imports(__name__):
     from settlement.adapters.alarms import WebhookAlarms
     from settlement.adapters.files import guide, writing
     from settlement.adapters.kafka.cluster import KafkaCluster
+    from settlement.adapters.metrics import PrometheusMonitor
     from settlement.adapters.postgres.embedded import EmbeddedPostgres
     from settlement.adapters.translations import GettextTranslations
     from settlement.entrypoints.remedies import for_commands
@@ -138,7 +138,7 @@ class CoreContainer(containers.DeclarativeContainer):
         StoreDependencies,
         database,
         clock,
-        monitor,
+        providers.Factory(on_first_use, monitor.provider),  # a command that only reads counts nothing
         codec.provided.encode,
         holidays_of,
         keyring,
