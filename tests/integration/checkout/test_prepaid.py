@@ -39,6 +39,13 @@ def test_points_are_left_out_of_the_charge_and_shipping_reaches_the_seller(shop,
     assert shop.reconcile() == []
 
 
+def test_a_cancelled_order_has_no_sale_to_keep_return_shipping_for(shop):
+    shop.buy(a_line(30_000))
+    shop.cancel()
+    with pytest.raises(Conflict, match="no sale to keep return shipping for"):
+        shop.refund(12_000, terms={"1": RefundTerms(return_shipping=3000)})
+
+
 def test_cancelling_after_a_chargeback_of_the_whole_charge_returns_only_the_points(shop, world):
     shop.buy(a_line(30_000, prepaid=5000, seller_discount=777))
     world.do(open_chargeback, shop.orders, "o-1", "d-1", 24_223, "tester")

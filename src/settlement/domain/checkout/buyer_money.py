@@ -156,6 +156,12 @@ def refund_shares(
     rule: RefundRule,
 ) -> tuple[Share, ...]:
     lines, taken = {line.line_id: line for line in order.lines}, spoken_for(order)
+    if order.status is OrderStatus.CANCELLED and any(each.return_shipping for each in terms.values()):
+        raise Conflict(
+            "order {order} is cancelled, so it has no sale to keep return shipping for",
+            code="return_shipping_of_cancelled_order",
+            order=order.order_id,
+        )
     shares = []
     for at, (line_id, amount) in enumerate(amounts.items()):
         check_amount(f"lines.{at}.amount", amount)
