@@ -4,7 +4,6 @@ from datetime import timedelta
 from functools import cache, partial
 
 from settlement.adapters.memory.messaging import NoWakeup
-from settlement.application.checkout.payments.worker import InlineExecutor
 from settlement.application.messaging.consumer import ConsumerWorker, Inbox
 from settlement.application.messaging.dead_letters import DeadLetterQueue
 from settlement.application.messaging.relay import Relay
@@ -20,7 +19,7 @@ from tests.simulation.gateway import Gateway
 from tests.simulation.remote import Remote
 from tests.simulation.transactions import FallibleUnitOfWork
 from tests.support.payouts import payout_service
-from tests.support.shop import checkout_container
+from tests.support.shop import InlineExecutor, checkout_container
 from tests.support.world import registrations_of_settling
 
 RETENTION = timedelta(days=2)  # short, so that some duplicates outlive the inbox

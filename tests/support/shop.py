@@ -1,5 +1,6 @@
 """The saga's real use cases in a `World`, with the sandbox gateway, stepped by the test."""
 
+from concurrent.futures import Executor, Future
 from datetime import timedelta
 
 from dependency_injector import providers
@@ -15,7 +16,6 @@ from settlement.application.checkout.orders.ordering import (
 )
 from settlement.application.checkout.payments.notices import take_notices
 from settlement.application.checkout.payments.requesting import request_payment
-from settlement.application.checkout.payments.worker import InlineExecutor
 from settlement.application.operations.nightly import NightlyReconciliation
 from settlement.application.ports.gateway import Notice, PaymentMethod
 from settlement.application.ports.invariants import verify
@@ -25,6 +25,15 @@ from settlement.domain.ledger import Account
 from settlement.entrypoints.container.checkout import CheckoutContainer
 from settlement.entrypoints.settings import Settings
 from tests.support.samples import a_contract
+
+
+class InlineExecutor(Executor):
+    """Makes each call at once, on the caller's thread."""
+
+    def submit(self, fn, /, *args, **kwargs):
+        future = Future()
+        future.set_result(fn(*args, **kwargs))
+        return future
 
 
 def a_line(amount=10_000, id="1", seller="s-1", **more):

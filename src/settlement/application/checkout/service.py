@@ -56,7 +56,7 @@ from settlement.domain.checkout.orders import (
 from settlement.domain.checkout.payments import SANDBOX, Payment, PaymentStatus, no_such_payment
 from settlement.domain.checkout.stock import Level
 from settlement.domain.checks import CheckResult
-from settlement.domain.errors import Conflict, NotFound
+from settlement.domain.errors import Conflict, Invalid, NotFound
 from settlement.domain.ids import IdKind
 from settlement.domain.money import Money
 from settlement.domain.payouts.sellers import BankAccount
@@ -294,16 +294,21 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
 
     @requires(Permission.OPERATE)
     def resolve_payment(
-        self, who: Principal, id: str, charged: bool, reason: str, version: int | None
+        self,
+        who: Principal,
+        id: str,
+        charged: bool,
+        reason: str,
+        version: int | None,
+        held: int | None = None,
     ) -> Payment:
-        transact(self._begin, resolving.resolve_payment, id, charged, who.name, reason, version)
-        return self.payment(who, id)
-
-    @requires(Permission.OPERATE)
-    def resolve_other_amount(
-        self, who: Principal, id: str, held: int, reason: str, version: int | None
-    ) -> Payment:
-        transact(self._begin, resolving.resolve_other_amount, id, held, who.name, reason, version)
+        """`held` is what the gateway took, if that is another amount."""
+        if held is None:
+            transact(self._begin, resolving.resolve_payment, id, charged, who.name, reason, version)
+        elif charged:
+            transact(self._begin, resolving.resolve_other_amount, id, held, who.name, reason, version)
+        else:
+            raise Invalid("amount", "goes only with the outcome approved")
         return self.payment(who, id)
 
     @requires(Permission.READ)

@@ -6,16 +6,17 @@ from typing import Annotated, Any, Generic, TypeVar
 
 import orjson
 from fastapi import Path, Query
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from settlement.domain.errors import Invalid
+from settlement.entrypoints.schemas.fields import Serial
 
 T = TypeVar("T")
 
 DEFAULT_LIMIT = 100
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Cursor = Annotated[str | None, Query(max_length=4096, description="The previous page's `next_cursor`.")]
-Serial = Annotated[int, Field(ge=0, lt=2**63)]
+SERIAL_CURSOR = TypeAdapter(Serial)
 SerialInPath = Annotated[int, Path(ge=0, lt=2**63)]
 
 

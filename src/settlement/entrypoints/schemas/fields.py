@@ -42,6 +42,7 @@ def _utc(value: datetime) -> datetime:
     return value.astimezone(UTC)
 
 
+Serial = Annotated[int, Field(ge=0, lt=2**63)]
 Id = Annotated[
     str,
     Field(min_length=1, max_length=MAX_ID_LENGTH),

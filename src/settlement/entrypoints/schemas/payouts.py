@@ -21,7 +21,7 @@ from settlement.domain.payouts.sellers import (
     masked,
 )
 from settlement.domain.tax_details import INVOICE_FIELDS, shown_number
-from settlement.entrypoints.schemas.fields import Body, Id, ReasonBody, Text
+from settlement.entrypoints.schemas.fields import Body, Id, ReasonBody, Serial, Text
 
 Fields = dict[str, object]
 
@@ -103,7 +103,6 @@ class LeftOutRow(BaseModel):
     reason: str
 
 
-Serial = Annotated[int, Field(ge=0, lt=2**63)]
 MajorUnits = Annotated[str, Field(pattern=r"^[0-9]{1,13}(\.[0-9]{1,4})?$", examples=["10000", "49.90"])]
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import Executor, Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from time import monotonic
-from typing import Any, Generic, TypeVar
+from typing import Generic
 
 from settlement.application.checkout.payments.answers import apply_replies
 from settlement.application.checkout.payments.claiming import Call, GatewayReply, claim, make_call
@@ -21,19 +21,8 @@ from settlement.domain.errors import Phrase
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
-
 # An answer waits this long for those of other calls that are under way, to share their transaction.
 GATHER_SECONDS = 0.005
-
-
-class InlineExecutor(Executor):
-    """Makes each call at once, on the caller's thread."""
-
-    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
-        future: Future[T] = Future()
-        future.set_result(fn(*args, **kwargs))
-        return future
 
 
 class GatewayWorker(Generic[U]):

@@ -21,7 +21,7 @@ from settlement.domain.approval import ApprovalStatus
 from settlement.domain.ledger import Account
 from settlement.domain.money import Money
 from settlement.entrypoints.api.dependencies import Adjustments, ConfirmNewIds, admitted_to
-from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, Serial, page, read_cursor
+from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, page, read_cursor
 from settlement.entrypoints.api.uploads import FILE_BODY, Upload, UploadOptions
 from settlement.entrypoints.schemas.adjustments import (
     AdjustmentRow,
@@ -29,7 +29,7 @@ from settlement.entrypoints.schemas.adjustments import (
     adjustment_fields,
     opening_fields,
 )
-from settlement.entrypoints.schemas.fields import Amount, AmountOrZero, Body, Currency, Id, Text
+from settlement.entrypoints.schemas.fields import Amount, AmountOrZero, Body, Currency, Id, Serial, Text
 
 adjustments = APIRouter(prefix="/adjustments", tags=["adjustments"])
 openings = APIRouter(prefix="/opening-balances", tags=["moving in"])

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
-from pydantic import Field, TypeAdapter
+from pydantic import Field
 
 from settlement.application.accounting.service import AccountingService
 from settlement.application.reconciliation.service import ReconciliationService
@@ -14,10 +14,10 @@ from settlement.entrypoints.api.dependencies import Accounting, Reconciliation, 
 from settlement.entrypoints.api.downloads import also_as, download_table
 from settlement.entrypoints.api.paging import (
     DEFAULT_LIMIT,
+    SERIAL_CURSOR,
     Cursor,
     Limit,
     Page,
-    Serial,
     SerialInPath,
     page,
     read_cursor,
@@ -32,11 +32,9 @@ from settlement.entrypoints.schemas.bank import (
     reconciliation_table,
     unexplained_fields,
 )
-from settlement.entrypoints.schemas.fields import Body, Id
+from settlement.entrypoints.schemas.fields import Body, Id, Serial
 
 router = APIRouter(tags=["reconciliation"])
-
-_CURSOR = TypeAdapter(Serial)
 
 
 class LineBookingBody(Body):
@@ -57,7 +55,7 @@ def list_unexplained_bank_lines(
     limit: Limit = DEFAULT_LIMIT,
 ) -> Any:
     """The lines that nothing explains, each with how lines like it have been booked."""
-    after = read_cursor(cursor, _CURSOR) or 0
+    after = read_cursor(cursor, SERIAL_CURSOR) or 0
     found = [each for each in service.unexplained_lines(who) if each.line.id > after]
     return page(found, limit, unexplained_fields, lambda each: each.line.id)
 
@@ -69,7 +67,7 @@ def list_bank_bookings(
     cursor: Cursor = None,
     limit: Limit = DEFAULT_LIMIT,
 ) -> Any:
-    after = read_cursor(cursor, _CURSOR) or 0
+    after = read_cursor(cursor, SERIAL_CURSOR) or 0
     found = [each for each in service.booked_lines(who) if each.line_id > after]
     return page(found, limit, lambda each: each._asdict(), lambda each: each.line_id)
 

@@ -18,7 +18,6 @@ from settlement.application.checkout.views import (
 from settlement.domain.access import Principal
 from settlement.domain.checkout.orders import RepaymentStatus
 from settlement.domain.checkout.payments import PaymentStatus
-from settlement.domain.errors import Invalid
 from settlement.entrypoints.api.batching import together
 from settlement.entrypoints.api.dependencies import Checkout, ConfirmNewIds, admitted_to
 from settlement.entrypoints.api.paging import (
@@ -229,13 +228,8 @@ def resolve_payment(
 ) -> Any:
     """Say what the gateway's own records show."""
     charged = body.outcome == "approved"
-    if body.amount:
-        if not charged:
-            raise Invalid("amount", "goes only with the outcome approved")
-        return show_payment(
-            checkout.resolve_other_amount(who, attempt_id, body.amount, body.reason, body.version)
-        )
-    return show_payment(checkout.resolve_payment(who, attempt_id, charged, body.reason, body.version))
+    held = body.amount or None
+    return show_payment(checkout.resolve_payment(who, attempt_id, charged, body.reason, body.version, held))
 
 
 @payments.post("/payments/{attempt_id}/refund-again", status_code=204)

@@ -19,22 +19,21 @@ from settlement.domain.feed.webhooks import (
 from settlement.entrypoints.api.dependencies import Feed, admitted_to
 from settlement.entrypoints.api.paging import (
     DEFAULT_LIMIT,
+    SERIAL_CURSOR,
     Cursor,
     Limit,
     Page,
-    Serial,
     SerialInPath,
     cursor_for,
     page,
     read_cursor,
 )
-from settlement.entrypoints.schemas.fields import Body, Text
+from settlement.entrypoints.schemas.fields import Body, Serial, Text
 
 # Not under /webhooks/, which is the gateways' and takes no key.
 router = APIRouter(tags=["events"])
 
 _FEED_CURSOR: TypeAdapter[Any] = TypeAdapter(tuple[Serial, Serial, str] | tuple[Serial, Serial])
-_DELIVERY_CURSOR = TypeAdapter(Serial)
 _TYPES = "Types such as `payout.paid` or `payout.*`, or `*` for all."
 
 
@@ -163,7 +162,7 @@ def list_webhook_deliveries(
     limit: Limit = DEFAULT_LIMIT,
 ) -> Any:
     """The newest first."""
-    rows = service.deliveries(who, endpoint_id, status, read_cursor(cursor, _DELIVERY_CURSOR), limit + 1)
+    rows = service.deliveries(who, endpoint_id, status, read_cursor(cursor, SERIAL_CURSOR), limit + 1)
     return page(rows, limit, WebhookDeliveryRow.model_validate, lambda row: row.id)
 
 

@@ -1,7 +1,6 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter
-from pydantic import TypeAdapter
 
 from settlement.application.reconciliation.service import ReconciliationService
 from settlement.domain.access import Principal
@@ -9,10 +8,10 @@ from settlement.domain.imports import Withdrawal
 from settlement.entrypoints.api.dependencies import Reconciliation, admitted_to
 from settlement.entrypoints.api.paging import (
     DEFAULT_LIMIT,
+    SERIAL_CURSOR,
     Cursor,
     Limit,
     Page,
-    Serial,
     SerialInPath,
     page,
     read_cursor,
@@ -21,8 +20,6 @@ from settlement.entrypoints.api.proposing import ProposalAnswer, Proposer, Propo
 from settlement.entrypoints.schemas.imports import ImportRow, import_fields
 
 router = APIRouter(tags=["reconciliation"])
-
-_CURSOR = TypeAdapter(Serial)
 
 
 @router.get("/imports", response_model=Page[ImportRow])
@@ -33,7 +30,7 @@ def list_imports(
     limit: Limit = DEFAULT_LIMIT,
 ) -> Any:
     """Gateway reports, bank statements and orders files, oldest first."""
-    found = service.imports(who, read_cursor(cursor, _CURSOR) or 0, limit + 1)
+    found = service.imports(who, read_cursor(cursor, SERIAL_CURSOR) or 0, limit + 1)
     return page(found, limit, import_fields, lambda one: one.id)
 
 

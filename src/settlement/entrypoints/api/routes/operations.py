@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import PlainTextResponse
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field
 
 from settlement.application.operations.service import OperationsService
 from settlement.application.operations.views import DeadLetterView
@@ -27,7 +27,6 @@ router = APIRouter(tags=["operations"])
 probes = APIRouter(tags=["health"])  # open to all
 
 MAX_FINDINGS = 10_000
-_CURSOR = TypeAdapter(paging.Serial)
 
 
 class DeadLetterRow(BaseModel):
@@ -91,7 +90,7 @@ def list_dead_letters(
     def row(letter: DeadLetterView) -> DeadLetterRow:
         return DeadLetterRow(**letter._asdict(), value_base64=b64encode(letter.value).decode())
 
-    letters = operations.dead_letters(who, paging.read_cursor(cursor, _CURSOR) or 0, limit + 1)
+    letters = operations.dead_letters(who, paging.read_cursor(cursor, paging.SERIAL_CURSOR) or 0, limit + 1)
     return paging.page(letters, limit, row, lambda letter: letter.id)
 
 

@@ -3,7 +3,6 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter
-from pydantic import TypeAdapter
 
 from settlement.application.proposals.service import ProposalService
 from settlement.domain.access import Principal
@@ -11,10 +10,10 @@ from settlement.domain.approval import ApprovalStatus
 from settlement.entrypoints.api.dependencies import Proposals, admitted_to
 from settlement.entrypoints.api.paging import (
     DEFAULT_LIMIT,
+    SERIAL_CURSOR,
     Cursor,
     Limit,
     Page,
-    Serial,
     SerialInPath,
     page,
     read_cursor,
@@ -29,8 +28,6 @@ from settlement.entrypoints.schemas.proposals import (
 
 router = APIRouter(prefix="/proposals", tags=["proposals"])
 
-_SERIAL = TypeAdapter(Serial)
-
 
 @router.get("", response_model=Page[ProposalRow])
 def list_proposals(
@@ -42,7 +39,7 @@ def list_proposals(
     limit: Limit = DEFAULT_LIMIT,
 ) -> Any:
     rows = list(
-        service.proposals(who, read_cursor(cursor, _SERIAL) or 0, limit + 1, status=status, kind=kind)
+        service.proposals(who, read_cursor(cursor, SERIAL_CURSOR) or 0, limit + 1, status=status, kind=kind)
     )
     return page(rows, limit, proposal_fields, lambda proposal: proposal.id)
 

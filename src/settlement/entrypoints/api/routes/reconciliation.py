@@ -4,7 +4,7 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter
+from pydantic import BaseModel, BeforeValidator, Field
 
 from settlement.application.reconciliation.service import ReconciliationService
 from settlement.application.reconciliation.views import ImportedReport, ImportedStatements
@@ -22,10 +22,10 @@ from settlement.domain.reconciliation.discrepancies import (
 from settlement.entrypoints.api.dependencies import Reconciliation, admitted_to
 from settlement.entrypoints.api.paging import (
     DEFAULT_LIMIT,
+    SERIAL_CURSOR,
     Cursor,
     Limit,
     Page,
-    Serial,
     SerialInPath,
     page,
     read_cursor,
@@ -33,14 +33,13 @@ from settlement.entrypoints.api.paging import (
 from settlement.entrypoints.api.proposing import ProposalAnswer, Proposer, Proposing
 from settlement.entrypoints.api.uploads import FILE_BODY, Upload, UploadOptions
 from settlement.entrypoints.remedies import for_api
-from settlement.entrypoints.schemas.fields import Body, Id, Text
+from settlement.entrypoints.schemas.fields import Body, Id, Serial, Text
 from settlement.entrypoints.schemas.reconciliation import BankAccountRow, DiscrepancyRow, discrepancy_fields
 
 router = APIRouter(tags=["reconciliation"])
 
 MAX_DIFFERENCES = 1000
 MAX_AT_ONCE = 10_000
-_CURSOR = TypeAdapter(Serial)
 
 
 class CorrectingEntry(Body):
@@ -147,7 +146,7 @@ def list_discrepancies(
     limit: Limit = DEFAULT_LIMIT,
 ) -> Any:
     selection = Selection(None if status == "all" else status, source, order_id, seller_id)
-    found = service.discrepancies(who, selection, read_cursor(cursor, _CURSOR) or 0, limit + 1)
+    found = service.discrepancies(who, selection, read_cursor(cursor, SERIAL_CURSOR) or 0, limit + 1)
     return page(found, limit, partial(_row, service), lambda one: one.id)
 
 
@@ -159,7 +158,7 @@ def list_suggestions(
     limit: Limit = DEFAULT_LIMIT,
 ) -> Any:
     """Bank lines that look like a transfer, but do not prove it."""
-    after = read_cursor(cursor, _CURSOR) or 0
+    after = read_cursor(cursor, SERIAL_CURSOR) or 0
     found = [one for one in service.suggestions(who) if one.id > after]
     return page(found, limit, partial(_row, service), lambda one: one.id)
 

@@ -13,8 +13,8 @@ from settlement.domain.access import Principal
 from settlement.domain.payouts.outlook import OwingStage
 from settlement.entrypoints.api.auth import SELLERS_PAGES
 from settlement.entrypoints.api.dependencies import Access, Accounting, Payouts, PublicUrl, admitted_to
-from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, Serial, page, read_cursor
-from settlement.entrypoints.schemas.fields import Id
+from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, page, read_cursor
+from settlement.entrypoints.schemas.fields import Id, Serial
 
 router = APIRouter(tags=["sellers"])
 

@@ -16,10 +16,10 @@ from settlement.entrypoints.api.batching import together
 from settlement.entrypoints.api.dependencies import ConfirmNewIds, Settling, admitted_to
 from settlement.entrypoints.api.paging import (
     DEFAULT_LIMIT,
+    SERIAL_CURSOR,
     Cursor,
     Limit,
     Page,
-    Serial,
     SerialInPath,
     page,
     read_cursor,
@@ -61,7 +61,6 @@ From = Annotated[date | None, Query(alias="from")]
 _ROW_CURSOR = TypeAdapter(tuple[Id, Id, Id, Annotated[int, Field(ge=0, lt=2**31)]])
 _TEXT = TypeAdapter(Text)
 _THREE_TEXTS = TypeAdapter(tuple[Text, Text, Text])
-_SERIAL = TypeAdapter(Serial)
 
 
 @sales.post("", status_code=202)
@@ -300,7 +299,7 @@ def list_corrections(
     cursor: Cursor = None,
     limit: Limit = DEFAULT_LIMIT,
 ) -> Any:
-    rows = settling.corrections(who, read_cursor(cursor, _SERIAL) or 0, limit + 1)
+    rows = settling.corrections(who, read_cursor(cursor, SERIAL_CURSOR) or 0, limit + 1)
     return page(rows, limit, correction_fields, lambda correction: correction.id)
 
 

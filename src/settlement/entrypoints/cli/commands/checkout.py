@@ -14,7 +14,6 @@ from settlement.application.checkout.views import (
 from settlement.domain.checkout.orders import Bearer
 from settlement.domain.checkout.payments import mask_account
 from settlement.domain.checks import CheckResult, Verdict, worst
-from settlement.domain.errors import Invalid
 from settlement.domain.money import Money
 from settlement.domain.payouts.sellers import BankAccount
 from settlement.entrypoints.cli.options import IdArgument, Reason, group, parse_money
@@ -83,15 +82,13 @@ def resolve(
     ] = "",
 ) -> None:
     """Decide a payment attempt. If it is declared failed and proves charged, it is refunded."""
-    if amount:
-        if outcome != "approved":
-            raise Invalid("amount", "goes only with the outcome approved")
-        held = parse_money(amount, checkout.payment(who, attempt).currency)
-        checkout.resolve_other_amount(who, attempt, held.amount, reason, version)
-        note(f"Attempt {attempt} has failed, and {held} is being returned to the buyer.")
-        return
-    checkout.resolve_payment(who, attempt, outcome == "approved", reason, version)
-    note(f"Attempt {attempt} is recorded as {outcome}.")
+    held = parse_money(amount, checkout.payment(who, attempt).currency) if amount else None
+    checkout.resolve_payment(
+        who, attempt, outcome == "approved", reason, version, held.amount if held else None
+    )
+    if held:
+        return note(f"Attempt {attempt} has failed, and {held} is being returned to the buyer.")
+    return note(f"Attempt {attempt} is recorded as {outcome}.")
 
 
 @payments.command()

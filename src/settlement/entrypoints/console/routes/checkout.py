@@ -112,7 +112,7 @@ def resolve(
         outcome, reason = form.choice("outcome", ("moved", "failed", "other_amount")), form.text("reason")
         if outcome == "other_amount":
             held = form.money("held", checkout.payment(form.who, id).currency)
-            checkout.resolve_other_amount(form.who, id, held.amount, reason, version)
+            checkout.resolve_payment(form.who, id, True, reason, version, held.amount)
             said = note(
                 "The attempt has failed, and {amount} is being returned to the buyer.", amount=str(held)
             )
