@@ -14,12 +14,12 @@ from settlement.entrypoints.api.proposing import ProposalAnswer, Proposer, Propo
 from settlement.entrypoints.api.uploads import FILE_BODY, Upload, UploadOptions
 from settlement.entrypoints.remedies import for_api
 from settlement.entrypoints.schemas import payouts as schemas
-from settlement.entrypoints.schemas.fields import Id
+from settlement.entrypoints.schemas.fields import Id, Serial
 from settlement.entrypoints.schemas.payouts import hold_fields, payout_fields, run_fields, seller_fields
 
 _CURSOR: TypeAdapter[str] = TypeAdapter(Id)
 _HOLD_CURSOR = TypeAdapter(tuple[str, str, str])
-_POSITION = TypeAdapter(schemas.Serial)
+_POSITION = TypeAdapter(Serial)
 
 
 class SellerPath(PathConvertor):
