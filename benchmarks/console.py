@@ -10,6 +10,7 @@ from fastapi.testclient import TestClient
 
 from benchmarks.harness import BENCH, Bench, Result, Sales, interleaved, timed
 from settlement.adapters.memory.operations import ManualClock
+from settlement.adapters.postgres.totals import add_up_totals
 from settlement.application.access.keys import digest_of
 from settlement.application.access.people import add_person
 from settlement.application.ports.event_bus import Message
@@ -26,7 +27,7 @@ from settlement.entrypoints.console.visit import SESSION_COOKIE
 from settlement.entrypoints.container import Container
 from settlement.entrypoints.site import create_site
 
-ROUNDS = 15
+ROUNDS = 9
 SECRET = "bench"
 ORDER, SELLER = "o-000000007", "s-000007"
 
@@ -70,12 +71,14 @@ PAGES = {
     f"/seller/order?id={ORDER}": "Payout sent",
     "/seller/documents": "Statements",
     "/seller/statement?month=2026-03": "/seller/order?id=o-",
+    "/seller/vat?quarter=2026-Q1": "Taxable",
     "/metrics": "outbox_pending_count",
 }
 ONCE_THE_MONTH_IS_OVER = {
     "/console/filings?month=2026-03": "Issue the invoices",
     "/console/filings?month=2026-03&kind=sales": "Rows in the filing",
     "/console/filings?month=2026-03&kind=income": "Rows in the filing",
+    "/console/month-end/invoices?month=2026-03": SELLER,
 }
 
 
@@ -118,6 +121,8 @@ def _console_on(bench: Bench, sales: Sales) -> Iterator[tuple[Container, TestCli
         ids = _pay_everyone(app, sales)
         _leave_work(app)
         while app.ledger.seal_batches():
+            pass
+        while add_up_totals(app.core.database(), app.core.clock().zone):  # as the scheduler does
             pass
         with TestClient(create_site(app), cookies={SESSION_COOKIE: SECRET}) as client:
             key = app.access.service().create_key(BENCH, Principal("shop", Role.SHOP))

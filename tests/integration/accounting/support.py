@@ -4,6 +4,7 @@ from datetime import date, datetime
 from functools import partial
 
 from settlement.adapters.memory.payouts import MemoryRail
+from settlement.adapters.postgres.totals import add_up_totals
 from settlement.application.accounting.closing import close_month, issue_invoices
 from settlement.application.accounting.reports import statements_of
 from settlement.application.accounting.views import WAIVABLE
@@ -63,6 +64,13 @@ class Books(World):
 
     def sql(self, statement):
         return self.do(lambda uow: uow.tx.execute(statement))
+
+
+def add_up(app):
+    while app.ledger.seal_batches():
+        pass
+    while add_up_totals(app.core.database(), SEOUL):
+        pass
 
 
 def picked(rows, *names):

@@ -266,6 +266,14 @@ disowned_debits = _table(
 encryption = _table(
     "encryption", key="only_row", boolean="only_row", text="key_id hash_key", bytea="public_key"
 )
+fee_totals = _table(
+    "fee_totals",
+    key="period seller_id currency name terms_id vat_rate vat_rounding",
+    date="period",
+    text="seller_id currency name vat_rate vat_rounding",
+    bigint="terms_id",
+    numeric="fee vat",
+)
 findings = _table(
     "findings", key="id", bigint="id run_id", text="kind order_id subject detail", boolean="repaired"
 )
@@ -415,6 +423,15 @@ payable_postings = _table(
     integer="entry_no position",
     text="seller_id currency",
     date="due_on",
+)
+payable_totals = _table(
+    "payable_totals",
+    key="after_gathering seller_id currency due_on business_day",
+    bigint="after_gathering",
+    text="seller_id currency",
+    date="due_on business_day",
+    numeric="amount",
+    boolean="has_credit",
 )
 payment_refunds = _table(
     "payment_refunds",
@@ -574,6 +591,14 @@ sales = _table(
     integer="import_id",
     boolean="withdrawn",
 )
+sales_totals = _table(
+    "sales_totals",
+    key="counted_in seller_id currency payment_method sold_in",
+    date="counted_in sold_in",
+    text="seller_id currency payment_method",
+    bigint="sales refunds",
+    numeric="total exempt platform_discount",
+)
 sandbox_entries = _table(
     "sandbox_entries",
     key="attempt_id position",
@@ -670,6 +695,7 @@ submissions = _table(
     json="outcome",
 )
 terms = _table("terms", key="id", bigint="id", jsonb="body")
+totals_progress = _table("totals_progress", key="name", text="name", bigint="seal")
 unchecked_refunds = _table(
     "unchecked_refunds", key="id", bigint="id", text="order_id seller_id line_id refund_id"
 )

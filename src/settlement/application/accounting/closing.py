@@ -63,11 +63,13 @@ def issue_invoices(uow: AccountingUnitOfWork, month: date, actor: str) -> list[I
     return issued
 
 
-def due_invoices(uow: AccountingUnitOfWork, month: date, actor: str) -> list[Invoice]:
+def due_invoices(
+    uow: AccountingUnitOfWork, month: date, actor: str, from_totals: bool = False
+) -> list[Invoice]:
     """What issuing would add now. An invoice whose seller's number has been mended is amended too."""
     if month <= (uow.periods.closed_through() or date.min):
         return []  # closing invoiced it, and it cannot have changed
-    charges, invoiced = uow.invoices.charges(month), uow.invoices.invoiced(month)
+    charges, invoiced = uow.invoices.charges(month, from_totals), uow.invoices.invoiced(month)
     payers = sorted({*charges, *invoiced})
     parties = parties_on(uow, {seller_id for seller_id, _ in payers}, month)
     serials = count(len(invoiced) + 1)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from datetime import date
+from functools import partial
 from typing import Any
 
 from settlement.application.accounting.closing import due_invoices
@@ -57,14 +58,16 @@ def save_marketplace(
     return True
 
 
-def prepare(uow: AccountingUnitOfWork, kind: FilingKind, period: str, seller_id: str | None) -> Filing[Any]:
+def prepare(
+    uow: AccountingUnitOfWork, kind: FilingKind, period: str, seller_id: str | None, from_totals: bool = False
+) -> Filing[Any]:
     """The unit of work must see one moment throughout."""
     first, last = kind.days(period)
     check_over(last, uow.clock.today())
     filing: Filing[Any] = Filing(kind, first, last, filings.filer(marketplace_history(uow), last))
     takers: dict[FilingKind, Callable[..., None]] = {
-        FilingKind.INVOICES: _invoices,
-        FilingKind.SALES: _sales,
+        FilingKind.INVOICES: partial(_invoices, from_totals=from_totals),
+        FilingKind.SALES: partial(_sales, from_totals=from_totals),
         FilingKind.INCOME: _income,
     }
     takers[kind](uow, filing, seller_id)
@@ -82,8 +85,10 @@ def record_export(uow: AccountingUnitOfWork, filing: Filing[Any], actor: str) ->
     uow.audit.write(actor, "filing.exported", f"filing/{filing.kind}/{filing.period}", details=details)
 
 
-def _invoices(uow: AccountingUnitOfWork, filing: Filing[None], seller_id: str | None) -> None:
-    if any(seller_id in (None, due.seller_id) for due in due_invoices(uow, filing.first, "")):
+def _invoices(
+    uow: AccountingUnitOfWork, filing: Filing[None], seller_id: str | None, from_totals: bool
+) -> None:
+    if any(seller_id in (None, due.seller_id) for due in due_invoices(uow, filing.first, "", from_totals)):
         raise Conflict(
             "the invoices for {month} are not issued yet, or have to be amended",
             code="invoices_due",
@@ -93,13 +98,15 @@ def _invoices(uow: AccountingUnitOfWork, filing: Filing[None], seller_id: str | 
     filings.take_invoices(filing, invoices, uow.tax_details.histories({each.seller_id for each in invoices}))
 
 
-def _sales(uow: AccountingUnitOfWork, filing: Filing[SalesFacts], seller_id: str | None) -> None:
+def _sales(
+    uow: AccountingUnitOfWork, filing: Filing[SalesFacts], seller_id: str | None, from_totals: bool
+) -> None:
     amounts: Counter[tuple[str, date, str, str, str, str]] = Counter()
     counts = amounts.copy()
     for number in range(filing.first.month, filing.last.month + 1):
         month = filing.first.replace(month=number)
         last = last_day_of(month)
-        for row in sales_in(month, last, uow.book_reports.sold(month, last, seller_id)):
+        for row in sales_in(month, last, uow.book_reports.sold(month, last, seller_id, from_totals)):
             type = filings.payment_type(row.payment_method)
             sold_in = parse_month(row.amends) if row.amends else month
             # What came late for one of the filing's own months is filed under that month.

@@ -38,8 +38,11 @@ class InvoiceStore(Protocol):
     def lock(self) -> None:
         """Wait to become the only issuer until this transaction ends. Take it before the period lock."""
 
-    def charges(self, month: date) -> Mapping[Payer, Sequence[Charged]]:
-        """The period's fees and VAT in the ledger, leaving out the entries that invoices made."""
+    def charges(self, month: date, from_totals: bool = False) -> Mapping[Payer, Sequence[Charged]]:
+        """The period's fees and VAT in the ledger, leaving out the entries that invoices made.
+
+        `from_totals` gives the same without reading every entry. What is issued or filed never rests on it.
+        """
 
     def invoiced(self, month: date) -> Mapping[Payer, Invoiced]:
         """The sum of each original and its amendments."""
@@ -148,8 +151,13 @@ class Sold(NamedTuple):
 
 
 class ReportStore(Protocol):
-    def sold(self, first: date, last: date, seller_id: str | None) -> Iterator[Sold]:
-        """By seller, currency and method. Of a month or a quarter: a row booked in it for an earlier one amends that."""
+    def sold(
+        self, first: date, last: date, seller_id: str | None, from_totals: bool = False
+    ) -> Iterator[Sold]:
+        """By seller, currency and method. Of a month or a quarter: a row booked in it for an earlier one amends that.
+
+        With `from_totals` they add up to the same, without reading every row. What is filed never rests on it.
+        """
 
     def withholding(self, month: date, seller_id: str | None) -> Iterator[views.WithholdingTotal]:
         """By ledger period, so that it equals the month's change in withholding payable."""

@@ -99,11 +99,11 @@ class AccountingService(Service[AccountingUnitOfWork]):
 
     @requires(Permission.READ, confines=True)
     def sales(
-        self, who: Principal, first: date, last: date, seller_id: str | None
+        self, who: Principal, first: date, last: date, seller_id: str | None, from_totals: bool = False
     ) -> Iterator[views.QuarterSales]:
         with self._snapshot() as uow:
             seller_id = resolve_id(uow, IdKind.SELLER, who.seller_meant(seller_id))
-            yield from sales_in(first, last, uow.book_reports.sold(first, last, seller_id))
+            yield from sales_in(first, last, uow.book_reports.sold(first, last, seller_id, from_totals))
 
     @requires(Permission.READ, confines=True)
     def withholding(
@@ -165,7 +165,7 @@ class AccountingService(Service[AccountingUnitOfWork]):
         self, who: Principal, kind: FilingKind, period: str, seller_id: str | None = None
     ) -> views.FilingCheck:
         """What the filing adds up to, and what is not in it. No resident number is whole."""
-        filing = self._filing(kind, period, seller_id)
+        filing = self._filing(kind, period, seller_id, from_totals=True)
         return views.FilingCheck(
             kind, filing.period, len(filing.filed), filing.amount, filing.tax, filing.apart, filing.lacking
         )
@@ -180,20 +180,20 @@ class AccountingService(Service[AccountingUnitOfWork]):
         partial: bool = False,
     ) -> Filing[Any]:
         """Audited, since it holds whole resident numbers. Only with `partial` may a seller be lacking."""
-        filing = self._filing(kind, period, seller_id)
+        filing = self._filing(kind, period, seller_id, from_totals=False)
         if not partial:
             filing.check_whole()
         transact(self._begin, filings.record_export, filing, who.name)
         return filing
 
-    def _filing(self, kind: FilingKind, period: str, seller_id: str | None) -> Filing[Any]:
+    def _filing(self, kind: FilingKind, period: str, seller_id: str | None, from_totals: bool) -> Filing[Any]:
         with self._snapshot() as uow:
             seller_id = resolve_id(uow, IdKind.SELLER, seller_id)
             if seller_id and not uow.ledger.balances([seller_id]):
                 raise NotFound(
                     "nothing has been booked for seller {seller}", code="nothing_booked", seller=seller_id
                 )
-            return filings.prepare(uow, kind, period, seller_id)
+            return filings.prepare(uow, kind, period, seller_id, from_totals)
 
     @requires(Permission.READ)
     def preview_close(
@@ -208,7 +208,7 @@ class AccountingService(Service[AccountingUnitOfWork]):
         with self._begin() as uow:  # never committed
             uow.invoices.lock()
             self._book_fees(uow, who.name)
-            return closing.due_invoices(uow, month, who.name)
+            return closing.due_invoices(uow, month, who.name, from_totals=True)
 
     @requires(Permission.READ)
     def first_open_day(self, who: Principal) -> date | None:

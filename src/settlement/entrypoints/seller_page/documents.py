@@ -99,7 +99,10 @@ def vat(
     visit: Visiting, accounting: Accounting, tables: Tables, quarter: Text, format: Sheet | None = None
 ) -> Response:
     first, last = parse_quarter(quarter)
-    sales, number = list(accounting.sales(visit.who, first, last, None)), last.month // 3
+    sales, number = (
+        list(accounting.sales(visit.who, first, last, None, from_totals=not format)),
+        last.month // 3,
+    )
     if format:
         return _sheet(visit, tables, f"vat-{first.year}-Q{number}", reports.sales_table(sales), format)
     return visit.page("vat", sales=sales, year=first.year, number=number, columns=COLUMNS)

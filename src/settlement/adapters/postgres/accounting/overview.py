@@ -21,10 +21,12 @@ MAX_HITS_OF_A_KIND = 51  # one more than a page, which can then say that there a
 _STATE = f"""
     select (select count(*) from discrepancies where status = 'open') as discrepancies,
         exists (
-            select from (
-                select business_day from settlements where recorded_at > (select compared_at from order_comparisons)
-                offset 0
-            ) news where business_day <= (select max(last_day) from gateway_spans where not sandbox)
+            -- Planned for all its rows, and as a closed range, so that it goes by the index on `recorded_at`.
+            with news as materialized (
+                select business_day from settlements
+                where recorded_at > (select compared_at from order_comparisons) and recorded_at < 'infinity'
+            )
+            select from news where business_day <= (select max(last_day) from gateway_spans where not sandbox)
         ) as uncompared,
         (select count(*) from dead_letters where status = 'open') as dead_letters,
         (select count(*) from payments where {SLOW_OR_NEEDS_PERSON})

@@ -3,10 +3,10 @@ from datetime import date
 from typing import TypeVar
 
 from settlement.adapters.postgres.accounting.real_money import BOOKED_ON, IS_REAL, REAL_DAY_TOTALS
+from settlement.adapters.postgres.accounting.sold import FROM_ROWS, FROM_TOTALS
 from settlement.adapters.postgres.database import as_json
-from settlement.adapters.postgres.ledger.entries import ROWS_ENTRY_KEY, key_part
+from settlement.adapters.postgres.ledger.entries import key_part
 from settlement.adapters.postgres.records import fields_of, record_of
-from settlement.adapters.postgres.settling.bulk import SAME_LINE, as_booked, count_standing, with_earlier_sale
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tax_details import named_on
 from settlement.application.accounting.ports import Sold
@@ -38,57 +38,6 @@ _BY_ENTRY = f"""(
     from ledger_entries e join postings using (batch_id, entry_no) where period = %(month)s and {IS_REAL}
 ) lines order by booked_on, occurred_at, voucher, position"""
 
-# The day on which a row counts. One that came after its month was closed counts in the month of its entry.
-_COUNTS_ON = f"""case
-    when k.recorded_at < (date_trunc('month', k.business_day::timestamp) + interval '1 month') at time zone %(zone)s
-    then k.business_day
-    else greatest(k.business_day, coalesce(
-        (select period from ledger_entries where source_key = {ROWS_ENTRY_KEY}),
-        (select (max(period) + interval '1 month')::date from closed_periods where closed_at < k.recorded_at)
-    ))
-end"""
-
-# A row's prepaid part stands apart. The row counts once: under `prepaid` only if its sale was paid wholly so.
-_TENDERS = f"""
-    select k.kind, k.gross - k.seller_discount - k.prepaid as total, k.platform_discount, 0 as after, case
-        when nullif({as_booked("prepaid", "bigint")}, 0) + {as_booked("seller_discount", "bigint")}
-            + {as_booked("platform_discount", "bigint")} = sold.amount then 'prepaid'
-    end as method
-    union all
-    select '', k.prepaid, 0, k.gross - k.seller_discount - k.prepaid, 'prepaid' where k.prepaid <> 0
-"""
-
-# Only the rows of a sale that is partly exempt stay apart, since only their shares are rounded.
-_SOLD = f"""(
-    select seller_id, currency, payment_method, amends, sold_in, tax_free_amount, amount, before,
-        {count_standing("sale")} as sales, {count_standing("refund")} as refunds,
-        sum(total) as total, sum(platform_discount) as platform_discount
-    from (
-        select k.seller_id, k.currency, tender.kind, tender.total, tender.platform_discount,
-            coalesce(tender.method, lower(btrim({as_booked("payment_method")})), '') collate "C" as payment_method,
-            date_trunc('month', business_day::timestamp)::date as sold_in,
-            case when business_day < %(first)s then to_char(business_day, %(period_format)s) end as amends,
-            case when partly then row(k.order_id, k.line_id, k.step)::text end as apart,
-            case when partly then sold.tax_free_amount else least(sold.tax_free_amount, 1) end as tax_free_amount,
-            case when partly then sold.amount else 1 end as amount,
-            case when partly then (
-                select coalesce(sum(gross - seller_discount), 0) from settlements where {SAME_LINE} and step < k.step
-            ) + tender.after else 0 end as before
-        from settlements k join sales s using (order_id, seller_id, line_id) {with_earlier_sale("k")},
-            lateral (
-                select {as_booked("amount", "bigint")} as amount, {as_booked("origin")} as origin,
-                    {as_booked("tax_free_amount", "bigint")} as tax_free_amount
-            ) sold,
-            lateral ({_TENDERS}) tender,
-            lateral (select sold.tax_free_amount not in (0, sold.amount) as partly) exempt
-        where (business_day between %(first)s and %(last)s or k.recorded_at >= %(start)s and business_day < %(first)s)
-            and {_COUNTS_ON} between %(first)s and %(last)s and (%(only)s::text is null or k.seller_id = %(only)s)
-            and not (k.kind in ('sale', 'sale_reversal') and sold.origin = 'paid_elsewhere') and sold.origin <> 'sandbox'
-    ) each_row
-    group by seller_id, currency, payment_method, amends, sold_in, apart, tax_free_amount, amount, before
-) sold {named_on("sold.seller_id", "sold_in")}
-order by seller_id, currency, payment_method, amends nulls first, sold_in"""
-
 _WITHHELD = f"""(
     select to_char(%(month)s::date, 'YYYY-MM') as month, seller_id, p.currency,
         sum(sent + greatest(-back, 0)) as payouts, sum(greatest(back, 0)) as returns,
@@ -117,11 +66,14 @@ class PostgresBookReports(PostgresStore):
         by_account = as_json({str(account): code for account, code in codes.items()})
         return self._stream(JournalLine, _BY_ENTRY if every_entry else _BY_DAY, month=month, codes=by_account)
 
-    def sold(self, first: date, last: date, seller_id: str | None) -> Iterator[Sold]:
+    def sold(
+        self, first: date, last: date, seller_id: str | None, from_totals: bool = False
+    ) -> Iterator[Sold]:
         start, zone = self.clock.start_of(first), self.clock.zone.key
         period_format = "YYYY-MM" if first.month == last.month else 'YYYY-"Q"Q'
         days = {"first": first, "last": last, "start": start, "zone": zone}
-        return self._stream(Sold, _SOLD, period_format=period_format, only=seller_id, **days)
+        source = FROM_TOTALS if from_totals else FROM_ROWS
+        return self._stream(Sold, source, period_format=period_format, only=seller_id, **days)
 
     def withholding(self, month: date, seller_id: str | None) -> Iterator[WithholdingTotal]:
         return self._stream(WithholdingTotal, _WITHHELD, month=month, only=seller_id)

@@ -33,10 +33,12 @@ from settlement.domain.settling.month_end import MonthEndFee
 _FIRST_PERIOD = "date_trunc('month', %(first)s::timestamp)::date"
 _IN_ITS_PERIODS = f"period between {_FIRST_PERIOD} and %(last)s"
 _ITS_PERIODS = f"seller_periods where seller_id = %(seller)s and {_IN_ITS_PERIODS}"
-# Only from the batches that touched the statement's months.
+# Only from the batches that touched the statement's months. "+ 0" keeps the planner off the index on batches,
+# which has every seller's postings.
 _SELLERS_POSTINGS = f"""
     seller_id = %(seller)s and account in ('seller_payable', 'seller_reserve')
-    and batch_id between (select min(first_batch) from {_ITS_PERIODS}) and (select max(last_batch) from {_ITS_PERIODS})
+    and batch_id + 0 between (select min(first_batch) from {_ITS_PERIODS})
+        and (select max(last_batch) from {_ITS_PERIODS})
 """
 
 # Such an entry has no posting on the seller's accounts, yet its fee is on the seller's invoice.
@@ -48,6 +50,9 @@ _ENTRIES_THAT_LEAVE_NOTHING = f"""
     ) e
     where k.seller_id = %(seller)s and k.seller_amount + k.reserve = 0
 """
+
+# Looked up one by one, or the planner may read every seller's entries to find this one's.
+_ITS_ENTRY = "lateral (select * from ledger_entries where (batch_id, entry_no) = (own.batch_id, own.entry_no) offset 0) e"
 
 # As it was for the entry's row `t` or, if it has none, for the sale of its turn.
 _PRODUCT = f"""
@@ -71,8 +76,7 @@ _LINES_OF_OWN = f"""
             coalesce(f.fee_name, s.product) as description, p.due_on, f.payable, f.fee, f.vat,
             p.reserve * f.own as reserve, p.withholding * f.own as withholding, p.transfer * f.own as transfer,
             f.gross, coalesce(-t.seller_discount, 0) * f.own as seller_discount
-        from own
-        join ledger_entries e using (batch_id, entry_no)
+        from own cross join {_ITS_ENTRY}
         cross join lateral (
             select -{posted_on("seller_payable")} as payable, {posted_on("seller_reserve")} as reserve,
                 coalesce(sum(amount) filter (where account = 'fee_revenue' and fee_name = ''), 0) as fee,
@@ -133,7 +137,7 @@ _PAGE = f"""
         select *, (dense_rank() over (order by {_FIRST_IN_ORDER}) - 1) / %(size)s + 1 as page from (
             select own.*, {BOOKED_ON} as booked_on, occurred_at, kind,
                 case when e.source_key like 'order/%%' then {key_part(2)} end as order_id
-            from own join ledger_entries e using (batch_id, entry_no)
+            from own, {_ITS_ENTRY}
             where own.currency = %(currency)s and {BOOKED_ON} between %(first)s and %(last)s and {IS_REAL}
         ) entries
     )

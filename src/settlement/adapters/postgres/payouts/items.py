@@ -21,6 +21,8 @@ from settlement.domain.payouts.rules import UNCLAIMED, Payee, Portion
 from settlement.domain.payouts.sellers import HoldTarget
 from settlement.domain.settling.sales import SaleKey
 
+ITEMS_LOCK = "payout items"
+
 _COPIED = (
     "gathering, amount, batch_id, entry_no, position, first_due, last_due, sandbox,"
     " seller_id, currency, order_id, line_id"
@@ -53,7 +55,7 @@ def _part_of_sale_key(place: int) -> str:
 
 class PostgresItems(PostgresStore):
     def lock(self) -> None:
-        self.wait_for_turn("payout items")
+        self.wait_for_turn(ITEMS_LOCK)
 
     def due(self, day: date, held_orders: Collection[HoldTarget]) -> dict[Payee, list[Portion]]:
         self.tx.execute("set local work_mem = '32MB'")

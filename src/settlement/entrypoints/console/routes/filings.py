@@ -33,7 +33,6 @@ def filings(
     quarter: bool = False,
     start: Number = 0,
 ) -> Response:
-    """One filing is checked at a time, since each reads the whole month."""
     first, record = accounting.month_end(visit.who, parse_month(month.strip()) if month else None)
     chosen = f"{first:%Y-%m}"
     period = f"{first.year}-Q{(first.month + 2) // 3}" if quarter and kind is FilingKind.SALES else chosen
