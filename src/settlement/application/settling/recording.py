@@ -128,7 +128,7 @@ def unrecorded(uow: SettlingUnitOfWork, items: Sequence[SaleOrRefund]) -> list[S
 
 
 def reported_orders(uow: SettlingUnitOfWork, order_ids: Collection[str]) -> set[str]:
-    """The answer holds until the transaction ends."""
+    """Admit the ids first, since a report of a new id holds no other lock. The answer then holds until the commit."""
     uow.sales.lock_order_ids(order_ids)
     return uow.sales.known_orders(order_ids)
 

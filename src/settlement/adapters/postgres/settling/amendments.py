@@ -100,9 +100,7 @@ class PostgresAmendments(PostgresStore):
         return set(map(item_from, self.tx.column(query, keys="\n".join(order_ids))))
 
     def moves(self, order_ids: Collection[str]) -> dict[SaleKey, str]:
-        # Nearly always there are none, which is cheaper to learn than to look for each order.
-        if not self.tx.value("select exists (select from sales where moved_to is not null)"):
-            return {}
+        # Not first whether there are any: until the table is analysed, Postgres would read all of it to say no.
         query = f"select {KEY_COLUMNS}, moved_to from sales where {_OF_THE_ORDER} and moved_to is not null"
         return {
             key_in(row): row.moved_to for row in self.tx.rows(for_each_key(query), keys="\n".join(order_ids))
