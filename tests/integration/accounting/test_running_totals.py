@@ -94,6 +94,19 @@ def test_totals_say_what_the_rows_say(office, app, every):
     assert any(row.amends and row.exempt for row in sold[2])
 
 
+def test_the_scheduler_keeps_the_totals(office, app):
+    office.load(a_sale(10_000))
+    office.deliver()
+    app.ledger.seal_batches()
+
+    (job,) = (job for job in app.operations.jobs() if job.name == "totals")
+    job.run_if_due()
+
+    assert office.rows("select fee, total, amount from fee_totals, sales_totals, payable_totals") == [
+        (1000, 10_000, 8900)
+    ]
+
+
 def test_a_batch_is_added_once_whoever_else_is_adding(office, app, monkeypatch):
     monkeypatch.setattr(running_totals, "BATCHES_AT_ONCE", 1)
     office.load(a_sale())
