@@ -110,7 +110,7 @@ def preview_close(
 ) -> Closing:
     """Only a check that is not proved is waived. One that fails stands, even if it is named.
 
-    With `quick`, the check that reads every sale is put off while another one fails.
+    With `quick`, the check that reads every sale is put off.
     """
     reasons = _reasons(waive, reason)
     if record := close_of(uow, month):
@@ -127,7 +127,7 @@ def preview_close(
         not_proved_if("gateway_evidence", missing_reports(records, days) or unwitnessed),
         not_proved_if("bank_evidence", missing_statements(records, days) or unwitnessed),
     ]
-    put_off = ["all_settled"] if quick and any(check.verdict is Verdict.FAILS for check in checks) else []
+    put_off = ["all_settled"] if quick else []
     if not put_off:
         checks.insert(2, fails_if("all_settled", _unsettled(uow, last)))
     unproved = [check for check in checks if check.verdict is Verdict.NOT_PROVED]

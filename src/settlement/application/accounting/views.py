@@ -166,7 +166,7 @@ class Closing(NamedTuple):
     proposals: Sequence[
         Proposal
     ] = ()  # that wait, and concern this month or an earlier one; they block nothing
-    put_off: Sequence[str] = ()  # slow checks that were not run, since another fails
+    put_off: Sequence[str] = ()  # slow checks that were not run
 
     @property
     def closed(self) -> bool:
