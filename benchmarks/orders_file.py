@@ -9,6 +9,8 @@ from benchmarks.releases import load_contract
 from benchmarks.workload import sale_fields
 from settlement.adapters.files.writing import write_csv
 
+# A million would take it over five minutes. A line costs less in a shorter file, so this favours it.
+MOST_LINES_FOR_BEFORE = 250_000
 # What lasts. The outbox and the inbox are pruned.
 _KEPT = [
     "sales",
@@ -25,22 +27,25 @@ _SIZE = "select sum(pg_total_relation_size(to_regclass(name)))::bigint from unne
 
 
 def run(bench: Bench) -> list[Result]:
-    count, path, earlier = bench.scaled(1_000_000, 1000), bench.folder / "orders.csv", bench.before
-    with path.open("w", newline="") as file:
-        write_csv(file, list(sale_fields(0)), (list(sale_fields(n).values()) for n in range(count)))
-    gross = sum(sale_fields(n)["amount"] for n in range(count))
-    ours, kept, pruned = _settle(bench.ours, path, count, gross)
-    before, _, _ = _settle(earlier, path, count, gross)
+    count, earlier = bench.scaled(1_000_000, 1000), bench.before
+    fewer = min(count, MOST_LINES_FOR_BEFORE)
+    ours, kept, pruned = _settle(bench.ours, bench.folder / "orders.csv", count)
+    before, _, _ = _settle(earlier, bench.folder / "orders.csv", fewer)
     name = f"settling a file of {count:,} lines"
     return [
-        Result.at_most(f"{name}: beside before", ours.seconds, before.seconds, 0.5),
+        Result.at_least(
+            f"{name}: beside before, on {fewer:,}", count / ours.seconds, fewer / before.seconds, 2
+        ),
         Result.under(f"{name}: peak memory", ours.peak_mb, 500, "MB"),
         Result.reported("stored for each sale, for good", kept / count, None, "bytes"),
         Result.reported("stored for each sale, until pruned", pruned / count, None, "bytes"),
     ]
 
 
-def _settle(release: Release, path: Path, count: int, gross: int) -> tuple[Usage, int, int]:
+def _settle(release: Release, path: Path, count: int) -> tuple[Usage, int, int]:
+    with path.open("w", newline="") as file:
+        write_csv(file, list(sale_fields(0)), (list(sale_fields(n).values()) for n in range(count)))
+    gross = sum(sale_fields(n)["amount"] for n in range(count))
     with release.database(load_contract) as url:
         usage = release.command(url, "settle", path, "--format", "json")
         with psycopg.connect(url) as connection:
