@@ -31,10 +31,9 @@ if TYPE_CHECKING:
     from settlement.application.proposals.service import ProposalService
     from settlement.application.reconciliation.service import ReconciliationService
     from settlement.application.settling.service import SettlingService
-    from settlement.entrypoints.workers.runner import InlineRunner
 
 with lazy_imports(__name__):
-    from settlement.entrypoints.workers import catalogue
+    pass
 
 MAX_SEALING_ROUNDS = 100
 
@@ -87,12 +86,6 @@ def business_zone(zone: ZoneInfo = Provide[Container.config.timezone]) -> ZoneIn
 @inject
 def table_writer(writer: TableWriter = Provide[Container.core.table_writer]) -> TableWriter:
     return writer
-
-
-@inject
-def inline_runner(*workers: str, app: Container = Provide[Container]) -> "InlineRunner":
-    """For a command that waits: it drives these workers on its own thread."""
-    return catalogue.inline_runner(app, *workers)
 
 
 @contextmanager

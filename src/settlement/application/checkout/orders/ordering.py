@@ -117,7 +117,9 @@ def _admitted(uow: OrdersUnitOfWork, orders: Sequence[Order], confirmed_by: str)
         id for o in orders for line in o.lines for id in ids_of_line(o.order_id, line.seller_id, line.line_id)
     )
     admitted = admit_ids(uow, ids, confirmed_by, confirm_new_ids=bool(confirmed_by))
-    return [_respelled(order, admitted) for order in orders] if any(admitted) else orders
+    if admitted.respelled or admitted.refused:
+        return [_respelled(order, admitted) for order in orders]
+    return orders
 
 
 def _respelled(order: Order, admitted: AdmittedIds) -> Order:
