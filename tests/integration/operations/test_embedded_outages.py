@@ -82,7 +82,7 @@ def test_serve_waits_out_a_full_disk(small_disk, embed, serving):
     ):
         connection.execute("select pg_switch_wal(); select pg_logical_emit_message(true, 'x', 'y')")
     eventually(lambda: "is full" in served.process.err.read_text())
-    assert readiness(served) == 503
+    eventually(lambda: readiness(served) == 503)  # a backend can outlive the crash by a moment
 
     (small_disk / "filler").unlink()
     eventually(lambda: readiness(served) == 200)
