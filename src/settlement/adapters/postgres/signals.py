@@ -5,6 +5,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable
+from multiprocessing.connection import wait
 from typing import Any
 from zlib import crc32
 
@@ -107,10 +108,11 @@ class Signals:
         connection.execute(f"listen {CHANNEL}")
         self._deliver(self._watchers)  # for whatever came while nobody listened
         while not self._closed.is_set():
-            for notification in connection.notifies(timeout=1):
+            for notification in connection.notifies(timeout=0):
                 sender, _, signals = notification.payload.partition(" ")
                 if sender != self._process:
                     self._deliver(int(signal) for signal in signals.split() if signal.isdecimal())
+            wait([connection.fileno()], timeout=1)  # the driver's own wait wakes ten times a second
 
 
 def _number_of(name: str) -> int:

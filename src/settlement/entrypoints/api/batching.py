@@ -16,7 +16,7 @@ P = ParamSpec("P")
 
 MAX_REQUESTS = 1000  # in one batch
 # How long a batch may wait for as many requests as were under way during the last one.
-GATHER_SECONDS = 0.01
+GATHER_SECONDS = 0.025
 # A batch that waits on a lock for longer than this no longer holds up the ones behind it.
 OVERTAKE_AFTER_SECONDS = 0.1
 # Apart from the routes' threads, so that slow pages cannot keep a key from being checked.

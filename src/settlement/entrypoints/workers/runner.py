@@ -59,7 +59,7 @@ class InlineRunner:
             time.sleep(IDLE_SECONDS)
 
 
-PATIENCE_SECONDS = 0.5
+PATIENCE_SECONDS = 1.0
 FIRST_PAUSE_SECONDS = 0.1
 MAX_PAUSE_SECONDS = 5.0
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, and_, or_, select
+from sqlalchemy import ColumnElement, and_, bindparam, or_, select
 
 from settlement.adapters.postgres.database import Database, as_json
 from settlement.adapters.postgres.gauges import sql_gauge
@@ -19,6 +19,23 @@ from settlement.domain.feed.webhooks import DeliveryStatus, WebhookDelivery, Web
 
 _ENDPOINT, _DELIVERY = endpoints.c, deliveries.c
 _SHOWN = columns_of(WebhookEndpoint, endpoints)
+
+
+def _is_free(now: datetime | ColumnElement[datetime]) -> ColumnElement[bool]:
+    over = (or_(until.is_(None), until <= now) for until in (_ENDPOINT.leased_until, _ENDPOINT.paused_until))
+    return and_(_ENDPOINT.disabled_at.is_(None), *over)
+
+
+_NOW = bindparam("now", type_=_DELIVERY.next_attempt_at.type)
+_UNREAD = select(seals).where(seals.c.number == _ENDPOINT.seal).exists()
+_DUE = (
+    select(deliveries)
+    .where(_DELIVERY.endpoint_id == _ENDPOINT.id, _DELIVERY.next_attempt_at <= _NOW)
+    .exists()
+)
+_WITH_WORK = select(_ENDPOINT.id).where(
+    _is_free(_NOW), _UNREAD | _DUE
+)  # built once, since it runs each second
 
 
 class PostgresEndpoints(PostgresStore):
@@ -57,24 +74,17 @@ class PostgresEndpoints(PostgresStore):
         self.tx.execute(rotated.values(old_secret=_ENDPOINT.secret, old_secret_until=old_until))
 
     def with_work(self) -> list[int]:
-        unread = select(seals).where(seals.c.number == _ENDPOINT.seal).exists()
-        due = select(deliveries).where(
-            _DELIVERY.endpoint_id == _ENDPOINT.id, _DELIVERY.next_attempt_at <= self.clock.now()
-        )
-        return list(self.tx.column(select(_ENDPOINT.id).where(self._is_free(), unread | due.exists())))
+        return list(self.tx.column(_WITH_WORK, now=self.clock.now()))
 
     def lease(self, id: int, until: datetime) -> WebhookEndpoint | None:
-        leased = endpoints.update().filter_by(id=id).where(self._is_free()).values(leased_until=until)
+        leased = (
+            endpoints.update().filter_by(id=id).where(_is_free(self.clock.now())).values(leased_until=until)
+        )
         return self.tx.record(WebhookEndpoint, leased.returning(*_SHOWN))
 
     def release(self, id: int, until: datetime) -> WebhookEndpoint | None:
         released = endpoints.update().filter_by(id=id, leased_until=until).values(leased_until=None)
         return self.tx.record(WebhookEndpoint, released.returning(*_SHOWN))
-
-    def _is_free(self) -> ColumnElement[bool]:
-        waits = _ENDPOINT.leased_until, _ENDPOINT.paused_until
-        over = (or_(until.is_(None), until <= self.clock.now()) for until in waits)
-        return and_(_ENDPOINT.disabled_at.is_(None), *over)
 
 
 class PostgresWebhookDeliveries(PostgresStore):

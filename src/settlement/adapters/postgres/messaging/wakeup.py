@@ -6,7 +6,7 @@ from time import monotonic
 
 from settlement.adapters.postgres.database import Database
 
-POLL_SECONDS = 2.0
+POLL_SECONDS = 5.0
 
 
 class PostgresWakeup:

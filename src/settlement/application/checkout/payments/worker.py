@@ -22,7 +22,7 @@ from settlement.domain.errors import Phrase
 log = logging.getLogger(__name__)
 
 # An answer waits this long for those of other calls that are under way, to share their transaction.
-GATHER_SECONDS = 0.005
+GATHER_SECONDS = 0.025
 
 
 class GatewayWorker(Generic[U]):
