@@ -114,16 +114,32 @@ def test_a_payout_marked_paid_after_the_statement_that_has_it_counts_once(books,
     assert cover(books) == ("holds", 110_000)
 
 
-@pytest.mark.parametrize(("marked", "verdict"), [(12, "holds"), (15, "not_proved")])
-def test_a_payout_from_before_the_first_statement_is_in_doubt_unless_it_was_paid_by_then(
-    books, outsiders, marked, verdict
+@pytest.mark.parametrize("marked", [12, 15])
+def test_a_payout_from_before_the_first_statement_is_in_doubt_until_its_days_are_shown(
+    books, outsiders, marked
 ):
     payout = send(books)
     books.do(mark_paid, [payout], "ann", at(3, marked))
     books.clock.set(at(3, 15))
     outsiders.statement(history((14, "이자", 10), opening=109_990))
+    assert cover(books) == ("not_proved", 110_000)
 
-    assert cover(books) == (verdict, 110_000)
+    outsiders.statement(history((13, payout, -890_000), opening=999_990))
+    assert cover(books) == ("holds", 110_000)
+
+
+@pytest.mark.parametrize("debit_shown", [False, True])
+def test_a_return_from_before_the_first_balance_is_no_surplus(books, outsiders, debit_shown):
+    payout = send(books)
+    books.do(mark_paid, [payout], "ann")
+    if debit_shown:
+        outsiders.statement([f"2026.03.12,{payout},0,890000"], "거래일시,적요,입금액,출금액")
+    books.clock.set(at(3, 15))
+    outsiders.statement(history((14, "본사 운영비", -500_000), opening=1_000_000))
+    assert cover(books) == ("not_proved", 500_000)
+
+    outsiders.statement(history((12, payout, -890_000), (13, f"{payout} 반환", 890_000), opening=1_000_000))
+    assert cover(books) == ("fails", -390_000)
 
 
 def test_only_the_banks_credit_proves_a_return(books, outsiders):

@@ -11,9 +11,7 @@ from settlement.domain.money import Money
 from settlement.domain.payouts.payouts import PayoutStatus
 from settlement.domain.reconciliation.bank_accounts import AccountPosition, Doubt
 
-# A bank makes a transfer within this long of our sending it, or not at all.
-TRANSFER_TAKES = timedelta(days=10)
-# One that no statement has shown by then is a discrepancy's business, and no movement to come.
+# A transfer that no statement has shown by then is a discrepancy's business, and no movement to come.
 TRANSFER_AWAITED = timedelta(days=45)
 
 
@@ -27,14 +25,13 @@ class Obligations(NamedTuple):
 
 
 class UnseenTransfer(NamedTuple):
-    """A payout of which no statement has shown the debit or, if it came back, the credit."""
+    """A payout whose debit is on no statement with balances or, if it came back, whose credit is on none at all."""
 
     currency: str
     amount: int
     status: PayoutStatus
     by_bank: bool  # otherwise it is drawn on a rail's own balance
     sent_on: date
-    paid_on: date | None = None
     returned_on: date | None = None
     debit_seen: bool = False
     lookalike: bool = False  # a statement has an unexplained debit of this amount since
@@ -183,10 +180,10 @@ def _effect(transfer: UnseenTransfer, shown_from: date | None, closed_on: date |
         if not left or transfer.returned_on < closed_on:
             return _Effect()
         return _Effect(amount, may_be_less=amount)
-    if maybe_earlier and (
-        (transfer.paid_on or closed_on) < shown_from or transfer.sent_on + TRANSFER_TAKES < closed_on
-    ):
+    if maybe_earlier:  # it may have come back before they begin, and then it is in the balance and owed
+        return _Effect(may_be_less=amount)
+    if transfer.debit_seen:
         return _Effect()
-    if maybe_earlier or transfer.lookalike:
+    if transfer.lookalike:
         return _Effect(may_be_less=amount)
     return _Effect(-amount)

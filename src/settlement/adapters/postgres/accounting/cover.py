@@ -25,10 +25,18 @@ _OBLIGATIONS = f"""
 
 
 _MATCHED = "select from bank_matches where transfer = 'payout/' || payout_id"
+_WITH_BALANCES = """
+    select from bank_matches join bank_lines l on l.id = line_id join bank_statements s on s.id = statement_id
+    where transfer = 'payout/' || payout_id and (
+        s.balances or exists (
+            select from bank_line_repeats r join bank_statements again on again.id = r.statement_id
+            where r.line_id = l.id and again.balances
+        )
+    )
+"""
 _UNSEEN_TRANSFERS = f"""
     select currency, amount, status, by_bank, debit_seen,
-        (sent_at at time zone %(zone)s)::date as sent_on, (paid_at at time zone %(zone)s)::date as paid_on,
-        (returned_at at time zone %(zone)s)::date as returned_on,
+        (sent_at at time zone %(zone)s)::date as sent_on, (returned_at at time zone %(zone)s)::date as returned_on,
         status = 'paid' and exists (
             select from bank_lines l where l.amount = -p.amount and l.day >= (sent_at at time zone %(zone)s)::date
                 and not exists (select from bank_matches where line_id = l.id)
@@ -40,7 +48,7 @@ _UNSEEN_TRANSFERS = f"""
             and run_id not in (select run_id from payout_runs where sandbox)
     ) p
     where status = 'sent'
-        or by_bank and case status when 'paid' then not debit_seen else not exists ({_MATCHED} || '/return') end
+        or by_bank and not case status when 'paid' then exists ({_WITH_BALANCES}) else exists ({_MATCHED} || '/return') end
 """
 
 
