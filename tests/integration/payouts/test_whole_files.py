@@ -9,7 +9,7 @@ from settlement.application.ports.rail import BankFile
 from settlement.domain.errors import Invalid
 from settlement.entrypoints.cli.commands.accounting import destination
 from settlement.entrypoints.cli.commands.payouts import _write
-from settlement.entrypoints.cli.whole_files import whole_file
+from settlement.entrypoints.cli.whole_files import OWNER_ONLY, whole_file
 
 ROOM = 1_000_000
 TOO_MUCH = b"x" * 2 * ROOM
@@ -49,3 +49,12 @@ def test_a_replaced_file_keeps_its_links_and_permissions(tmp_path):
     with whole_file(link) as out:
         out.write(b"new")
     assert (path.read_text(), stat.S_IMODE(path.stat().st_mode), link.is_symlink()) == ("new", 0o600, True)
+
+
+def test_a_private_file_is_private_even_if_it_replaces_one_that_others_could_read(tmp_path):
+    path = tmp_path / "income.xlsx"
+    path.touch()
+    path.chmod(0o644)
+    with destination(path, OWNER_ONLY) as out:
+        out.write(b"resident numbers")
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600

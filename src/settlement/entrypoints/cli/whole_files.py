@@ -8,6 +8,8 @@ from pathlib import Path
 from secrets import token_hex
 from typing import IO
 
+OWNER_ONLY = 0o600  # for a file with whole account or resident numbers
+
 
 @contextmanager
 def whole_file(path: Path, mode: int = 0o666, *, overwrite: bool = True) -> Iterator[IO[bytes]]:
@@ -20,7 +22,7 @@ def whole_file(path: Path, mode: int = 0o666, *, overwrite: bool = True) -> Iter
                 yield stream
             return
         path = path.resolve()
-        mode = path.stat().st_mode & 0o777
+        mode &= path.stat().st_mode  # the stricter of the two
     partial = path.with_name(f".{token_hex(8)}.partial")
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:

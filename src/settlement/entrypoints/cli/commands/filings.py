@@ -18,6 +18,7 @@ from settlement.entrypoints.cli import options
 from settlement.entrypoints.cli.commands.accounting import destination
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows
 from settlement.entrypoints.cli.session import Accounting, Payouts, Tables, Translator, Who, injected
+from settlement.entrypoints.cli.whole_files import OWNER_ONLY
 from settlement.entrypoints.remedies import for_commands
 from settlement.entrypoints.schemas.filings import ending_of, write_filing
 from settlement.entrypoints.schemas.tax_details import DatedTaxDetails, history_rows
@@ -31,7 +32,6 @@ Detail = Annotated[str | None, typer.Option(show_default=False)]
 Since = Annotated[
     date | None, options.day_option("--from", "Any day of an open month. Without it, the latest are mended.")
 ]
-_OWNER_ONLY = 0o600  # a filing may hold resident numbers
 
 
 @details.command("set")
@@ -165,7 +165,7 @@ def filing(
             raise Invalid("--output", "must end in .{ending}", ending=ending_of(kind))
         made = accounting.export_filing(who, kind, period, seller, partial)
         rows = len(made.filed)
-        with destination(output, _OWNER_ONLY) as out:
+        with destination(output, OWNER_ONLY) as out:
             write_filing(tables, out, made, Wording(translations, "ko"))
     rest = [row._asdict() | {"list": name} for name in ("lacking", "apart") for row in getattr(made, name)]
     if rest or format is not Format.TABLE:

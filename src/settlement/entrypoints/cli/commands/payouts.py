@@ -17,7 +17,7 @@ from settlement.entrypoints.cli.output import Format, FormatOption, note, print_
 from settlement.entrypoints.cli.proposing import Propose, Why, preview_or_propose
 from settlement.entrypoints.cli.reading import Reading, reads_table
 from settlement.entrypoints.cli.session import Accounting, BusinessClock, Payouts, Proposals, Who, injected
-from settlement.entrypoints.cli.whole_files import whole_file
+from settlement.entrypoints.cli.whole_files import OWNER_ONLY, whole_file
 from settlement.entrypoints.remedies import for_commands
 from settlement.entrypoints.schemas.payouts import (
     PAYOUT_COLUMNS,
@@ -49,7 +49,6 @@ Seen = Annotated[
     PayoutStatus | None, typer.Option("--status", help="Refuse unless it still has this status.")
 ]
 _RAILS = "Such as bank-xlsx, pain.001.001.09, toss or sandbox; by default SETTLEMENT_PAYOUT_RAIL."
-_OWNER_ONLY = 0o600  # a bank file holds whole account numbers
 
 
 @sellers.command()
@@ -352,7 +351,7 @@ def _write(file: BankFile, output: Path) -> Path:
     path = output / file.name if output.is_dir() else output
     again = "The run is frozen: send it again with another --output to get its file"
     try:
-        with whole_file(path, _OWNER_ONLY, overwrite=False) as opened:
+        with whole_file(path, OWNER_ONLY, overwrite=False) as opened:
             opened.write(file.content)
     except FileExistsError:
         if path.read_bytes() != file.content:
