@@ -98,11 +98,14 @@ class Rounding(StrEnum):
     UP = "up"
 
 
+_DOWN, _UP = Rounding.DOWN, Rounding.UP  # looking a member up costs more than dividing
+
+
 def divide(numerator: int, denominator: int, rounding: Rounding) -> int:
     """Divide non-negative integers. `nearest` rounds halves up."""
-    if rounding is Rounding.DOWN:
+    if rounding is _DOWN:
         return numerator // denominator
-    if rounding is Rounding.UP:
+    if rounding is _UP:
         return -(-numerator // denominator)
     return (2 * numerator + denominator) // (2 * denominator)
 

@@ -51,7 +51,10 @@ class Origin(StrEnum):
 
     @property
     def is_ours(self) -> bool:
-        return self is Origin.CHECKOUT or self is Origin.SANDBOX
+        return self in _OUR_ORIGINS
+
+
+_OUR_ORIGINS = Origin.CHECKOUT, Origin.SANDBOX
 
 
 @dataclass(frozen=True, kw_only=True)

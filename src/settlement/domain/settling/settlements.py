@@ -20,6 +20,8 @@ class SettlementKind(StrEnum):
 
 
 SALE_KINDS = SettlementKind.SALE, SettlementKind.SALE_REVERSAL
+# Every fee of every sale posts to these, and an enum is slow to look a member up.
+_FEE_REVENUE, _VAT_PAYABLE = Account.FEE_REVENUE, Account.VAT_PAYABLE
 
 
 class Settlement(NamedTuple):
@@ -40,10 +42,9 @@ class Settlement(NamedTuple):
 def fee_postings(line: FeeLine, seller_id: str) -> tuple[Posting, ...]:
     """Statements, invoices and the journal give a line to any fee that is posted so, on a sale or not."""
     name, amount, tax = line
-    return without_zeros(
-        Posting(Account.FEE_REVENUE, -amount, seller_id, None, name),
-        Posting(Account.VAT_PAYABLE, -tax, seller_id, None, name),
-    )
+    revenue = Posting(_FEE_REVENUE, -amount, seller_id, None, name)
+    vat = Posting(_VAT_PAYABLE, -tax, seller_id, None, name)
+    return (revenue, vat) if amount and tax else without_zeros(revenue, vat)
 
 
 def postings_for(sale: Sale, split: Split, due_on: date, release_on: date | None) -> tuple[Posting, ...]:
@@ -67,9 +68,9 @@ def postings_for(sale: Sale, split: Split, due_on: date, release_on: date | None
     for line in split.further:
         commission, tax = commission - line.amount, tax - line.tax
     if commission:
-        postings.append(Posting(Account.FEE_REVENUE, -commission, seller, None))
+        postings.append(Posting(_FEE_REVENUE, -commission, seller, None))
     if tax:
-        postings.append(Posting(Account.VAT_PAYABLE, -tax, seller, None))
+        postings.append(Posting(_VAT_PAYABLE, -tax, seller, None))
     for line in split.further:
         postings += fee_postings(line, seller)
     if reserve:

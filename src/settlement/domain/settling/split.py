@@ -194,14 +194,21 @@ def fees_on(sale: Priced, terms: Terms) -> tuple[Fee, ...]:
 def by_rate(sale: Priced, terms: Terms, fee: Fee) -> int:
     """Before any floor or cap."""
     taken, of = fee.rate.as_integer_ratio()
+    if not taken:
+        return fee.fixed
     return divide(base_of(sale, fee.base) * taken, of, terms.fee_rounding) + fee.fixed
 
 
 def charges_on(sale: Priced, terms: Terms) -> list[Charge]:
     charges = []
     for fee in fees_on(sale, terms):
-        amount = max(by_rate(sale, terms, fee), fee.min) if _bears(sale, fee) else 0
-        charges.append((fee, amount if fee.max is None else min(amount, fee.max)))
+        if not _bears(sale, fee):
+            amount = 0
+        elif (amount := by_rate(sale, terms, fee)) < fee.min:
+            amount = fee.min
+        elif fee.max is not None and amount > fee.max:
+            amount = fee.max
+        charges.append((fee, amount))
     return _within_sale(sale, terms, charges) if terms.cap_fees_at_sale else charges
 
 

@@ -74,7 +74,7 @@ class PostgresLedger(PostgresStore):
         )
         new = {n: numbered.pop(n) for n in added}
         postings = (
-            (batch_id, n, position, entry.currency, *posting)
+            (batch_id, n, position, entry.currency) + posting  # noqa: RUF005 (twice as fast as unpacking)
             for n, entry in new.items()
             for position, posting in enumerate(entry.postings)
         )
