@@ -1,5 +1,6 @@
 """The settlement consumer alone: from messages in memory to committed rows."""
 
+import gc
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -71,7 +72,9 @@ def run(bench: Bench) -> list[Result]:
 
     def rate(settle: Settle, count: int, sellers: int = 1000, seed: Callable = agree_contract) -> float:
         with bench.container(seed) as app:
-            seconds = settle(app, record_sales(app, range(count), sellers))
+            messages = record_sales(app, range(count), sellers)
+            gc.collect()  # or the garbage of setting up is swept on whichever contender's time it falls
+            seconds = settle(app, messages)
             check_settled(app, count)
             bench.check_books(app)
         return count / seconds
