@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import date
+from itertools import permutations
 
 import pytest
 
@@ -118,6 +119,52 @@ def test_a_line_is_what_the_remaining_reports_say_of_it(books, order):
         assert booked == [fee - vat + len(fees), vat, 5_000 if fees else 0]
         assert bool(books.found()) == ({2, 3} <= fees.keys())
     assert query(books, "select from gateway_lines union all select from gateway_sightings") == []
+
+
+@pytest.mark.parametrize("order", list(permutations(["wrong", "right", "keyless"])), ids="-".join)
+def test_lines_that_only_the_withdrawn_report_told_apart_become_one(books, order):
+    books.world.settle(a_sale(10_000, paid_at=march(10)))
+    books.on(20)
+    before = totals(books)
+    books.statement(history((12, "KG이니시스", 9_700)))
+    for name in order:
+        key, fee = {"wrong": ("w{}", 100), "right": ("r{}", 0), "keyless": ("", 300)}[name]
+        rows = row(fee=fee), row("", 9_700, "payout", day=12)
+        books.report(*(f"{each},{key.format(n)}," for n, each in enumerate(rows)), header=KEYED)
+    imports = {name: id for id, name in enumerate(order, 2)}
+
+    withdraw(books, imports["wrong"])
+
+    booked = {"gateway_fee_expense": 300, "bank": 9_700, "gateway_receivable": -10_000}
+    assert (moved(books, before), books.found()) == (booked, [])
+    assert query(books, "select reference from gateway_lines order by 1") == [("r0",), ("r1",)]
+    withdraw(books, imports["keyless"])
+    assert moved(books, before) == {"bank": 9_700, "gateway_receivable": -9_700}
+    withdraw(books, imports["right"])
+    assert totals(books) == before
+
+
+def test_lines_that_become_one_still_differ_in_their_fees(books):
+    books.world.settle(a_sale(10_000, paid_at=march(10)))
+    books.on(20)
+    for second, fee in (10, 440), (0, 440), (25, 330):
+        books.report(row(fee=fee, at=march(10).replace(second=second)))
+
+    withdraw(books, 1)
+
+    assert books.world.balance(Account.GATEWAY_FEE_EXPENSE) == 330
+    assert books.found() == [("fee_differs", "o-1", 110)]
+
+
+def test_equal_lines_that_a_remaining_report_shows_stay_two(books):
+    books.on(20)
+    payout = row("", 9_700, "payout", day=12)
+    for keys in ["w"], ["r"], ["", ""], [""]:
+        books.report(*(f"{payout},{key}," for key in keys), header=KEYED)
+
+    withdraw(books, 1)
+
+    assert books.world.balance(Account.BANK) == 19_400
 
 
 def test_what_a_report_had_cleared_opens_again(books):

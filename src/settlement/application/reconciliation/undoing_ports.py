@@ -8,7 +8,7 @@ from settlement.application.reconciliation.ports import GatewayPayout, Reconcili
 from settlement.domain.errors import Phrase
 from settlement.domain.imports import Import
 from settlement.domain.proposals import Decision, Description
-from settlement.domain.reconciliation.discrepancies import Discrepancy
+from settlement.domain.reconciliation.discrepancies import Discrepancy, Mismatch
 from settlement.domain.reconciliation.reports import DayCost
 
 
@@ -27,6 +27,7 @@ class RemovedReport(NamedTuple):
     deposit_lines: Sequence[int]  # bank lines whose match rested on it
     unfounded: Sequence[int]  # discrepancies whose cause has gone with it
     doubted: Sequence[int]  # resolved ones whose cause may have
+    restated_fees: Sequence[Mismatch]  # of two lines that have become one
 
 
 class ReportWithdrawals(Protocol):

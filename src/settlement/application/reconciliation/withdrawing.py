@@ -9,6 +9,7 @@ from settlement.application.ports.proposals import Kind
 from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.application.reconciliation.bank_statements import check_accounts
 from settlement.application.reconciliation.gateway import GatewayPolicy, match_orders
+from settlement.application.reconciliation.ports import ReconciliationCheck
 from settlement.application.reconciliation.undoing_ports import StatementLines, StoredReport, U, Withdrawer
 from settlement.application.reconciliation.unmatching import Unmatcher
 from settlement.domain.accounting.buyer_funds import FUNDS_FOLLOW
@@ -94,6 +95,7 @@ class ReportWithdrawer(Generic[U]):
             undoing = undoing._replace(days=(report.first - REACH, completed_by))
         self.unmatcher.unmatch(uow, removed.deposit_lines, undoing)
         uow.discrepancies.withdraw(removed.unfounded, undoing)
+        uow.discrepancies.update(ReconciliationCheck.RESTATED_FEES, removed.restated_fees, complete=False)
         match_orders(uow, self.policy, also=None, undoing=undoing)
         self.unmatcher.rematch(uow, undoing)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from enum import StrEnum
+from itertools import permutations
 from typing import NamedTuple
 
 from settlement.domain.errors import Invalid
@@ -115,3 +116,25 @@ def pair_twins(
                     paired |= {line.id, old.id}
                     yield line, old
                     break
+
+
+class ShownLine(NamedTuple):
+    """A stored line, once a report is withdrawn."""
+
+    sighting: Sighting
+    reports: frozenset[int]  # those that still show it
+    changed: bool  # the withdrawn report showed it too
+
+
+def pair_again(lines: Sequence[ShownLine], midnight: datetime) -> Iterator[tuple[Sighting, Sighting]]:
+    """Each changed line with another that it now repeats. Two lines that one report shows are never one."""
+    alike: dict[tuple[frozenset[int], bool], list[Sighting]] = defaultdict(list)
+    for line in lines:
+        alike[line.reports, line.changed].append(line.sighting)
+    paired: set[Sighting] = set()
+    for ((reports, changed), new), ((others, _), stored) in permutations(alike.items(), 2):
+        if changed and reports.isdisjoint(others):
+            unpaired = [[line for line in side if line not in paired] for side in (new, stored)]
+            for pair in pair_twins(unpaired[0], unpaired[1], midnight):
+                paired.update(pair)
+                yield pair

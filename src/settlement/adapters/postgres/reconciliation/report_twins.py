@@ -56,14 +56,14 @@ _BY_KEY = f"""
     select distinct on (n.line) n.line, o.ctid as twin from gateway_lines n, gateway_lines o
     where {_SAME_KEY} and {_SAME_FIGURES} and {{where}} order by n.line, o.report_id, o.line
 """
-_TRAITS = f"""
+TRAITS = f"""
     currency, kind, {_size("l")} as size, {day_of("occurred_at")} as day, order_id, {NAMED_ORDER} as stated_order_id,
     occurred_at, reference, payout_id, fee, line
 """
 # Two lines that both have keys are paired by them, or not at all.
 _UNPAIRED_STORED = f"""
     create temp table unpaired on commit drop as
-    select ctid as place, {_TRAITS} from gateway_lines l
+    select ctid as place, {TRAITS} from gateway_lines l
     where report_id in ({_EARLIER_REPORTS}) and occurred_at >= %(start)s and occurred_at < %(end)s
         and {day_of("occurred_at")} = any(%(days)s::date[]) and not exists (select from twins where twin = l.ctid)
         and (
@@ -72,7 +72,7 @@ _UNPAIRED_STORED = f"""
         )
 """
 _UNPAIRED_NEW = f"""
-    select {_TRAITS} from gateway_lines l
+    select {TRAITS} from gateway_lines l
     where report_id = %(id)s and not exists (select from twins where line = l.line)
 """
 # A shortcut for a file that comes again as it was. `pair_twins` would find the same pairs.
@@ -86,27 +86,27 @@ _IDENTICAL = f"""
     )
     delete from unpaired using paired where place = twin
 """
-_GROUP = "currency, kind, size, day"
-_SIGHTING = ", ".join(name for name in fields_of(Sighting) if name != "id")
+GROUP = "currency, kind, size, day"
+SIGHTING = ", ".join(name for name in fields_of(Sighting) if name != "id")
 _CANDIDATES = f"""
-    with n as (select * from ({_UNPAIRED_NEW}) l where ({_GROUP}) in (select {_GROUP} from unpaired))
-    select {_GROUP}, is_new, id, {_SIGHTING} from (
-        select true as is_new, line::text as id, {_GROUP}, {_SIGHTING}, fee, line from n
+    with n as (select * from ({_UNPAIRED_NEW}) l where ({GROUP}) in (select {GROUP} from unpaired))
+    select {GROUP}, is_new, id, {SIGHTING} from (
+        select true as is_new, line::text as id, {GROUP}, {SIGHTING}, fee, line from n
         union all
-        select false, place::text, {_GROUP}, {_SIGHTING}, fee, line from unpaired
-        where ({_GROUP}) in (select {_GROUP} from n)
-    ) sides order by {_GROUP}, fee, line
+        select false, place::text, {GROUP}, {SIGHTING}, fee, line from unpaired
+        where ({GROUP}) in (select {GROUP} from n)
+    ) sides order by {GROUP}, fee, line
 """
 
 _OLD_DAY, _NEW_DAY = day_of("o.occurred_at"), day_of("n.occurred_at")
 _AT_MIDNIGHT = "({0}.occurred_at at time zone %(zone)s)::time = '00:00'"
 _NAMES = ["order_id", "reference", "payment_reference", "payout_id"]
-_COMPLETED = ["fee", "fee_vat", *_NAMES, "payout_on", "occurred_at"]
+COMPLETED = ["fee", "fee_vat", *_NAMES, "payout_on", "occurred_at"]
 _PAIRS = "twins t join gateway_lines n on (n.report_id, n.line) = (%(id)s, t.line) join gateway_lines o on o.ctid = twin"
-_OLD, _NEW = (", ".join(f"{line}.{column}" for column in _COMPLETED) for line in "on")
+_OLD, _NEW = (", ".join(f"{line}.{column}" for column in COMPLETED) for line in "on")
 # What each report said of a line, so that either can be withdrawn.
 _KEEP_SIGHTINGS = f"""
-    insert into gateway_sightings (report_id, line, twin_report, twin_line, {", ".join(_COMPLETED)})
+    insert into gateway_sightings (report_id, line, twin_report, twin_line, {", ".join(COMPLETED)})
     select n.report_id, n.line, o.report_id, o.line, {_NEW} from {_PAIRS}
     union all
     select distinct o.report_id, o.line, o.report_id, o.line, {_OLD} from {_PAIRS}
@@ -137,9 +137,9 @@ _COMPLETE = f"""
         where ({_OLD}) is distinct from ({_NEW})
         order by twin, n.fee = 0, n.payout_on is null, n.line
     ), completed as (
-        update gateway_lines o set ({", ".join(_COMPLETED)}) = ({", ".join(f"f.{c}" for c in _COMPLETED)})
+        update gateway_lines o set ({", ".join(COMPLETED)}) = ({", ".join(f"f.{c}" for c in COMPLETED)})
         from fuller f where o.ctid = twin
-            and ({_OLD}) is distinct from ({", ".join(f"f.{c}" for c in _COMPLETED)})
+            and ({_OLD}) is distinct from ({", ".join(f"f.{c}" for c in COMPLETED)})
         returning o.report_id, o.currency, {_OLD_DAY} as day, o.fee - old_fee as fee, o.fee_vat - old_vat as vat,
             nullif(o.order_id, old_order_id) as order_id
     )
@@ -239,7 +239,7 @@ class PostgresReportTwins(ReconcilingStore):
         return {"id": report_id, "keys_repeat": issuer.keys_repeat, **account, **self.rules}
 
     def _alike(self, given: dict[str, Any]) -> Iterator[dict[str, str]]:
-        group = _GROUP.split(", ")
+        group = GROUP.split(", ")
         candidates = self.stream([*group, "is_new", *fields_of(Sighting)], _CANDIDATES, **given)
         for shared, rows in groupby(candidates, lambda row: {name: row[name] for name in group}):
             sides: dict[bool, list[Sighting]] = {True: [], False: []}

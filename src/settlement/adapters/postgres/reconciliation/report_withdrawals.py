@@ -6,6 +6,7 @@ A line that stays keeps its place, so its entry, its match and what people decid
 from collections.abc import Collection, Sequence
 
 from settlement.adapters.postgres.database import array_of
+from settlement.adapters.postgres.reconciliation.report_rejoining import PostgresReportRejoining
 from settlement.adapters.postgres.reconciliation.reports import PostgresGatewayReports
 from settlement.adapters.postgres.reconciliation.shared_sql import (
     FEE_KEY,
@@ -13,6 +14,7 @@ from settlement.adapters.postgres.reconciliation.shared_sql import (
     ReconcilingStore,
     deposit_prefix,
 )
+from settlement.application.reconciliation.ports import Absorbed
 from settlement.application.reconciliation.undoing_ports import RemovedReport, StoredReport
 from settlement.domain.reconciliation.coverage import QUIET, REACH
 from settlement.domain.reconciliation.reports import DayCost
@@ -56,13 +58,16 @@ _OF_THE_REPORTS = "report_id = any(%(reports)s::int[])"
 _CHANGES = f"""
     create temp table changes on commit drop as select -1 as sign, * from ({_SUMS} where {_OF_THE_REPORTS}) s
 """
+_TOUCHED = f"""
+    order_id, payment_reference, kind,
+    case when kind in ('payout', 'adjustment') or order_id = '' or stated_order_id = '' then {LINE_KEY} end as key
+"""
 _LOSE = f"""
     create temp table touched on commit drop as with lost as (
         delete from gateway_lines l
         where report_id = any(%(withdrawn)s::int[])
             and not exists (select from gateway_sightings where (twin_report, twin_line) = (l.report_id, l.line))
-        returning order_id, payment_reference, kind,
-            case when kind in ('payout', 'adjustment') or order_id = '' or stated_order_id = '' then {LINE_KEY} end as key
+        returning {_TOUCHED}
     ) select * from lost
 """
 
@@ -219,14 +224,20 @@ class PostgresReportWithdrawals(ReconcilingStore):
         given = report._asdict() | self.rules
         given |= {"reports": array_of(affected), "withdrawn": array_of(self._withdrawn(affected))}
         given |= {"quiet": QUIET.days, "reach": REACH.days, "now": self.clock.now()}
-        run(_CHANGES, **given)
         run(_LOSE, **given)
+        absorbed: Sequence[Absorbed] = ()
         if shared:
             run("analyze shared")
             run(_RESTORE, **given)
+            absorbed = PostgresReportRejoining(self.tx, self.clock, self.batch).rejoin(affected)
+            run(f"insert into touched select {_TOUCHED} from rejoined l")
+            run("drop table rejoined")
+            affected.update(*(each.report_ids for each in absorbed))
+            given["reports"] = array_of(affected)
         run("analyze touched")
         if run(_UNNAME):
             reports.name_orders_by_other_lines(report.id, report.account_id)
+        run(_CHANGES, **given)
         reports.add_up(affected)
         run(f"insert into changes select 1, * from ({_SUMS} where {_OF_THE_REPORTS}) s", **given)
         removed = RemovedReport(
@@ -235,6 +246,7 @@ class PostgresReportWithdrawals(ReconcilingStore):
             deposit_lines=self.tx.column(_DEPOSIT_LINES, **given),
             unfounded=self.tx.column(_UNFOUNDED, **given),
             doubted=self.tx.column(_DOUBTED, **given),
+            restated_fees=[fee for each in absorbed for fee in each.restated_fees],
         )
         run(_OPEN_AGAIN, **given)
         for sql in _FORGET:
