@@ -255,6 +255,38 @@ def test_a_debit_and_its_return_are_withdrawn_in_either_order(books, pay, first,
     assert (pay.statuses([payout]), totals(books)) == (["sent"], before)
 
 
+@pytest.mark.parametrize("right_comes", ["first", "between", "later"])
+def test_bank_lines_that_only_the_withdrawn_statement_told_apart_become_one(books, pay, right_comes):
+    (payout,) = pay(100_000)
+    before = totals(books)
+    steps = [
+        lambda: books.statement(["2026.03.12 09:00:00,김하나,0,90000,5000000"]),
+        lambda: books.statement(["2026.03.12,김하나,0,90000"], "거래일시,적요,입금액,출금액"),
+        lambda: withdraw(books, 2 if right_comes == "first" else 1),
+    ]
+    steps.insert(
+        {"first": 0, "between": 1, "later": 3}[right_comes],
+        lambda: books.statement(["2026.03.12 11:00:00,김하나,0,90000,910000"]),
+    )
+    for step in steps:
+        step()
+
+    assert query(books, "select amount from bank_lines") == [(-90_000,)]
+    assert (pay.statuses([payout]), books.found(), pay.sent_again()) == (["paid"], [], [])
+    assert moved(books, before) == {"bank": -90_000, "payouts_in_transit": 90_000}
+    assert [(a.closing, a.doubt) for a in books.service.bank_accounts(ANN)] == [(910_000, None)]
+
+
+def test_equal_bank_lines_that_a_remaining_statement_shows_stay_two(books):
+    books.statement(["2026.03.12 09:00:00,임대료,0,500,5000000"])
+    books.statement(["2026.03.12 11:00:00,임대료,0,500,910000"])
+    books.statement(["2026.03.12,임대료,0,500"] * 2, "거래일시,적요,입금액,출금액")
+
+    withdraw(books, 1)
+
+    assert query(books, "select amount from bank_lines") == [(-500,)] * 2
+
+
 def test_what_people_booked_on_a_statements_lines_goes_with_it(books):
     books.statement(history((11, "임대료", -500_000)))
     (line,) = books.service.unmatched_lines(ANN)

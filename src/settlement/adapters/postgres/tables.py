@@ -114,6 +114,7 @@ bank_line_repeats = _table(
     bigint="line_id balance",
     integer="statement_id line",
     text="quotes description reference",
+    timestamptz="booked_at",
 )
 bank_lines = _table(
     "bank_lines",

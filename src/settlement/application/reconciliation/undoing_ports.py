@@ -1,6 +1,6 @@
 """What withdrawing an import and reopening a discrepancy need of the database, of payouts and of settling."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -46,9 +46,10 @@ class ReportWithdrawals(Protocol):
 class StatementLines(NamedTuple):
     first: date
     last: date
-    lost: Sequence[int]  # that no other import showed
+    lost: Sequence[int]  # that no other import showed, and the rejoined
     unproved: Sequence[int]  # that stay, but only on statements that do not balance
     kept: int
+    rejoined: Mapping[int, int]  # those that only it told from another line, each with that line
 
 
 class MarkedPayout(NamedTuple):
@@ -86,7 +87,7 @@ class BankWithdrawals(Protocol):
     def doubted(self, first: date, last: date) -> Sequence[int]:
         """Resolved discrepancies that a statement of these days may have caused without a line."""
 
-    def remove(self, import_id: int) -> None:
+    def remove(self, import_id: int, rejoined: Mapping[int, int]) -> None:
         """Its lost lines are unmatched already. An account that has no other statement goes too."""
 
 

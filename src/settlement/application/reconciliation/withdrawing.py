@@ -141,7 +141,7 @@ class StatementWithdrawer(Generic[U]):
         undoing = Undoing(decision.actor, decision.reason, store.doubted(lines.first, lines.last))
         self.unmatcher.unmatch(uow, [*lines.lost, *lines.unproved], undoing)
         uow.discrepancies.withdraw(uow.discrepancies.resolved_about(lines.lost), undoing)
-        store.remove(imported.id)
+        store.remove(imported.id, lines.rejoined)
         check_accounts(uow, undoing)
         self.unmatcher.rematch(uow, undoing)
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from operator import attrgetter
 from typing import Any
 
@@ -27,7 +28,7 @@ _TYPES = {
 _LINE_COLUMNS = {f: _TYPES.get(f, "text") for f in fields_of(BankLine) if f not in ("id", "payout_id")}
 _STATEMENTS = select(bank_statements).order_by(bank_statements.c.id)
 _REPEAT_COLUMNS = {"line_id": "int8", "statement_id": "int4", "line": "int4", "quotes": "text"}
-_AS_STATED = {name: _LINE_COLUMNS[name] for name in ("description", "reference", "balance")}
+_AS_STATED = {name: _LINE_COLUMNS[name] for name in ("description", "reference", "balance", "booked_at")}
 # Lines that only one statement has are never an overlap, so their sum is not needed.
 _GROUPS_OF_LINES = """
     select statements, sum(amount) as amount from (
@@ -80,7 +81,11 @@ class PostgresBankAccounts(ReconcilingStore):
 
     def overlapping(self, account: OwnAccount, statement: BankStatement) -> list[BankStatement]:
         days = [statement.first_day, statement.last_day, *(line.day for line in statement.lines)]
-        given = {"account": account.id, "first": min(days), "last": max(days)}
+        return list(self.statements_between(account, min(days), max(days)).values())
+
+    def statements_between(self, account: OwnAccount, first: date, last: date) -> dict[int, BankStatement]:
+        """By id, with their lines of those days."""
+        given = {"account": account.id, "first": first, "last": last}
         rows = self.tx.rows(
             f"""
             select l.id, {", ".join(_LINE_COLUMNS)},
@@ -96,15 +101,26 @@ class PostgresBankAccounts(ReconcilingStore):
         )
         lines: dict[int, list[BankLine]] = defaultdict(list)
         for row in rows:
-            line = _with_text(record_of(BankLine, row._mapping), self.tx.cipher.decrypt)
+            line = self._line(row)
             for id in row.shown_by:
-                lines[id].append(line._replace(booked_at=line.booked_at.astimezone(self.clock.zone)))
+                lines[id].append(line)
         c = bank_statements.c
-        of_those_days = (c.account_id == account.id) & (c.first_day <= max(days)) & (c.last_day >= min(days))
-        return [
-            record_of(BankStatement, row._mapping, lines=lines[row.id], account_ending="", **_ends(row))
+        of_those_days = (c.account_id == account.id) & (c.first_day <= last) & (c.last_day >= first)
+        return {
+            row.id: record_of(
+                BankStatement, row._mapping, lines=lines[row.id], account_ending="", **_ends(row)
+            )
             for row in self.tx.rows(_STATEMENTS.where(c.id.in_(lines) | of_those_days))
-        ]
+        }
+
+    def _line(self, row: Any) -> BankLine:
+        line = _with_text(record_of(BankLine, row._mapping), self.tx.cipher.decrypt)
+        return line._replace(booked_at=line.booked_at.astimezone(self.clock.zone))
+
+    def _as_stored(self, line: BankLine) -> BankLine:
+        """A line without a time is stored at our own midnight, by which it is known to have none."""
+        booked_at = line.booked_at if line.timed else self.clock.start_of(line.day)
+        return _with_text(line._replace(booked_at=booked_at), self.tx.cipher.encrypt)
 
     def add(
         self,
@@ -133,14 +149,8 @@ class PostgresBankAccounts(ReconcilingStore):
             "imported_at": self.clock.now(),
         }
         id = self.tx.value(bank_statements.insert().values(values).returning(bank_statements.c.id))
-        # A line without a time is stored at our own midnight, by which it is known to have none.
-        new = (
-            line if line.timed else line._replace(booked_at=self.clock.start_of(line.day))
-            for at, line in enumerate(statement.lines)
-            if at not in repeats
-        )
-        encrypted = [_with_text(line, self.tx.cipher.encrypt) for line in new]
-        rows = ((id, *(getattr(line, column) for column in _LINE_COLUMNS)) for line in encrypted)
+        new = [self._as_stored(line) for at, line in enumerate(statement.lines) if at not in repeats]
+        rows = ((id, *(getattr(line, column) for column in _LINE_COLUMNS)) for line in new)
         self.tx.copy("bank_lines", {"statement_id": "int4"} | _LINE_COLUMNS, rows)
         quotes: dict[int, set[str]] = defaultdict(set)
         for at, line_ids in repeats.items():
@@ -151,7 +161,7 @@ class PostgresBankAccounts(ReconcilingStore):
         # What a file says of a sum is not true of its parts, nor the other way round.
         parts = Counter(repeats.values())
         stated = {
-            ids[0]: attrgetter(*_AS_STATED)(_with_text(statement.lines[at], self.tx.cipher.encrypt))
+            ids[0]: attrgetter(*_AS_STATED)(self._as_stored(statement.lines[at]))
             for at, ids in repeats.items()
             if len(ids) == parts[ids] == 1
         }

@@ -1,12 +1,12 @@
 """Takes a file's statements out again, and undoes matches. A line that another statement also showed stays."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
 from settlement.adapters.postgres.database import array_of
-from settlement.adapters.postgres.reconciliation.bank_accounts import PostgresBankAccounts
-from settlement.adapters.postgres.reconciliation.shared_sql import LINE_KEY, ReconcilingStore
+from settlement.adapters.postgres.reconciliation.bank_rejoining import PostgresBankRejoining
+from settlement.adapters.postgres.reconciliation.shared_sql import LINE_KEY
 from settlement.application.reconciliation.ports import GatewayPayout
 from settlement.application.reconciliation.undoing_ports import MarkedPayout, StatementLines
 from settlement.domain.reconciliation.bank_matching import DAYS_LATE_IF_UNDATED
@@ -86,8 +86,13 @@ _HAND_ON = f"""
     )
     update bank_lines l set statement_id = h.statement_id, line = coalesce(h.line, l.line),
         description = coalesce(h.description, l.description), reference = coalesce(h.reference, l.reference),
-        balance = case when h.description is null then l.balance else h.balance end
+        balance = case when h.description is null then l.balance else h.balance end,
+        booked_at = coalesce(h.booked_at, l.booked_at)
     from heirs h where l.id = line_id
+"""
+_REJOIN = f"""
+    update bank_line_repeats set line_id = kept from unnest(%(gone)s::bigint[], %(kept)s::bigint[]) pairs (gone, kept)
+    where line_id = gone and statement_id not in {_ITS_OWN}
 """
 _NUMBERS_ONLY_ITS_OWN = """
     select account_id, account from bank_statements group by 1, 2 having bool_and(import_id is not distinct from %(id)s)
@@ -106,7 +111,7 @@ _DOUBTED = """
 """
 
 
-class PostgresBankWithdrawals(ReconcilingStore):
+class PostgresBankWithdrawals(PostgresBankRejoining):
     def lines_of(self, import_id: int) -> StatementLines | None:
         days = self.tx.row(
             "select min(first_day) as first, max(last_day) as last from bank_statements where import_id = %(id)s",
@@ -114,10 +119,10 @@ class PostgresBankWithdrawals(ReconcilingStore):
         )
         if days.first is None:
             return None
-        lines = self.tx.rows(_LINES, id=import_id)
-        lost = [line.line_id for line in lines if line.lost]
-        unproved = [line.line_id for line in lines if line.unproved and not line.lost]
-        return StatementLines(days.first, days.last, lost, unproved, kept=len(lines) - len(lost))
+        lines, rejoined = self.tx.rows(_LINES, id=import_id), self.rejoined(import_id)
+        lost = {line.line_id for line in lines if line.lost} | rejoined.keys()
+        unproved = [line.line_id for line in lines if line.unproved and line.line_id not in lost]
+        return StatementLines(days.first, days.last, sorted(lost), unproved, len(lines) - len(lost), rejoined)
 
     def entangled_with(self, import_id: int) -> int | None:
         other: int | None = self.tx.value(_ENTANGLED, id=import_id)
@@ -145,11 +150,14 @@ class PostgresBankWithdrawals(ReconcilingStore):
     def doubted(self, first: date, last: date) -> Sequence[int]:
         return self.tx.column(_DOUBTED, first=first, last=last, late=DAYS_LATE_IF_UNDATED)
 
-    def remove(self, import_id: int) -> None:
+    def remove(self, import_id: int, rejoined: Mapping[int, int]) -> None:
         numbers = {tuple(row) for row in self.tx.rows(_NUMBERS_ONLY_ITS_OWN, id=import_id)}
-        store, hashed = PostgresBankAccounts(self.tx, self.clock, self.batch), self.tx.cipher.keyed_hash
-        for account in store.accounts():
+        hashed = self.tx.cipher.keyed_hash
+        for account in self.accounts():
             kept = [each for each in account.fingerprints if (account.id, hashed(each)) not in numbers]
-            store.save_account(replace(account, fingerprints=kept))
+            self.save_account(replace(account, fingerprints=kept))
+        self.tx.execute(
+            _REJOIN, id=import_id, gone=array_of(rejoined.keys()), kept=array_of(rejoined.values())
+        )
         for sql in _REMOVE:
             self.tx.execute(sql, id=import_id)

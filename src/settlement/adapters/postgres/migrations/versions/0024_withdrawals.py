@@ -57,7 +57,8 @@ alter table gateway_reports add import_id int, add gateway text, add merchants t
     alter account_id drop not null;
 alter table bank_statements add import_id int;
 -- What the statement said of the line, for when the one that added it is withdrawn. Null unless it showed just that line.
-alter table bank_line_repeats add line int, add description text, add reference text, add balance bigint;
+alter table bank_line_repeats add line int, add description text, add reference text, add balance bigint,
+    add booked_at timestamptz;
 -- Whether the line is what made its payout paid, or returned.
 alter table bank_matches add marked boolean not null default false;
 alter table gateway_lines add fee_vat bigint not null default 0;
