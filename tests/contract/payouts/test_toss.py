@@ -58,6 +58,13 @@ def test_a_lost_reply_is_not_paid_twice_even_if_the_look_up_misses_it(toss):
     assert toss.books == PAID_ONCE
 
 
+def test_toss_gives_back_what_was_withheld_from_each_transfer(toss):
+    rail = rail_for(toss)
+    rail.send([THREE[0]._replace(withheld=3280), THREE[1]])
+    toss.payouts.append(toss.payouts[1] | {"id": "FPA_9", "refPayoutId": "P000000009", "metadata": None})
+    assert [made.withheld for made in rail.made_since(NOON)] == [3280, 0, None]
+
+
 @pytest.mark.parametrize(
     "error", [(500, "COMMON_ERROR"), (400, "PROVIDER_ERROR"), (409, "IDEMPOTENT_REQUEST_PROCESSING")]
 )

@@ -146,6 +146,14 @@ def test_what_contradicts_the_books_is_refused_and_changes_nothing(office, world
     assert len(world.do(lambda uow: uow.payouts.unsent_to(["s-1", "s-2"]))) == 2
 
 
+def test_a_providers_transfer_is_booked_with_the_withholding_that_it_kept(office, world):
+    office.open(a_seller(withholding=True), contract=a_contract(0))
+    world.settle(a_sale(150_000))
+    made = MadeTransfer(LOST, "s-1", 96_700, "KRW", world.clock.now(), True, withheld=3280)
+    world.do(record_lost_transfers, "toss", [made])
+    assert world.owed() == 150_000 - 99_980
+
+
 def test_a_providers_transfer_whose_gross_is_unknown_does_not_stop_sending_for_good(office, world):
     office.open(a_seller(withholding=True), contract=a_contract(0))
     world.settle(a_sale(150_000))

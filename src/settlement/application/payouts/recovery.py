@@ -85,7 +85,7 @@ def record_lost_transfers(uow: PayoutsUnitOfWork, rail: str, made: Sequence[Made
     ours = [transfer for transfer in made if transfer.reference in quoted_references(transfer.reference)]
     known = uow.payouts.get([transfer.reference for transfer in ours])
     sent = {payout_id for payout_id, payout in known.items() if payout.sent_at}
-    for reference, seller_id, amount, currency, at, finished in ours:
+    for reference, seller_id, amount, currency, at, finished, withheld in ours:
         if reference in sent:
             continue
         if not finished:
@@ -98,7 +98,7 @@ def record_lost_transfers(uow: PayoutsUnitOfWork, rail: str, made: Sequence[Made
         record = partial(record_lost_payout, uow, reference, seller_id, amount, currency, at, f"rail:{rail}")
         try:
             try:
-                record()
+                record(None if withheld is None else amount + withheld)
             except Invalid as invalid:
                 if invalid.code != "gross_unknown":
                     raise

@@ -19,6 +19,7 @@ class Transfer(NamedTuple):
     bank_code: str
     account_number: str  # digits, or an IBAN; no spaces or hyphens
     account_holder: str
+    withheld: int = 0  # not part of `amount`
 
 
 class TransferOrder(NamedTuple):
@@ -66,6 +67,7 @@ class MadeTransfer(NamedTuple):
     currency: str
     requested_at: datetime
     finished: bool
+    withheld: int | None = None  # if the provider kept it
 
 
 class Rail(ABC):

@@ -117,6 +117,7 @@ class TossPayouts(ApiRail):
                 item["amount"]["currency"],
                 datetime.fromisoformat(item["requestedAt"]),
                 finished=item["status"] == "COMPLETED",
+                withheld=int(kept) if (kept := (item.get("metadata") or {}).get("withheld")) else None,
             )
             for reference, items in listed.items()
             for item in items
@@ -149,6 +150,7 @@ class TossPayouts(ApiRail):
             "destination": seller["id"],
             "amount": {"currency": transfer.currency, "value": transfer.amount},
             "transactionDescription": self._memo,
+            "metadata": {"withheld": str(transfer.withheld)},  # for books that a restore has set back
             **self._schedule(now),
         }
         reply = client.post("/v2/payouts", [item], f"payout-{transfer.reference}", now)
