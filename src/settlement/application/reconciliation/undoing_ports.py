@@ -47,7 +47,7 @@ class StatementLines(NamedTuple):
     first: date
     last: date
     lost: Sequence[int]  # that no other import showed, and the rejoined
-    unproved: Sequence[int]  # that stay, but only on statements that do not balance
+    unproved: Sequence[int]  # that stay, but with no statement that balances, or in other words
     kept: int
     rejoined: Mapping[int, int]  # those that only it told from another line, each with that line
 

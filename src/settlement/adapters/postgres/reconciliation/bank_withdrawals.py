@@ -3,12 +3,16 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
 
 from settlement.adapters.postgres.database import array_of
 from settlement.adapters.postgres.reconciliation.bank_rejoining import PostgresBankRejoining
 from settlement.adapters.postgres.reconciliation.shared_sql import LINE_KEY
 from settlement.application.reconciliation.ports import GatewayPayout
 from settlement.application.reconciliation.undoing_ports import MarkedPayout, StatementLines
+from settlement.domain.payouts.references import quoted_references
 from settlement.domain.reconciliation.bank_matching import DAYS_LATE_IF_UNDATED
 from settlement.domain.reconciliation.discrepancies import Discrepancy
 
@@ -23,6 +27,17 @@ _LINES = f"""
             and exists (select from bank_matches where line_id = shown.line_id and {_A_TRANSFER}) as unproved
     from ({_SHOWN}) shown join bank_statements s on s.id = statement_id
     where line_id in (select line_id from ({_SHOWN}) shown where statement_id in {_ITS_OWN}) group by 1 order by 1
+"""
+# Each wording of the lines that it showed and that are matched with payouts, the line's own first.
+_WORDINGS = f"""
+    select line_id, statement_id in {_ITS_OWN} as withdrawn, description, reference, quotes
+    from (
+        select id as line_id, statement_id, description, reference, '' as quotes, 0 as place from bank_lines
+        union all select line_id, statement_id, description, reference, quotes, statement_id from bank_line_repeats
+    ) said
+    where line_id in (select line_id from ({_SHOWN}) shown where statement_id in {_ITS_OWN})
+        and line_id in (select line_id from bank_matches where starts_with(transfer, 'payout/'))
+    order by line_id, place
 """
 # At first a statement's repeats were not kept, so some of its rows may be any of an earlier one's lines.
 _ENTANGLED = f"""
@@ -121,8 +136,27 @@ class PostgresBankWithdrawals(PostgresBankRejoining):
             return None
         lines, rejoined = self.tx.rows(_LINES, id=import_id), self.rejoined(import_id)
         lost = {line.line_id for line in lines if line.lost} | rejoined.keys()
-        unproved = [line.line_id for line in lines if line.unproved and line.line_id not in lost]
+        unproved = sorted(
+            ({line.line_id for line in lines if line.unproved} | self._reworded(import_id)) - lost
+        )
         return StatementLines(days.first, days.last, sorted(lost), unproved, len(lines) - len(lost), rejoined)
+
+    def _reworded(self, import_id: int) -> set[int]:
+        """The lines whose match may rest on a reference, or else on words, that only this import has."""
+
+        def text(row: Any) -> str:
+            return " ".join(map(self.tx.cipher.decrypt, filter(None, (row.description, row.reference))))
+
+        reworded = set()
+        for line_id, rows in groupby(self.tx.rows(_WORDINGS, id=import_id), attrgetter("line_id")):
+            own, *repeats = rows
+            heir = next((row for row in repeats if not row.withdrawn), own) if own.withdrawn else own
+            words = text(own if heir.description is None else heir)
+            quoted = quoted_references(" ".join([text(own), *(row.quotes for row in repeats)]))
+            left = quoted_references(" ".join([words, *(row.quotes for row in repeats if not row.withdrawn)]))
+            if quoted - left or (not quoted and words != text(own)):
+                reworded.add(line_id)
+        return reworded
 
     def entangled_with(self, import_id: int) -> int | None:
         other: int | None = self.tx.value(_ENTANGLED, id=import_id)
