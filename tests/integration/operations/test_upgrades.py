@@ -121,3 +121,18 @@ def test_an_attempt_that_was_accepted_just_before_the_upgrade_is_charged(databas
             lambda: query(database_url, "select from orders where order_id = 'late' and status = 'PAID'")
         )
     assert query(database_url, "select moved from sandbox_entries where order_id = 'late'") == [(1000,)]
+
+
+@pytest.mark.parametrize("schema", ["0013"])
+def test_an_account_number_in_a_stored_reason_is_masked(database_url, command):
+    tables = "holds", "adjustments", "discrepancies"
+    with psycopg.connect(database_url) as connection:
+        connection.execute("set session_replication_role = replica")
+        connection.execute(
+            "insert into holds (seller_id, order_id, line_id, reason, placed_by, placed_at) values ('s', '', '', '', 'ann', now())"
+        )
+        for table in tables:
+            assert connection.execute(f"update {table} set reason = 'paid to 110-123-456789'").rowcount
+    command("migrate")
+    for table in tables:
+        assert query(database_url, f"select distinct reason from {table}") == [("paid to ********6789",)]

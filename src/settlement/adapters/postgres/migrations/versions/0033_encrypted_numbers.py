@@ -10,7 +10,7 @@ from settlement.adapters.postgres.database import Transaction
 from settlement.adapters.postgres.key_rotation import rewrite
 from settlement.adapters.postgres.migrations import run_sql
 from settlement.domain.reconciliation.bank_text import without_account_numbers
-from settlement.domain.secrecy import kept_failure, kept_file_name
+from settlement.domain.secrecy import kept_failure, kept_file_name, kept_reason
 
 revision = "0033"
 down_revision = "0032"
@@ -29,6 +29,18 @@ def upgrade() -> None:
     _encrypt_numbers(tx)
     _hide_own_accounts(tx)
     _mask_what_is_shown(tx)
+    for table in (
+        "holds",
+        "payouts",
+        "adjustments",
+        "contract_corrections",
+        "discrepancies",
+        "repayments",
+        "proposals",
+    ):
+        rewrite(tx, table, "reason", kept_reason)
+    for table, column in ("proposals", "decision_reason"), ("orders", "cancel_reason"):
+        rewrite(tx, table, column, kept_reason)
 
 
 def _encrypt_numbers(tx: Transaction) -> None:
