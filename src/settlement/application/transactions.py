@@ -37,11 +37,19 @@ def transact(
 def transact_each(
     begin: Callable[[], U], work: Callable[[U, Sequence[T]], Sequence[R]], items: Sequence[T]
 ) -> list[R | Exception]:
-    """`work` answers each item. They share a transaction, but one that fails does so alone."""
+    """`work` answers each item. They share a transaction, but one that fails does so alone.
+
+    A lock that stays held makes all of them `Unavailable`, so that it cannot hold up strangers for long.
+    """
     answers: list[R | Exception] = []
+
+    def shared(uow: U, some: Sequence[T]) -> Sequence[R]:
+        uow.limit_lock_waits()
+        return work(uow, some)
+
     isolating_failures(
         items,
-        lambda some: answers.extend(transact(begin, work, some)),
+        lambda some: answers.extend(transact(begin, shared, some)),
         lambda _, error: answers.append(error),
     )
     return answers

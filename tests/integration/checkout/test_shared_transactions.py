@@ -1,7 +1,11 @@
 """Concurrent requests share a transaction. Each must fare as it would have alone."""
 
+from datetime import timedelta
+
+import psycopg
 import pytest
 
+from settlement.adapters.postgres import unit_of_work
 from settlement.application.checkout.views import Completion, NewOrder, PaymentRequest
 from settlement.domain.access import SCHEDULER
 from settlement.domain.errors import Refusal
@@ -83,3 +87,38 @@ def test_an_order_that_is_completed_twice_in_one_batch_is_sold_once(shop, world,
     ]
     shop.run()
     assert (world.owed(), shop.held()) == (18_000, 0)
+
+
+def test_a_lock_that_stays_held_turns_its_requests_away_and_holds_up_nobody_else(
+    client, database_url, monkeypatch
+):
+    def order(id, **line):
+        lines = [{"seller_id": "s-1", "amount": 10_000, **line}]
+        return client.post("/v1/orders", json={"order_id": id, "currency": "KRW", "lines": lines}).status_code
+
+    monkeypatch.setattr(unit_of_work, "LOCK_WAIT_MILLISECONDS", 20)
+    client.put("/v1/stock/mug", json={"on_hand": 1}).raise_for_status()
+    with psycopg.connect(database_url) as holder:
+        holder.execute("select from stock for update")
+        assert [order("waits", sku="mug"), order("other")] == [503, 201]
+    assert order("waits", sku="mug") == 201
+
+
+def test_a_gateway_that_cannot_prepare_one_charge_holds_up_no_other(shop):
+    prepare = shop.sandbox.prepare
+    shop.sandbox.prepare = lambda charge, method: (
+        prepare(charge, method) if method.token == "approve" else 1 / 0
+    )
+    for id, token in ("a", "decline"), ("b", "approve"):
+        shop.place(order=id)
+        shop.pay(token, id, id)
+    shop.run()
+    assert [shop.order(id).status for id in "ab"] == ["PLACED", "PAID"]
+
+
+def test_a_worker_whose_clock_is_a_little_behind_charges_at_once(shop):
+    shop.place()
+    shop.pay()
+    shop.clock.advance(timedelta(seconds=-1))
+    shop.run()
+    assert shop.order().status == "PAID"

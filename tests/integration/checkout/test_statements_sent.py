@@ -49,11 +49,11 @@ def test_each_step_sends_the_same_whatever_the_number_of_buyers(postgres_world, 
     shop.run()
     assert postgres_world.owed() == 9000 * (buyers + 1)
     assert counts == {
-        "place": (1, 14),
-        "sold out": (1, 2),
-        "pay": (1, 8),
+        "place": (1, 15),
+        "sold out": (1, 3),
+        "pay": (1, 9),
         "claim": (1, 6),
         "record and claim": (2, 17),
         "look": (1, 2),
-        "complete": (1, 11),
+        "complete": (1, 12),
     }

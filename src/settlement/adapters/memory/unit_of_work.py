@@ -136,5 +136,8 @@ class MemoryUnitOfWork:
     def commit(self) -> None:
         self.tx.commit()
 
+    def limit_lock_waits(self) -> None:
+        """Nothing waits in memory."""
+
     def database_time(self) -> datetime:
         return self.clock.now()

@@ -20,14 +20,14 @@ def pooled_engine(connect: Callable[[], Connection]) -> sqlalchemy.Engine:
         "postgresql+psycopg://", creator=connect, pool_size=POOL_SIZE, pool_use_lifo=True
     )
     idle_since: dict[Connection, float] = {}
-    changing = threading.Lock()
+    changing = threading.RLock()  # the garbage collector may give a connection back at any moment
 
     def came_back(connection: Connection | None, *_: object) -> None:
         with changing:
             now = monotonic()
-            for stale in [each for each, since in idle_since.items() if since < now - IDLE_SECONDS]:
-                del idle_since[stale]
-                stale.close()
+            for each, since in idle_since.copy().items():
+                if since < now - IDLE_SECONDS and idle_since.pop(each, None) is not None:
+                    each.close()
             if connection is not None:
                 idle_since[connection] = now
 

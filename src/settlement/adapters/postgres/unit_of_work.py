@@ -88,6 +88,8 @@ with lazy_imports(__name__):
     )
     from settlement.adapters.postgres.tax_details import PostgresTaxDetails
 
+LOCK_WAIT_MILLISECONDS = 1000
+
 S = TypeVar("S", bound=PostgresStore)
 
 
@@ -237,6 +239,9 @@ class PostgresUnitOfWork:
     def commit(self) -> None:
         self.tx.commit()
         self.batch = Batch(self.tx, self.clock)
+
+    def limit_lock_waits(self) -> None:
+        self.tx.execute(f"set local lock_timeout = {LOCK_WAIT_MILLISECONDS}")
 
     def database_time(self) -> datetime:
         now: datetime = self.tx.value("select clock_timestamp()")

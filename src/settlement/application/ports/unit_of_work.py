@@ -31,6 +31,9 @@ class UnitOfWork(Protocol):
     def commit(self) -> None:
         """If this raises `Unavailable`, the work may or may not have been committed."""
 
+    def limit_lock_waits(self) -> None:
+        """From now on, a lock that is not granted within a second raises `Unavailable`."""
+
     def database_time(self) -> datetime:
         """The present by the database's own clock, in UTC."""
 

@@ -13,7 +13,6 @@ from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.application.settling.moving_in import OldSystem
 from settlement.application.settling.ports import SettlingUnitOfWork
 from settlement.application.settling.views import BatchRefused
-from settlement.application.transactions import isolating_failures
 from settlement.domain.errors import Conflict, Invalid, Phrase, Refusal
 from settlement.domain.events import SETTLEMENT_REQUESTED, Event, key_of, new_event
 from settlement.domain.ids import IdKind, ScopedId, ids_of_line
@@ -104,19 +103,6 @@ def record(
     uow.monitor.absorbed("natural_key", len(items) - len(new))
     uow.monitor.absorbed("outbox", len(new) - announced)
     return [position in new for position in range(len(items))]
-
-
-def record_each(
-    items: Sequence[SaleOrRefund], record_all: Callable[[Sequence[SaleOrRefund]], object]
-) -> list[Exception | None]:
-    """As few calls as it takes for each that is refused to fail alone."""
-    failures: list[Exception | None] = [None] * len(items)
-
-    def fail(position: int, error: Exception) -> None:
-        failures[position] = error.causes[0] if isinstance(error, BatchRefused) else error
-
-    isolating_failures(range(len(items)), lambda positions: record_all([items[i] for i in positions]), fail)
-    return failures
 
 
 def unrecorded(uow: SettlingUnitOfWork, items: Sequence[SaleOrRefund]) -> list[SaleOrRefund]:

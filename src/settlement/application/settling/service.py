@@ -27,9 +27,10 @@ from settlement.application.settling.ports import (
     TermsReader,
     Workers,
 )
-from settlement.application.settling.recording import record, record_each
+from settlement.application.settling.recording import record
 from settlement.application.settling.settle import release_reserves
 from settlement.application.settling.views import (
+    BatchRefused,
     ImportedOrders,
     LoadedContracts,
     OrdersFile,
@@ -45,7 +46,7 @@ from settlement.application.settling.views import (
     no_progress,
     seller_balances,
 )
-from settlement.application.transactions import BATCH_SIZE, every_row, transact
+from settlement.application.transactions import BATCH_SIZE, every_row, transact, transact_each
 from settlement.domain.access import Permission, Principal
 from settlement.domain.approval import ApprovalRule, ApprovalStatus
 from settlement.domain.calendar import UnusualDay
@@ -86,7 +87,10 @@ class SettlingService(Service[SettlingUnitOfWork]):
         self, who: Principal, items: Sequence[SaleOrRefund], confirm_new_ids: bool = False
     ) -> list[Exception | None]:
         """They share a transaction, but one that is refused fails alone. Says why for each."""
-        return record_each(items, lambda some: self.record(who, some, confirm_new_ids))
+        work = partial(record, actor=who.name, from_outside=True, confirm_new_ids=confirm_new_ids)
+        answers = transact_each(self._begin, work, items)
+        failures = (each.causes[0] if isinstance(each, BatchRefused) else each for each in answers)
+        return [each if isinstance(each, Exception) else None for each in failures]
 
     @requires(Permission.RECORD)
     def record_orders(self, who: Principal, file: OrdersFile) -> ImportedOrders:

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from settlement.application.access.service import AccessService
 from settlement.application.errors import Unavailable
 from settlement.domain.access import Principal
-from settlement.entrypoints.api.batching import RequestBatcher
+from settlement.entrypoints.api.batching import Lane, RequestBatcher
 from settlement.entrypoints.api.problems import problem_for
 
 MAX_BODY_BYTES = 4 * 2**20
@@ -53,7 +53,7 @@ class AuthMiddleware:
         self._next = app
         self._timeout = timeout
         self._access = access
-        self._holders = RequestBatcher(access.key_holders, asyncio.Lock())
+        self._holders = RequestBatcher(access.key_holders, Lane(threads=4))
         self._in_progress: Counter[Bulkhead] = Counter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -75,10 +75,10 @@ class AuthMiddleware:
         headers, path = Headers(scope=scope), scope["path"]
         if path.startswith("/v1/") and not path.startswith(WEBHOOKS):
             scope["principal"] = await self._holder_of(headers.get("authorization", ""))
-        bulkhead = _bulkhead_of(scope, length := int(headers.get("content-length", 0)))
+        bulkhead = _bulkhead_of(scope, headers)
         is_upload = path.endswith("/file") and scope["method"] == "POST" and not bulkhead.open_to_all
         limit = MAX_FILE_BYTES if is_upload else bulkhead.max_body_bytes
-        if length > limit:
+        if int(headers.get("content-length", 0)) > limit:
             raise _too_large(limit)
         if self._in_progress[bulkhead] >= bulkhead.max_in_progress:
             detail = f"{bulkhead.max_in_progress} {bulkhead.name} are in progress, which is the limit."
@@ -95,12 +95,14 @@ class AuthMiddleware:
         raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
 
 
-def _bulkhead_of(scope: Scope, length: int) -> Bulkhead:
+def _bulkhead_of(scope: Scope, headers: Headers) -> Bulkhead:
     if principal := scope.get("principal"):
         if principal.seller_id:
             return SELLERS_CALLS
-        is_small = 0 < length <= SHOP_CALLS.max_body_bytes and scope["method"] == "POST"
-        return SHOP_CALLS if is_small and SHOP_PATHS.fullmatch(scope["path"]) else KEYED_CALLS
+        length = int(headers.get("content-length", 0))
+        is_small = "transfer-encoding" not in headers and length <= SHOP_CALLS.max_body_bytes
+        from_shop = scope["method"] == "POST" and SHOP_PATHS.fullmatch(scope["path"])
+        return SHOP_CALLS if from_shop and is_small else KEYED_CALLS
     if scope["path"].startswith(WEBHOOKS):
         return WEBHOOK_CALLS
     if scope["path"].startswith(f"{SELLERS_PAGES}/"):

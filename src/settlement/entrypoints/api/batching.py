@@ -19,19 +19,25 @@ MAX_REQUESTS = 1000  # in one batch
 GATHER_SECONDS = 0.025
 # A batch that waits on a lock for longer than this no longer holds up the ones behind it.
 OVERTAKE_AFTER_SECONDS = 0.1
-# Apart from the routes' threads, so that slow pages cannot keep a key from being checked.
-_threads = ThreadPoolExecutor(16, "batch")
+
+
+class Lane:
+    """Its batches work one at a time: they share an interpreter, and a batch fills as it waits.
+
+    Its threads are its own, so that neither slow pages nor another lane can hold it up.
+    """
+
+    def __init__(self, threads: int) -> None:
+        self.turn = asyncio.Lock()
+        self.threads = ThreadPoolExecutor(threads, "batch")
 
 
 class RequestBatcher(Generic[Item, Result]):
     """A lone request goes at once. Those that arrive meanwhile form the next batch."""
 
-    def __init__(
-        self, work: Callable[[list[Item]], Sequence[Result | Exception]], turn: asyncio.Lock
-    ) -> None:
-        """Batchers with one `turn` work one at a time: they share an interpreter, and a batch fills as it waits."""
+    def __init__(self, work: Callable[[list[Item]], Sequence[Result | Exception]], lane: Lane) -> None:
         self._work = work
-        self._turn = turn
+        self._lane = lane
         self._queue: list[tuple[Item, asyncio.Future[Result]]] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._draining: asyncio.Task[None] | None = None
@@ -53,7 +59,7 @@ class RequestBatcher(Generic[Item, Result]):
                 self._gathered = asyncio.Event()
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._gathered.wait(), GATHER_SECONDS)
-            async with self._turn:
+            async with self._lane.turn:
                 batch, self._queue = self._queue[:MAX_REQUESTS], self._queue[MAX_REQUESTS:]
                 task = asyncio.create_task(self._run(batch))
                 self._tasks.add(task)
@@ -64,7 +70,7 @@ class RequestBatcher(Generic[Item, Result]):
         results: Sequence[Result | Exception]
         try:
             results = await asyncio.get_running_loop().run_in_executor(
-                _threads, self._work, [item for item, _ in batch]
+                self._lane.threads, self._work, [item for item, _ in batch]
             )
         except Exception as error:
             results = [error] * len(batch)
@@ -83,7 +89,7 @@ class Batchers:
 
     def __init__(self) -> None:
         self.by_call: dict[object, RequestBatcher[Any, Any]] = {}
-        self.turn = asyncio.Lock()
+        self.lane = Lane(threads=32)
 
 
 async def together(
@@ -98,7 +104,7 @@ async def together(
     batchers: Batchers = request.app.state.batchers
     if (call := (method.__qualname__, who, *args, *kwargs.items())) not in batchers.by_call:
         batchers.by_call[call] = RequestBatcher(
-            lambda items: method(who, items, *args, **kwargs), batchers.turn
+            lambda items: method(who, items, *args, **kwargs), batchers.lane
         )
     batcher: RequestBatcher[Item, Result] = batchers.by_call[call]
     return await batcher.submit(item)

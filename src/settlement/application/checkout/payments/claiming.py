@@ -1,6 +1,7 @@
 """Taking a lease on what is due, and making the call that it is due for."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -29,6 +30,8 @@ from settlement.domain.money import Money
 from settlement.domain.secrecy import is_locked
 
 LEASE_MARGIN = timedelta(seconds=5)
+# A first call is due at once, but by the clock of the process that asked for it.
+CLOCK_LEEWAY = timedelta(seconds=2)
 # After its lease. Far less than the time for which an attempt that was declared failed is still watched.
 LATEST_SEND = timedelta(hours=1)
 
@@ -55,9 +58,10 @@ def claim(
     now = outcomes.now
     seconds = policy.lease_seconds
     lease = timedelta(seconds=seconds) if seconds else gateway.longest_call + LEASE_MARGIN
+    due_by = now if recovering else now + CLOCK_LEEWAY
     # Refunds are few, and go first so that a rush of payments cannot starve them.
-    due: list[GatewayOperation] = [*uow.payment_refunds.lock_due(gateway.name, recovering, now, limit)]
-    due += uow.payments.lock_due(gateway.name, recovering, now, limit - len(due))
+    due: list[GatewayOperation] = [*uow.payment_refunds.lock_due(gateway.name, recovering, due_by, limit)]
+    due += uow.payments.lock_due(gateway.name, recovering, due_by, limit - len(due))
     paying = {e.order_id for e in due if isinstance(e, Payment) and e.unresolved}
     orders = uow.orders.read(paying) if paying else {}
     cancelled = {id for id, order in orders.items() if order.status is OrderStatus.CANCELLED}
@@ -100,10 +104,12 @@ def claim(
 
 
 def _prepared(payment: GatewayOperation, gateway: Gateway, now: datetime) -> GatewayOperation:
-    """One that is declined stays as it is, and so fails as any declined call does."""
-    answer = make_call(gateway, Call(Action.PREPARE, payment), now).answer
-    is_ready = answer.outcome is GatewayOutcome.PREPARED
-    return replace(payment, reference=answer.reference, action=Action.SEND) if is_ready else payment
+    """One that is declined, or raises, stays as it is. It then fails alone, as a call like any other."""
+    with suppress(Exception):
+        answer = make_call(gateway, Call(Action.PREPARE, payment), now).answer
+        if answer.outcome is GatewayOutcome.PREPARED:
+            return replace(payment, reference=answer.reference, action=Action.SEND)
+    return payment
 
 
 def may_send(operation: GatewayOperation, gateway: Gateway, now: datetime) -> bool:
