@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from settlement.adapters.postgres.accounting.real_money import IS_REAL, IS_REAL_BY_ITS_CAUSE
 from tests.integration.accounting.support import MARCH, at, picked
 from tests.support.payouts import finance
 from tests.support.samples import a_sale
@@ -26,7 +27,11 @@ def test_a_sandbox_order_and_its_payout_change_no_report(books, command, app):
         reports = [command(*report, "--format", "json", expect=None).rows for report in REPORTS]
         assert all(reports)
         home = books.do(lambda uow: uow.overview.days(MARCH, date(2026, 3, 31)))
-        return reports, home, books.do(lambda uow: uow.invoices.charges(MARCH))
+        return (
+            reports,
+            home,
+            [books.do(lambda uow, t=totals: uow.invoices.charges(MARCH, t)) for totals in (False, True)],
+        )
 
     shop = Shop(books)
     books.enrol("s-1", "s-2", withholding=True)
@@ -45,6 +50,8 @@ def test_a_sandbox_order_and_its_payout_change_no_report(books, command, app):
     assert len(books.payouts.send(finance("approver"), run.run_id, books.rail.name).payouts) == 2
 
     assert figures() == before
+    verdicts = f"select distinct {IS_REAL} as real, {IS_REAL_BY_ITS_CAUSE} from ledger_entries e order by 1"
+    assert list(map(tuple, books.do(lambda uow: uow.tx.rows(verdicts)))) == [(False, False), (True, True)]
     while app.ledger.seal_batches():
         pass
     assert figures() == before

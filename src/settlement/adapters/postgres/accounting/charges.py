@@ -1,6 +1,12 @@
 """What the ledger charged each seller in a period, from its entries or from `fee_totals`."""
 
-from settlement.adapters.postgres.accounting.real_money import IS_REAL, ITS_OWN_ROW, OF_ITS_SALE, posted_on
+from settlement.adapters.postgres.accounting.real_money import (
+    IS_REAL,
+    IS_REAL_BY_ITS_CAUSE,
+    ITS_OWN_ROW,
+    OF_ITS_SALE,
+    posted_on,
+)
 from settlement.adapters.postgres.database import Transaction, array_of
 from settlement.adapters.postgres.ledger.running_totals import GIVEN_BATCHES, RunningTotals, rows_in
 from settlement.adapters.postgres.settling.fee_lines import each_line
@@ -12,7 +18,7 @@ _KEY = "period, seller_id, currency, name, terms_id, vat_rate, vat_rounding"
 _OF_THE_MONTH = "period = %(month)s"
 
 
-def _charges(entries: str) -> str:
+def _charges(entries: str, is_real: str = IS_REAL_BY_ITS_CAUSE) -> str:
     """Each fee and its VAT, under the terms or the adjustment that caused it.
 
     A correction may change the VAT treatment, so it also moves what stood before it from the earlier terms to its own.
@@ -52,12 +58,12 @@ def _charges(entries: str) -> str:
                 ) line,
                 lateral (values (t.terms_id, 1), (before.terms_id, -1)) side(terms_id, sign)
         ) part
-        where e.kind <> %(resplit)s and {IS_REAL}
+        where e.kind <> %(resplit)s and {is_real}
         group by 1, 2, 3, 4, 5, 6, 7
     """
 
 
-FROM_ENTRIES = _charges(f"(select * from ledger_entries where {_OF_THE_MONTH})")
+FROM_ENTRIES = _charges(f"(select * from ledger_entries where {_OF_THE_MONTH})", IS_REAL)
 FROM_TOTALS = f"""
     select {_KEY}, sum(fee) as fee, sum(vat) as vat from (
         select period, seller_id, currency, name, nullif(terms_id, 0) as terms_id, nullif(vat_rate, '') as vat_rate,

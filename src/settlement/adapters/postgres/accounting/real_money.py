@@ -61,6 +61,17 @@ def _less_sandbox(view: str, columns: str) -> str:
 
 # For the entry `e`.
 IS_REAL = f"not exists (select from ({_SANDBOX_ENTRIES}) s where (s.batch_id, s.entry_no) = (e.batch_id, e.entry_no))"
+# The same for a few entries: it goes from each to its cause, and so does not read all that the sandbox has done.
+IS_REAL_BY_ITS_CAUSE = f"""not exists (
+    select from (
+        select case split_part(e.source_key, '/', 1) when 'order' then {key_part(2)} when 'discrepancy' then (
+            select order_id from discrepancies where id = substring(e.source_key from '^discrepancy/([0-9]+)(/|$)')::bigint
+        ) end as id offset 0
+    ) cause, lateral (select from ({_SANDBOX_ORDERS}) o where order_id = cause.id offset 0) o
+    union all
+    select from payouts join payout_runs using (run_id)
+    where sandbox and starts_with(e.source_key, 'payout/') and payout_id = split_part(e.source_key, '/', 2) offset 0
+)"""
 REAL_BALANCES = _less_sandbox("balances", "seller_id, currency, account")
 REAL_DAY_TOTALS = _less_sandbox("day_totals", "business_day, period, kind, currency, account, fee_name")
 REAL_SELLER_PERIODS = _less_sandbox("seller_periods", "seller_id, currency, period, account")
