@@ -2,6 +2,7 @@
 
 import pytest
 
+from settlement.domain.payouts.references import payout_id_of
 from tests.integration.payouts.marketplace import SELLERS
 
 SALE = "o-1", "s1", 1_000_000
@@ -27,6 +28,17 @@ def test_an_approved_payout_is_void_once_a_report_shows_its_sale_as_cancelled(ma
     run_id = marketplace.approved()
     marketplace.gateway_reports(*CANCELLED)
     assert [row["status"] for row in marketplace.send(run_id, expect=1).rows] == ["void"]
+
+
+@pytest.mark.usefixtures("any_threshold")
+def test_a_cancelled_sale_is_not_paid_as_what_a_lost_payout_left_over(marketplace):
+    marketplace.gateway_reports(*CANCELLED, ("o-2", "charge", 100_000))
+    marketplace.sell(SALE, ("o-2", "s1", 100_000))
+    marketplace.bank_debits({"payout_id": payout_id_of(5), "amount": 89_000})
+    (debit,) = marketplace.rows("discrepancies", "list", expect=None)
+    marketplace.command("discrepancies", "record-payout", debit["id"], "--seller", "s1")
+    assert marketplace.draft() == []
+    assert [row["due"] for row in marketplace.rows("payouts", "left-out")] == [890_000]
 
 
 @pytest.mark.usefixtures("any_threshold")

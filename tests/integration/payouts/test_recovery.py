@@ -11,6 +11,7 @@ from settlement.domain.ledger import Account
 from settlement.domain.payouts.payouts import PayoutStatus, sums_behind, withholding_on
 from settlement.domain.payouts.references import payout_id_of, run_id_of
 from tests.integration.payouts.support import DUE, a_seller
+from tests.support.payouts import finance
 from tests.support.samples import NOON, a_contract, a_refund, a_sale
 
 LOST, LOST_RUN, DAY = payout_id_of(5), run_id_of(4), timedelta(1)
@@ -62,6 +63,25 @@ def test_what_has_changed_since_the_lost_run_is_carried_forward(office, world, s
     office.release("s-1", "o-1")
     office.pay()
     assert (office.transferred(), world.owed()) == ([next_payout], 0)
+
+
+def test_a_sale_that_a_lost_payout_cannot_have_paid_can_still_be_held(office, world):
+    office.open()
+    world.settle(a_sale(100_000), a_sale(50_000, "o-2"))
+    record(world, LOST, "s-1", 90_000)
+    office.hold("s-1", "o-2")
+    assert office.amounts() == {}
+    office.release("s-1", "o-2")
+    assert office.amounts() == {"s-1": 45_000}
+
+
+def test_a_draft_for_an_earlier_day_does_not_pay_what_a_lost_payout_may_have(office, world):
+    office.open()
+    world.settle(a_sale(100_000), a_sale(50_000, "o-2", at=NOON + DAY), a_sale(10_000, "o-3", at=NOON + DAY))
+    office.go_to(DUE + DAY)
+    record(world, LOST, "s-1", 135_000)
+    assert office.service.draft(finance("ann"), DUE).payouts == []
+    assert office.amounts() == {"s-1": 9_000}
 
 
 def test_every_sum_behind_a_transfer_is_found():

@@ -106,8 +106,10 @@ class MemoryItems(MemoryStore):
             self.tx.put("unclaimed_items", payee, tuple(left))
 
     def carry(self, payout: Payout, amount: int) -> None:
-        payee, items = self.tables["claimed_items"][payout.payout_id]
-        extra = PayableItem(amount, payout.day, None)
+        unclaiming = Payee(payout.seller_id, payout.currency, sandbox=False), ()
+        payee, items = self.tables["claimed_items"].get(payout.payout_id, unclaiming)
+        days = [item.due_on for item in self.tables["unclaimed_items"].get(payee, ())]
+        extra = PayableItem(amount, min([payout.day, *days]), None)
         self.tx.put("claimed_items", payout.payout_id, (payee, (*items, extra)))
         self._add(payee, [extra._replace(amount=-amount)])
 

@@ -49,7 +49,10 @@ class ItemStore(Protocol):
         """Give each payout the unclaimed items that `due` has just counted, except these sales'."""
 
     def carry(self, payout: Payout, amount: int) -> None:
-        """Give a payout `amount` more than its items add up to, and leave the opposite for the next one."""
+        """Give a payout `amount` more than its items add up to, and leave the opposite for the next one.
+
+        That is due with the earliest unclaimed item, so that no draft takes one without it.
+        """
 
     def forget_freed(self, payout_ids: Collection[str]) -> None:
         """Drop the record of what these void payouts once claimed, so that they can claim afresh."""

@@ -221,13 +221,17 @@ def _day_and_gross(
 
 
 def _claim(uow: PayoutsUnitOfWork, payouts: Sequence[Payout]) -> None:
-    """These are of one run. Each takes what was due by its day, and any difference is carried forward."""
+    """These are of one run. Each takes what was due by its day, and any difference is carried forward.
+
+    One that paid less takes nothing: any of those sales may be the unpaid one, so each must still be checked.
+    """
     day = payouts[0].day
     due, held, _ = unclaimed_by(uow, day, _holds(uow))
     by_payee = {Payee(payout.seller_id, payout.currency, sandbox=False): payout for payout in payouts}
-    uow.payout_items.claim({payee: payout.payout_id for payee, payout in by_payee.items()}, day, held)
+    covered = {payee: p.payout_id for payee, p in by_payee.items() if p.gross >= due.get(payee, 0)}
+    uow.payout_items.claim(covered, day, held)
     for payee, payout in by_payee.items():
-        if difference := payout.gross - due.get(payee, 0):
+        if difference := payout.gross - (due.get(payee, 0) if payee in covered else 0):
             uow.payout_items.carry(payout, difference)
 
 

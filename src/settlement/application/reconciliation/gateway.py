@@ -193,7 +193,7 @@ def recheck_orders(
 
     It takes the discrepancies' lock, so call it before locking anything of the payouts'.
     """
-    if not order_ids or not uow.gateway_reports.any_imported():
+    if not uow.gateway_reports.any_imported():
         return DiscrepancyChanges()
     # An order that no report lists is judged with the rest of its day, once it is news: alone, it would seem a stray.
     return match_orders(uow, policy, also=uow.order_comparison.reported(order_ids)).changes

@@ -101,8 +101,11 @@ class PostgresItems(PostgresStore):
         self.tx.execute(
             """
             insert into payout_items (gathering, batch_id, seller_id, currency, first_due, last_due, sandbox, amount, payout_id)
-            select 0, 0, %(seller_id)s, %(currency)s, %(day)s, %(day)s, sandbox, sides.*
-            from payout_runs, (values (%(amount)s::bigint, %(payout_id)s), (-%(amount)s::bigint, null)) sides
+            select 0, 0, %(seller_id)s, %(currency)s, due_on, due_on, sandbox, sides.*
+            from payout_runs, (values (%(amount)s::bigint, %(payout_id)s), (-%(amount)s::bigint, null)) sides, (
+                select least(%(day)s, min(first_due)) as due_on from payout_items
+                where (seller_id, currency) = (%(seller_id)s, %(currency)s) and payout_id is null
+            ) earliest
             where run_id = %(run_id)s
             """,
             run_id=payout.run_id,
