@@ -46,7 +46,8 @@ class Bank(ApiRail):
             state = "accepted"
         elif faults.strikes("bank refuses a transfer", 0.1):
             state = "returned"
-        reference, seller_id, amount, _, _, account_number, _ = transfer
+        reference, seller_id = transfer.reference, transfer.seller_id
+        amount, account_number = transfer.amount, transfer.account_number
         self.books.append(BankLine(reference, seller_id, account_number, amount, self._clock.today(), state))
         return self.books[-1]
 

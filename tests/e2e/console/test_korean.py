@@ -23,6 +23,7 @@ IDS = """
     select array(
         select seller_id from sellers union select name from people union select name from api_keys
         union select name from contracts union select name from bank_accounts union select name from gateway_accounts
+        union select payout_id from payouts union select run_id from payout_runs
         union select order_id from sales union select distinct actor from audit_records where actor = 'demo'
     )
 """
