@@ -12,7 +12,7 @@ from typing import Literal
 from settlement.application.ids import resolve_id, stored_look_alikes
 from settlement.application.ports.files import ReadOptions
 from settlement.application.ports.operations import Days, NightlyTally
-from settlement.application.service import Service, requires
+from settlement.application.service import Service, listed, requires
 from settlement.application.settling import correcting, editing, importing, month_end, suspense
 from settlement.application.settling.amending import amendment_of
 from settlement.application.settling.contracts import load_contracts, override_calendar
@@ -168,8 +168,7 @@ class SettlingService(Service[SettlingUnitOfWork]):
     @requires(Permission.READ)
     def look_alikes(self, who: Principal, after: str = "", limit: int | None = None) -> Iterator[LookAlikes]:
         with self._snapshot() as uow:
-            page = partial(stored_look_alikes, uow, limit=limit or BATCH_SIZE)
-            yield from page(after) if limit else every_row(page, lambda row: row.likeness, after)
+            yield from listed(partial(stored_look_alikes, uow), lambda row: row.likeness, after, limit)
 
     @requires(Permission.READ)
     def waiting(
@@ -177,8 +176,7 @@ class SettlingService(Service[SettlingUnitOfWork]):
     ) -> Iterator[tuple[Wait, datetime]]:
         """What waits, and since when. `limit` counts sales."""
         with self._snapshot() as uow:
-            page = partial(uow.waiting.after, limit=limit or BATCH_SIZE)
-            yield from page(after) if limit else every_row(page, lambda found: found[0].key, after)
+            yield from listed(uow.waiting.after, lambda found: found[0].key, after, limit)
 
     @requires(Permission.OPERATE)
     def retry_waiting(self, who: Principal) -> int:

@@ -17,7 +17,7 @@ from settlement.application.ports.operations import GRACE, RECONCILER, Finding
 from settlement.application.transactions import BATCH_SIZE, isolating_failures, transact
 from settlement.domain.checkout import events as topics
 from settlement.domain.checkout.buyer_money import owed_back, refunds_of, sale_of
-from settlement.domain.checkout.orders import Order, no_such_order
+from settlement.domain.checkout.orders import Order
 from settlement.domain.errors import Phrase
 from settlement.domain.events import Event
 from settlement.domain.money import Money
@@ -36,8 +36,7 @@ def orders_consumer(deps: OrderDependencies[U]) -> Consumer[U]:
     def handle(uow: U, events: Sequence[Event]) -> None:
         changes = lock_orders(uow, deps, {event.data.order_id for event in events})
         for event in events:
-            if event.data.order_id not in changes.orders:
-                raise no_such_order(event.data.order_id)
+            changes.order(event.data.order_id)  # refuses news of an unknown order
             if event.type == topics.DISPUTE_REPORTED:
                 follow_dispute(changes, event.data)
         changes.save("consumer:orders")
