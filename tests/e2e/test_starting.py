@@ -7,9 +7,11 @@ import sys
 import pytest
 import typer
 
+from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork
 from settlement.entrypoints.cli import commands
 from settlement.entrypoints.cli.contents import PANELS
 from settlement.entrypoints.cli.main import load_command
+from settlement.entrypoints.container import Container
 
 REPORTING = """
 import atexit, sys
@@ -51,6 +53,26 @@ def test_a_balance_loads_only_the_contexts_and_stores_that_it_reads(environment)
 def test_a_command_loads_no_library_for_an_adapter_that_it_does_not_use(environment, line):
     libraries, _ = loaded_by(*line.split())
     assert libraries & SELDOM_NEEDED == set()
+
+
+def test_each_store_and_context_that_is_declared_by_name_is_of_its_annotated_class(app):
+    """mypy believes the annotation, and cannot read the name."""
+    with app.core.begin() as uow:
+        found = {name: type(getattr(uow, name)).__name__ for name in PostgresUnitOfWork.__annotations__}
+    assert found == PostgresUnitOfWork.__annotations__
+
+    found = {name: getattr(app, name)().declarative_parent.__name__ for name in Container.__annotations__}
+    assert found == Container.__annotations__
+
+
+def test_a_server_imports_beforehand_what_a_command_puts_off():
+    script = (
+        "import sys; from settlement.entrypoints.container.preloading import import_everything;"
+        "import_everything(); print(*sys.modules)"
+    )
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert loaded >= {"argon2", "holidays", "prometheus_client", "structlog", "xlrd", "xlsxwriter"}
+    assert loaded >= {"settlement.adapters.postgres.feed.events", "settlement.entrypoints.container.feed"}
 
 
 def test_help_lists_every_command_with_its_own_summary():

@@ -4,24 +4,28 @@ import json
 import logging
 import sys
 from contextlib import closing, suppress
+from importlib import import_module
 from typing import NamedTuple
 
 import pytest
 from fastapi.testclient import TestClient
 
-from settlement import finish_imports
 from settlement.adapters.postgres.database import Database
 from settlement.application.access.keys import create_key
 from settlement.application.transactions import transact
 from settlement.domain.access import Principal, Role
 from settlement.domain.errors import Invalid
 from settlement.entrypoints.api.app import create_app
+from settlement.entrypoints.cli.contents import MODULE_OF
 from settlement.entrypoints.cli.main import main
 from settlement.entrypoints.container import configure, open_container
+from settlement.entrypoints.container.preloading import import_everything
 from tests.support.world import World
 
 # A module that first loaded during a test would keep whatever that test had patched.
-finish_imports(["settlement"])
+import_everything()
+for module in MODULE_OF.values():
+    import_module(f"settlement.entrypoints.cli.commands.{module}")
 
 
 @pytest.fixture

@@ -56,10 +56,11 @@ class World:
         self.alarms = MemoryAlarms()
         self.codec = CODEC
         self.database = database or MemoryDatabase()
-        around = self.database, self.clock, self.monitor, CODEC.encode, holidays_of
         if database:
-            self.begin = partial(PostgresUnitOfWork, postgres.StoreDependencies(*around, KEYRING))
+            around = database, self.clock, lambda: self.monitor, CODEC.encode, holidays_of, KEYRING
+            self.begin = partial(PostgresUnitOfWork, postgres.StoreDependencies(*around))
         else:
+            around = self.database, self.clock, self.monitor, CODEC.encode, holidays_of
             self.begin = partial(MemoryUnitOfWork, memory.MemoryDependencies(*around))
         self.use_consumers(INTAKE, SETTLING)
 

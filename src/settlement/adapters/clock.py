@@ -1,15 +1,15 @@
 """The system's clock, and countries' holidays."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from datetime import UTC, date, datetime
 from functools import cache
+from typing import TYPE_CHECKING
 
-from settlement import lazy_imports
 from settlement.application.ports.clock import Clock
 from settlement.domain.errors import Invalid
 
-with lazy_imports(__name__):
-    import holidays
+if TYPE_CHECKING:
+    from holidays import HolidayBase
 
 
 class SystemClock(Clock):
@@ -24,29 +24,31 @@ def holidays_of(country: str) -> Container[date]:
     Safe to share between threads. `country` is an ISO 3166 code such as KR.
     One that the package lacks raises `Invalid`.
     """
+    import holidays  # slow to import, and few commands need it
+
     if country not in holidays.list_supported_countries():
         raise Invalid(
             "calendar",
             "there is no calendar for {country!r}; use a country code such as KR",
             country=country[:20],
         )
-    return _Holidays(country)
+    supported = holidays.country_holidays(country).supported_categories
+    categories = [name for name in (holidays.PUBLIC, holidays.BANK) if name in supported]
+    return _Holidays(lambda year: holidays.country_holidays(country, years=year, categories=categories))
 
 
 class _Holidays:
     """The package fills a year in while it is being read, so we share only finished years."""
 
-    def __init__(self, country: str) -> None:
-        self._country = country
-        supported = holidays.country_holidays(country).supported_categories
-        self._categories = [name for name in (holidays.PUBLIC, holidays.BANK) if name in supported]
+    def __init__(self, calendar_of: Callable[[int], "HolidayBase"]) -> None:
+        self._calendar_of = calendar_of
         self._years: dict[int, frozenset[date]] = {}
 
     def __contains__(self, day: object) -> bool:
         if not isinstance(day, date):
             return False
         if day.year not in self._years:
-            found = holidays.country_holidays(self._country, years=day.year, categories=self._categories)
+            found = self._calendar_of(day.year)
             first, last = date(day.year, 1, 1).toordinal(), date(day.year, 12, 31).toordinal()
             days = map(date.fromordinal, range(first, last + 1))
             self._years[day.year] = frozenset(each for each in days if not found.is_working_day(each))

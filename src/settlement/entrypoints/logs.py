@@ -3,11 +3,6 @@
 import logging
 from functools import cached_property
 
-from settlement import lazy_imports
-
-with lazy_imports(__name__):
-    import structlog
-
 
 def configure_logging(level: str, *, as_json: bool) -> None:
     handler = logging.StreamHandler()
@@ -29,6 +24,8 @@ class _LogFormat(logging.Formatter):
 
     @cached_property
     def _structured(self) -> logging.Formatter:
+        import structlog
+
         renderer = (
             structlog.processors.JSONRenderer(ensure_ascii=False)
             if self._as_json

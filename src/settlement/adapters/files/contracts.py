@@ -1,7 +1,7 @@
 """The keys of a contract and of a promotion, and what each may hold. Keys left out take the domain's defaults."""
 
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
 from difflib import get_close_matches
@@ -12,7 +12,6 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError
 from pydantic_core import ErrorDetails
 
-from settlement import lazy_imports
 from settlement.adapters.files.amounts import AmountReader
 from settlement.adapters.files.cells import BadCell, plain_text, shown
 from settlement.adapters.files.decoding import whole_text
@@ -47,8 +46,11 @@ from settlement.domain.settling.methods import (
 from settlement.domain.settling.promotions import Agreement, Promotion
 from settlement.domain.settling.schedule import Schedule, Weekday
 
-with lazy_imports(__name__):
-    import holidays
+
+def _countries() -> Container[str]:
+    import holidays  # slow to import, and few commands need it
+
+    return holidays.list_supported_countries()
 
 
 def _amount(value: object) -> str:
@@ -384,7 +386,7 @@ def _categories(shape: ContractShape) -> tuple[CategoryFee, ...]:
 
 def _schedule(shape: ScheduleShape) -> Schedule:
     with _within("schedule"):
-        if shape.calendar is not None and shape.calendar not in holidays.list_supported_countries():
+        if shape.calendar is not None and shape.calendar not in _countries():
             raise Invalid(
                 "calendar",
                 'there is none for {text}; use a country code such as "KR"',

@@ -9,11 +9,7 @@ from itertools import chain, count, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TextIO
 
-from settlement import lazy_imports
 from settlement.adapters.files.cells import FORMULA_START
-
-with lazy_imports(__name__):
-    from xlsxwriter import Workbook
 
 Value = str | int | Decimal | date | datetime | None
 
@@ -47,6 +43,8 @@ def write_xlsx(
     target: Path | IO[bytes], sheets: Iterable[tuple[str, Sequence[str], Iterable[Sequence[Value]]]]
 ) -> None:
     """Each sheet is a name, a header and rows. Rows that Excel cannot hold go on to further sheets."""
+    from xlsxwriter import Workbook  # slow to import, and few commands need it
+
     with Workbook(target, {"constant_memory": True, "use_zip64": True}) as book:
         style = cache(lambda pattern: book.add_format({"num_format": pattern}))
         bold = book.add_format({"bold": True})

@@ -1,20 +1,26 @@
 """One transaction, and every context's stores in it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any, Generic, Self, TypeVar
+from functools import cache
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Self
 
-from settlement import lazy_imports
 from settlement.adapters.postgres.database import Database, Transaction
+from settlement.adapters.postgres.key_rotation import PostgresEncryption
 from settlement.adapters.postgres.keyring import Keyring
-from settlement.adapters.postgres.store import Batch, PostgresStore
+from settlement.adapters.postgres.messaging.outbox import PostgresOutbox
+from settlement.adapters.postgres.settling.contracts import PostgresCalendars
+from settlement.adapters.postgres.store import Batch
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.monitor import Monitor
 from settlement.domain.events import Event
 from settlement.domain.settling.sales import RefundRule
 
-with lazy_imports(__name__):
+if TYPE_CHECKING:
     from settlement.adapters.postgres.access import (
         PostgresFactors,
         PostgresKeys,
@@ -42,13 +48,11 @@ with lazy_imports(__name__):
     from settlement.adapters.postgres.feed.webhooks import PostgresEndpoints, PostgresWebhookDeliveries
     from settlement.adapters.postgres.held_files import PostgresHeldFiles
     from settlement.adapters.postgres.imports import PostgresImports
-    from settlement.adapters.postgres.key_rotation import PostgresEncryption
     from settlement.adapters.postgres.ledger.audit import PostgresAuditLog, PostgresAuditTrail
     from settlement.adapters.postgres.ledger.entries import PostgresLedger
     from settlement.adapters.postgres.ledger.known_ids import PostgresKnownIds
     from settlement.adapters.postgres.ledger.reversals import PostgresReversals
     from settlement.adapters.postgres.messaging.inbox import PostgresDeadLetters, PostgresProcessedEvents
-    from settlement.adapters.postgres.messaging.outbox import PostgresOutbox
     from settlement.adapters.postgres.operations.runs import (
         PostgresJobRuns,
         PostgresNightlyRuns,
@@ -77,7 +81,7 @@ with lazy_imports(__name__):
     from settlement.adapters.postgres.reconciliation.shadow import PostgresShadowFigures
     from settlement.adapters.postgres.seller_passes import PostgresSellerPasses
     from settlement.adapters.postgres.settling.amendments import PostgresAmendments, PostgresOrdersFiles
-    from settlement.adapters.postgres.settling.contracts import PostgresCalendars, PostgresContracts
+    from settlement.adapters.postgres.settling.contracts import PostgresContracts
     from settlement.adapters.postgres.settling.corrections import PostgresCorrections
     from settlement.adapters.postgres.settling.month_end import PostgresMonthEnd
     from settlement.adapters.postgres.settling.sales import PostgresRefunds, PostgresSales, PostgresSuspense
@@ -90,8 +94,6 @@ with lazy_imports(__name__):
 
 LOCK_WAIT_MILLISECONDS = 1000
 
-S = TypeVar("S", bound=PostgresStore)
-
 
 @dataclass(frozen=True)
 class StoreDependencies:
@@ -99,112 +101,119 @@ class StoreDependencies:
 
     database: Database
     clock: Clock
-    monitor: Monitor
+    monitor: Callable[[], Monitor]  # a command that only reads counts nothing, and builds none
     encode: Callable[[Event], bytes]
     holidays_of: Callable[[str], Container[date]]
     keyring: Keyring
     refund_rule: RefundRule = "pro_rata"
 
 
-class store(Generic[S]):
-    """Declares a store as an attribute of the unit of work: `ledger = store(PostgresLedger)`."""
+def store(path: str) -> Any:
+    """Declares one of the unit of work's stores by name, so that a command imports only those that it uses."""
+    return property(lambda uow: _store_class(path)(uow.tx, uow.clock, uow.batch))
 
-    def __init__(self, kind: type[S]) -> None:
-        self._kind = kind
 
-    def __get__(self, uow: "PostgresUnitOfWork", owner: Any = None) -> S:
-        return self._kind(uow.tx, uow.clock, uow.batch)
+@cache
+def _store_class(path: str) -> Any:
+    return resolve_name(f"settlement.adapters.postgres.{path}")
 
 
 class PostgresUnitOfWork:
     tx: Transaction
     batch: Batch
 
-    processed = store(PostgresProcessedEvents)
-    dead_letters = store(PostgresDeadLetters)
-    ledger = store(PostgresLedger)
-    audit = store(PostgresAuditLog)
-    reversals = store(PostgresReversals)
-    imports = store(PostgresImports)
-    proposals = store(PostgresProposals)
-    known_ids = store(PostgresKnownIds)
-    job_runs = store(PostgresJobRuns)
-    nightly_runs = store(PostgresNightlyRuns)
-    verifications = store(PostgresVerifications)
-    keys = store(PostgresKeys)
-    seller_passes = store(PostgresSellerPasses)
+    processed: PostgresProcessedEvents = store("messaging.inbox:PostgresProcessedEvents")
+    dead_letters: PostgresDeadLetters = store("messaging.inbox:PostgresDeadLetters")
+    ledger: PostgresLedger = store("ledger.entries:PostgresLedger")
+    audit: PostgresAuditLog = store("ledger.audit:PostgresAuditLog")
+    reversals: PostgresReversals = store("ledger.reversals:PostgresReversals")
+    imports: PostgresImports = store("imports:PostgresImports")
+    proposals: PostgresProposals = store("proposals:PostgresProposals")
+    known_ids: PostgresKnownIds = store("ledger.known_ids:PostgresKnownIds")
+    job_runs: PostgresJobRuns = store("operations.runs:PostgresJobRuns")
+    nightly_runs: PostgresNightlyRuns = store("operations.runs:PostgresNightlyRuns")
+    verifications: PostgresVerifications = store("operations.runs:PostgresVerifications")
+    keys: PostgresKeys = store("access:PostgresKeys")
+    seller_passes: PostgresSellerPasses = store("seller_passes:PostgresSellerPasses")
 
-    statements = store(PostgresStatements)
-    invoices = store(PostgresInvoices)
-    periods = store(PostgresPeriods)
-    cover = store(PostgresCover)
-    bank_differences = store(PostgresBankDifferences)
-    awaiting_charges = store(PostgresAwaitingCharges)
-    book_reports = store(PostgresBookReports)
+    statements: PostgresStatements = store("accounting.statements:PostgresStatements")
+    invoices: PostgresInvoices = store("accounting.invoices:PostgresInvoices")
+    periods: PostgresPeriods = store("accounting.periods:PostgresPeriods")
+    cover: PostgresCover = store("accounting.cover:PostgresCover")
+    bank_differences: PostgresBankDifferences = store("accounting.bank_differences:PostgresBankDifferences")
+    awaiting_charges: PostgresAwaitingCharges = store("accounting.buyer_funds:PostgresAwaitingCharges")
+    book_reports: PostgresBookReports = store("accounting.reports:PostgresBookReports")
 
-    adjustments = store(PostgresAdjustments)
-    openings = store(PostgresOpenings)
-    corrections = store(PostgresCorrections)
+    adjustments: PostgresAdjustments = store("adjustments:PostgresAdjustments")
+    openings: PostgresOpenings = store("adjustments:PostgresOpenings")
+    corrections: PostgresCorrections = store("settling.corrections:PostgresCorrections")
 
-    people = store(PostgresPeople)
-    factors = store(PostgresFactors)
-    sessions = store(PostgresSessions)
-    known_browsers = store(PostgresKnownBrowsers)
-    sign_in_attempts = store(PostgresSignInAttempts)
-    submissions = store(PostgresSubmissions)
-    held_files = store(PostgresHeldFiles)
-    overview = store(PostgresOverview)
-    audit_trail = store(PostgresAuditTrail)
+    people: PostgresPeople = store("access:PostgresPeople")
+    factors: PostgresFactors = store("access:PostgresFactors")
+    sessions: PostgresSessions = store("access:PostgresSessions")
+    known_browsers: PostgresKnownBrowsers = store("access:PostgresKnownBrowsers")
+    sign_in_attempts: PostgresSignInAttempts = store("access:PostgresSignInAttempts")
+    submissions: PostgresSubmissions = store("access:PostgresSubmissions")
+    held_files: PostgresHeldFiles = store("held_files:PostgresHeldFiles")
+    overview: PostgresOverview = store("accounting.overview:PostgresOverview")
+    audit_trail: PostgresAuditTrail = store("ledger.audit:PostgresAuditTrail")
 
-    sellers = store(PostgresSellers)
-    tax_details = store(PostgresTaxDetails)
-    holds = store(PostgresHolds)
-    payout_items = store(PostgresItems)
-    payout_runs = store(PostgresRuns)
-    payouts = store(PostgresPayouts)
-    pending_transfers = store(PostgresTransferQueue)
-    recorded_sales = store(PostgresRecordedSales)
-    payout_reports = store(PostgresPayoutReports)
+    sellers: PostgresSellers = store("payouts.sellers:PostgresSellers")
+    tax_details: PostgresTaxDetails = store("tax_details:PostgresTaxDetails")
+    holds: PostgresHolds = store("payouts.sellers:PostgresHolds")
+    payout_items: PostgresItems = store("payouts.items:PostgresItems")
+    payout_runs: PostgresRuns = store("payouts.payouts:PostgresRuns")
+    payouts: PostgresPayouts = store("payouts.payouts:PostgresPayouts")
+    pending_transfers: PostgresTransferQueue = store("payouts.payouts:PostgresTransferQueue")
+    recorded_sales: PostgresRecordedSales = store("payouts.sellers:PostgresRecordedSales")
+    payout_reports: PostgresPayoutReports = store("payouts.reports:PostgresPayoutReports")
 
-    discrepancies = store(PostgresDiscrepancies)
-    gateway_reports = store(PostgresGatewayReports)
-    order_comparison = store(PostgresOrderComparison)
-    bank_statements = store(PostgresBankStatements)
-    bank_bookings = store(PostgresBankBookings)
-    report_withdrawals = store(PostgresReportWithdrawals)
-    bank_withdrawals = store(PostgresBankWithdrawals)
-    shadow_figures = store(PostgresShadowFigures)
+    discrepancies: PostgresDiscrepancies = store("reconciliation.discrepancies:PostgresDiscrepancies")
+    gateway_reports: PostgresGatewayReports = store("reconciliation.reports:PostgresGatewayReports")
+    order_comparison: PostgresOrderComparison = store("reconciliation.orders:PostgresOrderComparison")
+    bank_statements: PostgresBankStatements = store("reconciliation.bank:PostgresBankStatements")
+    bank_bookings: PostgresBankBookings = store("reconciliation.bookings:PostgresBankBookings")
+    report_withdrawals: PostgresReportWithdrawals = store(
+        "reconciliation.report_withdrawals:PostgresReportWithdrawals"
+    )
+    bank_withdrawals: PostgresBankWithdrawals = store(
+        "reconciliation.bank_withdrawals:PostgresBankWithdrawals"
+    )
+    shadow_figures: PostgresShadowFigures = store("reconciliation.shadow:PostgresShadowFigures")
 
-    orders = store(PostgresOrders)
-    stock = store(PostgresStock)
-    payments = store(PostgresPayments)
-    payment_refunds = store(PostgresPaymentRefunds)
-    sale_chargebacks = store(PostgresSaleChargebacks)
-    steps = store(PostgresSteps)
-    saga_reports = store(PostgresSagaReports)
+    orders: PostgresOrders = store("checkout.orders:PostgresOrders")
+    stock: PostgresStock = store("checkout.orders:PostgresStock")
+    payments: PostgresPayments = store("checkout.payments:PostgresPayments")
+    payment_refunds: PostgresPaymentRefunds = store("checkout.payments:PostgresPaymentRefunds")
+    sale_chargebacks: PostgresSaleChargebacks = store("checkout.sale_chargebacks:PostgresSaleChargebacks")
+    steps: PostgresSteps = store("checkout.orders:PostgresSteps")
+    saga_reports: PostgresSagaReports = store("checkout.reports:PostgresSagaReports")
 
-    feed = store(PostgresEventFeed)
-    webhook_endpoints = store(PostgresEndpoints)
-    webhook_deliveries = store(PostgresWebhookDeliveries)
+    feed: PostgresEventFeed = store("feed.events:PostgresEventFeed")
+    webhook_endpoints: PostgresEndpoints = store("feed.webhooks:PostgresEndpoints")
+    webhook_deliveries: PostgresWebhookDeliveries = store("feed.webhooks:PostgresWebhookDeliveries")
 
-    sales = store(PostgresSales)
-    refunds = store(PostgresRefunds)
-    settlements = store(PostgresSettlements)
-    reserves = store(PostgresReserves)
-    waiting = store(PostgresSuspense)
-    amendments = store(PostgresAmendments)
-    orders_files = store(PostgresOrdersFiles)
-    contracts = store(PostgresContracts)
-    month_end = store(PostgresMonthEnd)
-    settlement_reports = store(PostgresSettlementReports)
+    sales: PostgresSales = store("settling.sales:PostgresSales")
+    refunds: PostgresRefunds = store("settling.sales:PostgresRefunds")
+    settlements: PostgresSettlements = store("settling.settlements:PostgresSettlements")
+    reserves: PostgresReserves = store("settling.settlements:PostgresReserves")
+    waiting: PostgresSuspense = store("settling.sales:PostgresSuspense")
+    amendments: PostgresAmendments = store("settling.amendments:PostgresAmendments")
+    orders_files: PostgresOrdersFiles = store("settling.amendments:PostgresOrdersFiles")
+    contracts: PostgresContracts = store("settling.contracts:PostgresContracts")
+    month_end: PostgresMonthEnd = store("settling.month_end:PostgresMonthEnd")
+    settlement_reports: PostgresSettlementReports = store("settling.settlements:PostgresSettlementReports")
 
     def __init__(self, dependencies: StoreDependencies, snapshot: bool = False) -> None:
         """With `snapshot`, every statement sees the same moment, and none may write."""
         self.dependencies = dependencies
         self.clock = dependencies.clock
-        self.monitor = dependencies.monitor
         self.refund_rule = dependencies.refund_rule
         self._snapshot = snapshot
+
+    @property
+    def monitor(self) -> Monitor:
+        return self.dependencies.monitor()
 
     @property
     def outbox(self) -> PostgresOutbox:
@@ -212,6 +221,8 @@ class PostgresUnitOfWork:
 
     @property
     def explanations(self) -> PostgresExplanations:
+        from settlement.adapters.postgres.accounting.explanations import PostgresExplanations
+
         return PostgresExplanations(self.tx, self.clock, self.batch, self.calendars)
 
     @property

@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 
-from settlement import lazy_imports
+from rich.cells import cell_len
+
 from settlement.application.accounting.views import BookedEntry, Explanation, Section
 from settlement.domain.accounting.month_end_steps import month_end_steps
 from settlement.domain.money import Money
 from settlement.domain.settling.month_end import MonthEndFee
 from settlement.entrypoints.cli.output import printable
 from settlement.entrypoints.wording import Wording
-
-with lazy_imports(__name__):
-    from rich.cells import cell_len
 
 
 def print_explanation(explanation: Explanation, wording: Wording) -> None:

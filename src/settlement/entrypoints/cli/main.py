@@ -6,24 +6,16 @@ import sys
 import traceback
 from functools import cache
 from importlib import import_module
-from types import ModuleType
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from settlement import lazy_imports
 from settlement.application.errors import Unavailable
 from settlement.domain.errors import Refusal
 from settlement.entrypoints.cli.contents import MODULE_OF, PANELS
 from settlement.entrypoints.cli.streams import open_standard_streams
 from settlement.entrypoints.interpreter import tune_for_batches
-
-with lazy_imports(__name__):
-    from importlib.metadata import version
-
-    from settlement.entrypoints.cli.output import note
-    from settlement.entrypoints.remedies import for_commands
 
 BAD_INPUT = 2
 COULD_NOT_RUN = 3
@@ -34,12 +26,12 @@ def load_command(name: str) -> Any:
 
 
 @cache
-def _group_of(module: ModuleType) -> TyperGroup:
+def _group_of(module: str) -> TyperGroup:
     gc.disable()
     try:
-        if module is not MODULE_OF["serve"]:
+        if module != MODULE_OF["serve"]:
             _import_injector_alone()
-        return typer.main.get_group(module.commands)
+        return typer.main.get_group(import_module(f"settlement.entrypoints.cli.commands.{module}").commands)
     finally:
         gc.freeze()  # code lasts as long as the process, so searching it for garbage is waste
         gc.enable()
@@ -80,6 +72,8 @@ atexit.register(gc.freeze)
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         print(f"settlement {version('settlement')}")
         raise typer.Exit
 
@@ -93,16 +87,24 @@ def _options(
     pass
 
 
+def _report(error: Refusal | Unavailable) -> None:
+    # Imported here, as `--help` needs neither.
+    from settlement.entrypoints.cli.output import note
+    from settlement.entrypoints.remedies import for_commands
+
+    note(f"error: {for_commands(error)}")
+
+
 def main() -> None:
     tune_for_batches()
     open_standard_streams()
     try:
         cli()
     except Refusal as refusal:
-        note(f"error: {for_commands(refusal)}")
+        _report(refusal)
         sys.exit(BAD_INPUT)
     except Unavailable as outage:
-        note(f"error: {for_commands(outage)}")
+        _report(outage)
         sys.exit(COULD_NOT_RUN)
     except Exception:
         traceback.print_exc()

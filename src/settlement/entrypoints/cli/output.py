@@ -12,16 +12,10 @@ from typing import Annotated, Any
 
 import orjson
 import typer
+from rich.cells import cell_len
 
-from settlement import lazy_imports
 from settlement.domain.money import Money
-
-with lazy_imports(__name__):
-    from rich.cells import cell_len
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    from settlement.entrypoints.cli.session import table_writer
+from settlement.entrypoints.cli.session import table_writer
 
 Row = Mapping[str, Any]
 # A table's widths come from this many rows, so that it can be printed as it streams.
@@ -76,6 +70,10 @@ def printable(text: str) -> str:
 @contextmanager
 def progress(what: str, total: int | None = None, *, shown: bool = True) -> Iterator[Callable[[int], None]]:
     """Yields a function that advances the bar. It is drawn only on a terminal."""
+    # These are slow to import, and few commands need them.
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
     with Progress(
         *Progress.get_default_columns()[:2],
         MofNCompleteColumn(),

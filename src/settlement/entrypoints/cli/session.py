@@ -9,7 +9,6 @@ from zoneinfo import ZoneInfo
 
 from dependency_injector.wiring import Provide, inject
 
-from settlement import finish_imports, lazy_imports
 from settlement.application.errors import Unavailable
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.files import TableWriter
@@ -17,6 +16,7 @@ from settlement.application.ports.translations import Translations
 from settlement.domain.access import Principal
 from settlement.entrypoints.container import Container, open_container
 from settlement.entrypoints.container.core import has_started
+from settlement.entrypoints.container.preloading import import_everything
 from settlement.entrypoints.interpreter import sweeping_garbage
 from settlement.entrypoints.logs import configure_logging
 
@@ -31,9 +31,6 @@ if TYPE_CHECKING:
     from settlement.application.proposals.service import ProposalService
     from settlement.application.reconciliation.service import ReconciliationService
     from settlement.application.settling.service import SettlingService
-
-with lazy_imports(__name__):
-    pass
 
 MAX_SEALING_ROUNDS = 100
 
@@ -91,9 +88,7 @@ def table_writer(writer: TableWriter = Provide[Container.core.table_writer]) -> 
 @contextmanager
 def session(*, server: bool = False) -> Iterator[Container]:
     if server:  # so that no request waits for an import, and a broken installation shows at once
-        finish_imports(
-            ["settlement.adapters", "settlement.entrypoints.container", "settlement.entrypoints.logs"]
-        )
+        import_everything()
     with sweeping_garbage() if server else nullcontext(), open_container() as app:
         configure_logging(app.config.log_level() or ("INFO" if server else "WARNING"), as_json=server)
         app.wire([__name__])

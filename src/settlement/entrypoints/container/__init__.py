@@ -1,17 +1,20 @@
 """Where adapters meet the application. Each context is wired in a module of its own."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from dependency_injector import containers, providers
 
-from settlement import lazy_imports
 from settlement.application.errors import Unavailable
 from settlement.entrypoints.container.core import CoreContainer, has_started
 from settlement.entrypoints.container.lazy_context import context
+from settlement.entrypoints.container.registrations import joined
 from settlement.entrypoints.settings import Settings, read_settings
 
-with lazy_imports(__name__):
+if TYPE_CHECKING:
     from settlement.entrypoints.container.access import AccessContainer
     from settlement.entrypoints.container.accounting import AccountingContainer
     from settlement.entrypoints.container.adjustments import AdjustmentsContainer
@@ -24,25 +27,30 @@ with lazy_imports(__name__):
     from settlement.entrypoints.container.plugins import GatewaysContainer, RailsContainer
     from settlement.entrypoints.container.proposals import ProposalsContainer
     from settlement.entrypoints.container.reconciliation import ReconciliationContainer
-    from settlement.entrypoints.container.registrations import joined
     from settlement.entrypoints.container.settling import SettlingContainer
 
 
 class Container(containers.DeclarativeContainer):
     config = providers.Configuration()
-    core = context(CoreContainer, config=config)
-    gateways = context(GatewaysContainer, config=config, core=core)
-    rails = context(RailsContainer, config=config, core=core)
-    ledger = context(LedgerContainer, config=config, core=core)
-    feed = context(FeedContainer, config=config, core=core)
-    access = context(AccessContainer, config=config, core=core)
-    settling = context(SettlingContainer, config=config, core=core)
-    checkout = context(CheckoutContainer, config=config, core=core, gateways=gateways)
-    adjustments = context(AdjustmentsContainer, config=config, core=core)
-    reconciliation = context(ReconciliationContainer, config=config, core=core, gateways=gateways)
-    payouts = context(PayoutsContainer, config=config, core=core, rails=rails, reconciliation=reconciliation)
-    accounting = context(
-        AccountingContainer, config=config, core=core, rails=rails, reconciliation=reconciliation
+    core: CoreContainer = context("core:CoreContainer", config=config)
+    gateways: GatewaysContainer = context("plugins:GatewaysContainer", config=config, core=core)
+    rails: RailsContainer = context("plugins:RailsContainer", config=config, core=core)
+    ledger: LedgerContainer = context("ledger:LedgerContainer", config=config, core=core)
+    feed: FeedContainer = context("feed:FeedContainer", config=config, core=core)
+    access: AccessContainer = context("access:AccessContainer", config=config, core=core)
+    settling: SettlingContainer = context("settling:SettlingContainer", config=config, core=core)
+    checkout: CheckoutContainer = context(
+        "checkout:CheckoutContainer", config=config, core=core, gateways=gateways
+    )
+    adjustments: AdjustmentsContainer = context("adjustments:AdjustmentsContainer", config=config, core=core)
+    reconciliation: ReconciliationContainer = context(
+        "reconciliation:ReconciliationContainer", config=config, core=core, gateways=gateways
+    )
+    payouts: PayoutsContainer = context(
+        "payouts:PayoutsContainer", config=config, core=core, rails=rails, reconciliation=reconciliation
+    )
+    accounting: AccountingContainer = context(
+        "accounting:AccountingContainer", config=config, core=core, rails=rails, reconciliation=reconciliation
     )
 
     registrations = providers.ThreadSafeSingleton(
@@ -56,10 +64,14 @@ class Container(containers.DeclarativeContainer):
         accounting.registrations,
         reconciliation.registrations,
     )
-    proposals = context(ProposalsContainer, core=core, registered=registrations)
-    messaging = context(MessagingContainer, config=config, core=core, registered=registrations)
-    operations = context(
-        OperationsContainer,
+    proposals: ProposalsContainer = context(
+        "proposals:ProposalsContainer", core=core, registered=registrations
+    )
+    messaging: MessagingContainer = context(
+        "messaging:MessagingContainer", config=config, core=core, registered=registrations
+    )
+    operations: OperationsContainer = context(
+        "operations:OperationsContainer",
         config=config,
         core=core,
         gateways=gateways,

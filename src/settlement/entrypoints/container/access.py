@@ -6,16 +6,19 @@ import pwd
 from dependency_injector import containers, providers
 from pydantic import SecretStr
 
-from settlement import lazy_imports
+from settlement.adapters.authenticator import TotpAuthenticator
+from settlement.application.access.ports import Passwords
 from settlement.application.access.service import AccessService
 from settlement.domain.access import Principal, Role
 from settlement.domain.approval import OS_USER
 from settlement.domain.errors import Forbidden
 from settlement.domain.second_factor import FactorRule
 
-with lazy_imports(__name__):
-    from settlement.adapters.authenticator import TotpAuthenticator
-    from settlement.adapters.passwords import Argon2Passwords
+
+def _passwords() -> Passwords:
+    from settlement.adapters.passwords import Argon2Passwords  # few commands need it
+
+    return Argon2Passwords()
 
 
 def _command_user(access: AccessService, key: SecretStr | None) -> Principal:
@@ -39,7 +42,7 @@ class AccessContainer(containers.DeclarativeContainer):
     config = providers.Configuration()
     core = providers.DependenciesContainer()
 
-    passwords = providers.ThreadSafeSingleton(Argon2Passwords)
+    passwords = providers.ThreadSafeSingleton(_passwords)
     factor_rule = providers.Factory(FactorRule, config.second_factor)
     service = providers.ThreadSafeSingleton(
         AccessService,

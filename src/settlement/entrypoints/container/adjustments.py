@@ -3,7 +3,7 @@ from functools import partial
 
 from dependency_injector import containers, providers
 
-from settlement import lazy_imports
+from settlement.adapters.files.adjustments import read_adjustments, read_opening_balances
 from settlement.adapters.postgres.adjustments import ADJUSTMENT_INVARIANTS
 from settlement.application.adjustments.booking import LOAD_KINDS
 from settlement.application.adjustments.service import AdjustmentService
@@ -11,9 +11,6 @@ from settlement.application.ports.clock import Clock
 from settlement.application.scheduling import Every
 from settlement.domain.access import SCHEDULER
 from settlement.entrypoints.container.registrations import Registrations
-
-with lazy_imports(__name__):
-    from settlement.adapters.files.adjustments import read_adjustments, read_opening_balances
 
 
 def adjustment_registrations(service: AdjustmentService, clock: Clock) -> Registrations:

@@ -1,23 +1,29 @@
-"""What every context is built from: the database, the clock and the unit of work."""
+"""What every context is built from: the database, the clock and the unit of work.
+
+Every command loads this, so an adapter that is slow to import is imported by the function that builds it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
 from dependency_injector import containers, providers
 from pydantic import SecretStr
 
-from settlement import lazy_imports, on_first_use
+from settlement.adapters.alarms import WebhookAlarms
 from settlement.adapters.clock import SystemClock, holidays_of
 from settlement.adapters.events.codec import SETTLING_EVENTS, JsonCodec
+from settlement.adapters.files import writing
 from settlement.adapters.postgres.database import Database
+from settlement.adapters.postgres.embedded import EmbeddedPostgres
 from settlement.adapters.postgres.keyring import Keyring
 from settlement.adapters.postgres.migrate import check_schema, claim_timezone, migrate
 from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork, StoreDependencies
+from settlement.adapters.translations import GettextTranslations
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.files import FileGuide, TableWriter
 from settlement.application.ports.translations import Translations
@@ -25,17 +31,13 @@ from settlement.domain.approval import ApprovalRule
 from settlement.domain.checkout.events import SAGA_EVENTS
 from settlement.domain.events import ORDER_COMPLETED, ORDER_REFUNDED
 from settlement.domain.payouts.payouts import PAYOUT_EVENTS
+from settlement.entrypoints.remedies import for_commands
 from settlement.entrypoints.schemas.fields import explain
 from settlement.entrypoints.schemas.settling import RefundBody, SaleBody
 
-with lazy_imports(__name__):
-    from settlement.adapters.alarms import WebhookAlarms
-    from settlement.adapters.files import guide, writing
+if TYPE_CHECKING:
     from settlement.adapters.kafka.cluster import KafkaCluster
     from settlement.adapters.metrics import PrometheusMonitor
-    from settlement.adapters.postgres.embedded import EmbeddedPostgres
-    from settlement.adapters.translations import GettextTranslations
-    from settlement.entrypoints.remedies import for_commands
 
 OWN_EVENTS: dict[str, Any] = {**SETTLING_EVENTS, **SAGA_EVENTS, **PAYOUT_EVENTS}
 FOREIGN_EVENTS = {ORDER_COMPLETED: SaleBody, ORDER_REFUNDED: RefundBody}
@@ -94,8 +96,24 @@ def _database(
 
 
 def _kafka(servers: str | None, options: Mapping[str, SecretStr], **layout: Any) -> KafkaCluster | None:
+    if not servers:
+        return None
+    from settlement.adapters.kafka.cluster import KafkaCluster
+
     client_options = {name: value.get_secret_value() for name, value in options.items()}
-    return KafkaCluster(servers, client_options=client_options, **layout) if servers else None
+    return KafkaCluster(servers, client_options=client_options, **layout)
+
+
+def _monitor() -> PrometheusMonitor:
+    from settlement.adapters.metrics import PrometheusMonitor
+
+    return PrometheusMonitor()
+
+
+def _file_guide() -> FileGuide:
+    from settlement.adapters.files import guide
+
+    return guide
 
 
 def _approval_rule(embedded: bool, require_second_person: bool) -> ApprovalRule:
@@ -108,8 +126,8 @@ class CoreContainer(containers.DeclarativeContainer):
     translations: providers.Provider[Translations] = providers.ThreadSafeSingleton(GettextTranslations)
     codec = providers.ThreadSafeSingleton(event_codec)
     table_writer: providers.Provider[TableWriter] = providers.Object(writing)
-    file_guide: providers.Provider[FileGuide] = providers.Object(guide)
-    monitor = providers.ThreadSafeSingleton(PrometheusMonitor)
+    file_guide: providers.Provider[FileGuide] = providers.Callable(_file_guide)
+    monitor = providers.ThreadSafeSingleton(_monitor)
     alarms = providers.ThreadSafeSingleton(
         WebhookAlarms,
         config.alarm_webhook_url.as_(revealed),
@@ -138,7 +156,7 @@ class CoreContainer(containers.DeclarativeContainer):
         StoreDependencies,
         database,
         clock,
-        providers.Factory(on_first_use, monitor.provider),  # a command that only reads counts nothing
+        monitor.provider,
         codec.provided.encode,
         holidays_of,
         keyring,

@@ -9,11 +9,12 @@ from contextlib import closing
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import SecretStr
 
-from settlement import lazy_imports
 from settlement.adapters.events.codec import JsonCodec
+from settlement.adapters.events.schemas import SchemaFolder, schemas_of
 from settlement.adapters.kafka.registry import SETTING, register_schemas
 from settlement.adapters.postgres import key_rotation
 from settlement.adapters.postgres.database import Database
@@ -32,9 +33,7 @@ from settlement.entrypoints.container.plugins import all_settings
 from settlement.entrypoints.remedies import for_commands
 from settlement.entrypoints.settings import PREFIX, read_settings
 
-with lazy_imports(__name__):
-    from settlement.adapters.events.schemas import SchemaFolder, schemas_of
-    from settlement.adapters.kafka.admin import administer
+if TYPE_CHECKING:
     from settlement.adapters.kafka.cluster import KafkaCluster
 
 CORRECT_IT = "Correct that setting."
@@ -132,6 +131,8 @@ class ConfiguredInstallation:
             yield Diagnosis("gateway", f"{gateway.name}: its settings are complete; it was not called")
 
     def _topics(self, cluster: KafkaCluster) -> Iterator[Diagnosis]:
+        from settlement.adapters.kafka.admin import administer
+
         wanted = set(map(cluster.topic, self.topics))
         with administer(cluster) as admin:
             missing = wanted - {partition.topic for partition in admin.partitions(wanted)}

@@ -1,24 +1,23 @@
-"""Nested containers that are built when they are first used."""
+"""Nested containers that are imported and built when they are first used."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from pkgutil import resolve_name
 from threading import RLock
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from dependency_injector import containers, providers
 
-C = TypeVar("C", bound=containers.DeclarativeContainer)
 
-
-def context(kind: Callable[..., C], **given: object) -> C:
-    """A nested container has its providers as attributes. Typed so, `app.payouts.service()` is checked."""
-    return cast(C, _DeclaredContext(kind, given))
+def context(path: str, **given: object) -> Any:
+    """A nested container has its providers as attributes. Annotated as its class, `app.payouts.service()` is checked."""
+    return _DeclaredContext(f"settlement.entrypoints.container.{path}", given)
 
 
 class _DeclaredContext(providers.Provider[Any]):
     """In a container's class. An attribute stands for that provider in each instance, and builds nothing."""
 
-    def __init__(self, kind: Callable[..., containers.Container], given: dict[str, object]) -> None:
-        self._kind, self._given = kind, given
+    def __init__(self, path: str, given: dict[str, object]) -> None:
+        self._path, self._given = path, given
         super().__init__()
 
     def __getattr__(self, name: str) -> Any:
@@ -28,14 +27,14 @@ class _DeclaredContext(providers.Provider[Any]):
 
     def __deepcopy__(self, memo: Any) -> providers.Provider[Any]:
         """The library makes an instance of a container by copying the providers of its class."""
-        return _LazyContext(self._kind, providers.deepcopy(self._given, memo))
+        return _LazyContext(self._path, providers.deepcopy(self._given, memo))
 
 
 class _LazyContext(providers.Provider[Any]):
     """In an instance."""
 
-    def __init__(self, kind: Callable[..., containers.Container], given: dict[str, object]) -> None:
-        self._kind, self._given = kind, given
+    def __init__(self, path: str, given: dict[str, object]) -> None:
+        self._path, self._given = path, given
         self._built: containers.Container | None = None
         self._building = RLock()
         super().__init__()
@@ -48,7 +47,7 @@ class _LazyContext(providers.Provider[Any]):
     def _provide(self, args: object, kwargs: object) -> containers.Container:
         if self._built is None:
             with self._building:
-                self._built = self._built or self._kind(**self._given)
+                self._built = self._built or resolve_name(self._path)(**self._given)
         return self._built
 
     @property

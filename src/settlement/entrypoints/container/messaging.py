@@ -1,14 +1,14 @@
-"""Choosing the bus, and building the workers around it."""
+"""Choosing the bus, and building the workers around it. Kafka's client is imported only if it is set."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from datetime import timedelta
 from functools import partial
+from typing import TYPE_CHECKING
 
 from dependency_injector import containers, providers
 
-from settlement import lazy_imports
 from settlement.adapters.memory.messaging import NoWakeup
 from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.messaging.bus import OutboxHistory, PostgresEventBus
@@ -27,22 +27,28 @@ from settlement.domain.errors import Invalid
 from settlement.entrypoints.container.core import OWN_EVENTS, closed_at_exit
 from settlement.entrypoints.container.registrations import Registrations
 
-with lazy_imports(__name__):
+if TYPE_CHECKING:
     from settlement.adapters.kafka.bus import KafkaEventBus
     from settlement.adapters.kafka.cluster import KafkaCluster
-    from settlement.adapters.kafka.history import KafkaTopicHistory
-    from settlement.adapters.kafka.subscription import KafkaSubscription
 
 
 def event_bus(
     kafka: KafkaCluster | None, database: Database, topics: Collection[str], consumers: Sequence[Consumer[U]]
 ) -> KafkaEventBus | PostgresEventBus:
     subscriptions = {consumer.name: consumer.topics for consumer in consumers}
-    return KafkaEventBus(kafka, topics, subscriptions) if kafka else PostgresEventBus(database, subscriptions)
+    if kafka is None:
+        return PostgresEventBus(database, subscriptions)
+    from settlement.adapters.kafka.bus import KafkaEventBus
+
+    return KafkaEventBus(kafka, topics, subscriptions)
 
 
 def topic_history(kafka: KafkaCluster | None, database: Database) -> TopicHistory:
-    return KafkaTopicHistory(kafka) if kafka else OutboxHistory(database)
+    if kafka is None:
+        return OutboxHistory(database)
+    from settlement.adapters.kafka.history import KafkaTopicHistory
+
+    return KafkaTopicHistory(kafka)
 
 
 def inboxes(
@@ -60,6 +66,8 @@ def kafka_for_debezium(kafka: KafkaCluster | None) -> KafkaCluster:
 def confirmer(
     begin: Begin, bus: EventBus, database: Database, kafka: KafkaCluster, alarms: Alarms, seconds: int
 ) -> Confirmer:
+    from settlement.adapters.kafka.subscription import KafkaSubscription
+
     resend_after, clock = timedelta(seconds=seconds), begin().clock
     return Confirmer(
         partial(KafkaSubscription, kafka, CONFIRMER, sorted(map(kafka.topic, OWN_EVENTS))),

@@ -7,7 +7,8 @@ from typing import Any
 
 from dependency_injector import containers, providers
 
-from settlement import lazy_imports
+from settlement.adapters.files.sellers import read_sellers
+from settlement.adapters.files.transfer_results import read_results
 from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.payouts.invariants import PAYOUT_INVARIANTS, payout_gauges
 from settlement.adapters.postgres.unit_of_work import PostgresUnitOfWork
@@ -27,10 +28,6 @@ from settlement.domain.payouts.sellers import HoldTarget
 from settlement.domain.reconciliation.transfers import OpenLine
 from settlement.domain.settling.sales import SaleKey
 from settlement.entrypoints.container.registrations import Registrations
-
-with lazy_imports(__name__):
-    from settlement.adapters.files.sellers import read_sellers
-    from settlement.adapters.files.transfer_results import read_results
 
 OVERDUE_KEPT_SECONDS = 900  # the report reads every unpaid posting, which is too slow for each scrape
 

@@ -9,8 +9,8 @@ from dependency_injector import containers, providers
 from dependency_injector.providers import Resource, ThreadSafeSingleton
 from pydantic_settings import BaseSettings
 
-from settlement import lazy_imports
 from settlement.adapters.clock import SystemClock, holidays_of
+from settlement.adapters.files.gateway_reports.mapping import shipped_mapping
 from settlement.adapters.gateways import GatewayConnection, stripe, toss
 from settlement.adapters.gateways.sandbox import SandboxSettings, open_sandbox
 from settlement.adapters.postgres.checkout.sandbox_books import PostgresSandboxBooks
@@ -23,9 +23,6 @@ from settlement.application.ports.gateway import Gateway, GatewayRecords
 from settlement.application.ports.rail import Rail
 from settlement.domain.errors import Invalid
 from settlement.entrypoints.settings import Settings, read_settings
-
-with lazy_imports(__name__):
-    from settlement.adapters.files.gateway_reports.mapping import shipped_mapping
 
 _SETTINGS: dict[type[BaseSettings], providers.Provider[BaseSettings]] = {}
 

@@ -5,7 +5,10 @@ from pathlib import Path
 
 from dependency_injector import containers, providers
 
-from settlement import lazy_imports
+from settlement.adapters.files.gateway_reports.mapping import read_mapping
+from settlement.adapters.files.gateway_reports.reader import read_gateway_report
+from settlement.adapters.files.statements import read_statements
+from settlement.adapters.files.their_figures import read_their_figures
 from settlement.adapters.postgres.reconciliation.invariants import (
     RECONCILIATION_INVARIANTS,
     reconciliation_gauges,
@@ -41,12 +44,6 @@ from settlement.domain.reconciliation.gateway_lines import IssuedLines
 from settlement.domain.reconciliation.reports import GatewayFees
 from settlement.entrypoints.container.registrations import Registrations
 from settlement.entrypoints.container.unsent_payouts import DraftedPayouts
-
-with lazy_imports(__name__):
-    from settlement.adapters.files.gateway_reports.mapping import read_mapping
-    from settlement.adapters.files.gateway_reports.reader import read_gateway_report
-    from settlement.adapters.files.statements import read_statements
-    from settlement.adapters.files.their_figures import read_their_figures
 
 PULL_AT = time(5)
 RECHECK_EVERY = timedelta(minutes=15)

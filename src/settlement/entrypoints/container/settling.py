@@ -1,9 +1,11 @@
+from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
+from pkgutil import resolve_name
+from typing import Any
 
 from dependency_injector import containers, providers
 
-from settlement import lazy_imports
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.invariants import Invariant
 from settlement.application.scheduling import Every
@@ -16,14 +18,16 @@ from settlement.application.settling.service import SettlingService
 from settlement.domain.access import SCHEDULER
 from settlement.entrypoints.container.registrations import Registrations
 
-with lazy_imports(__name__):
-    from settlement.adapters.files.contracts import read_contracts, read_table
-    from settlement.adapters.files.orders import SpooledRows, digest_of, read_amendments, read_orders
-    from settlement.adapters.postgres.settling import amendments, checks, month_end
-    from settlement.entrypoints.container.unsent_payouts import DraftedPayouts
+
+def _reader(path: str) -> Callable[..., Any]:
+    """It is imported when it is called, so that `settlement balance` loads no reader of files."""
+    return lambda *args, **kwargs: resolve_name(f"settlement.adapters.files.{path}")(*args, **kwargs)
 
 
 def settling_registrations(service: SettlingService, clock: Clock) -> Registrations:
+    from settlement.adapters.postgres.settling import amendments, checks, month_end
+    from settlement.entrypoints.container.unsent_payouts import DraftedPayouts
+
     return Registrations(
         consumers=[INTAKE, SETTLING],
         jobs=[
@@ -56,12 +60,12 @@ class SettlingContainer(containers.DeclarativeContainer):
         SettlingService,
         core.begin.provider,
         core.snapshot.provider,
-        read_orders,
-        read_amendments,
-        digest_of,
-        SpooledRows,
-        read_contracts,
+        _reader("orders:read_orders"),
+        _reader("orders:read_amendments"),
+        _reader("orders:digest_of"),
+        _reader("orders:SpooledRows"),
+        _reader("contracts:read_contracts"),
         core.approval_rule,
-        read_table,
+        _reader("contracts:read_table"),
     )
     registrations = providers.Factory(settling_registrations, service, core.clock)
