@@ -17,9 +17,12 @@ from settlement.application.settling.recording import record
 from settlement.application.settling.settle import settle
 from settlement.application.transactions import transact
 from settlement.domain.access import Principal, Role
+from settlement.domain.approval import Review
+from settlement.domain.errors import Phrase
 from settlement.domain.feed.events import EVENT_TYPES, EventFilter
 from settlement.domain.payouts.payouts import Unmarking
 from settlement.domain.payouts.sellers import HoldTarget
+from settlement.domain.proposals import Description, Effect, Proposal
 from settlement.domain.settling.amendments import Amendment, AmendmentRow
 from settlement.entrypoints.api.paging import cursor_for
 from tests.e2e.console.support import NOW, Page, sell, value
@@ -123,6 +126,14 @@ def test_the_feed_tells_all_that_the_books_hold_and_a_seller_only_its_own(app, c
         assert client.get("/v1/events", params={"types": asked}).status_code == 422
 
 
+def told_of(uow, *types):
+    """The types of this transaction's events, by id. It is then rolled back, as a restore does."""
+    feed, sealed = uow.feed, uow.feed.end()
+    seal = "insert into seals (number, batch_id, hash) values (%(n)s, %(batch)s, '')"
+    feed.tx.execute(seal, n=sealed.seal, batch=feed.batch.id)
+    return {event.id: event.type for event in feed.read(EventFilter(types), sealed, 1000).events}
+
+
 def test_what_is_booked_again_after_a_restore_has_the_ids_that_it_had(app):
     sell(app, a_sale(order="again", seller=SELLER, at=NOW))
     refunds = [a_refund(1000, order="again", seller=SELLER, at=NOW, line_id="1")]
@@ -130,28 +141,50 @@ def test_what_is_booked_again_after_a_restore_has_the_ids_that_it_had(app):
     app.core.clock().advance(timedelta(days=20))
 
     def lost_ids(refunds):
-        """Of work that is then rolled back, as a restore does."""
         with app.core.begin() as uow:
             for refund in refunds:
                 record(uow, [refund], "shop")
                 settle(uow, [refund.key], "shop")
-            for _ in range(2):
-                place_hold(uow, HoldTarget(SELLER), NOTE, "finance-1")
-                release_hold(uow, HoldTarget(SELLER), NOTE, "finance-1")
             issue_invoices(uow, date(2026, 3, 1), "finance-1")
             uow.audit.write("finance-1", "period.closed", "period/2026-03")
-            feed, sealed = uow.feed, uow.feed.end()
-            seal = "insert into seals (number, batch_id, hash) values (%(n)s, %(batch)s, '')"
-            feed.tx.execute(seal, n=sealed.seal, batch=feed.batch.id)
-            wanted = EventFilter(["settlement.*", "hold.*", "invoice.*", "period.*"])
-            return {event.id: event.type for event in feed.read(wanted, sealed, 1000).events}
+            return told_of(uow, "settlement.*", "invoice.*", "period.*")
 
     first = lost_ids(refunds)
     app.core.clock().advance(timedelta(hours=1))
     assert lost_ids(refunds[::-1]) == first
     types = Counter(first.values())
     assert types.pop("invoice.issued")
-    assert types == {"settlement.refund": 2, "hold.placed": 2, "hold.released": 2, "period.closed": 1}
+    assert types == {"settlement.refund": 2, "period.closed": 1}
+
+
+def test_a_hold_after_a_restore_never_has_the_id_of_a_lost_one(app):
+    def lost_ids():
+        with app.core.begin() as uow:
+            # A restore sets the numbers back too, which a rollback does not.
+            uow.tx.execute("select setval(pg_get_serial_sequence('audit_records', 'id'), 1000000)")
+            for _ in range(2):
+                place_hold(uow, HoldTarget(SELLER), NOTE, "finance-1")
+                release_hold(uow, HoldTarget(SELLER), NOTE, "finance-1")
+            return told_of(uow, "hold.*")
+
+    lost = lost_ids()
+    app.core.clock().advance(timedelta(hours=1))
+    new = lost_ids()
+    assert Counter(lost.values()) == Counter(new.values()) == {"hold.placed": 2, "hold.released": 2}
+    assert not lost.keys() & new.keys()
+
+
+def test_another_change_under_a_lost_proposals_number_is_another_event(app):
+    def approved_id(change):
+        with app.core.begin() as uow:
+            said, review = Description(Phrase("the same words"), since=NOW.date()), Review("finance-1", NOW)
+            proposal = Proposal(uow.proposals.next_id(), "payout_unmark", said, NOTE, review)
+            uow.proposals.add(proposal, change, Effect())
+            uow.audit.write("finance-2", "proposal.approved", f"proposal/{proposal.id}")
+            (id,) = told_of(uow, "proposal.*")
+            return id
+
+    assert approved_id(Unmarking("one")) == approved_id(Unmarking("one")) != approved_id(Unmarking("other"))
 
 
 def test_short_pages_and_short_looks_give_the_same_feed_and_a_foreign_cursor_is_refused(

@@ -53,13 +53,12 @@ _SETTLEMENT_KEY = """case when kind = 'correction' then json_build_array(order_i
     select count(*) from settlements t
     where (t.order_id, t.seller_id, t.line_id, t.kind) = (e.order_id, e.seller_id, e.line_id, e.kind) and t.step < e.step
 )) else json_build_array(order_id, seller_id, line_id, reference, turn, gross) end"""
+# A hold is the exception. Only its time tells a new one from a lost one, and to be told of one twice does no harm.
 _AUDIT_KEY = """case
-    when action like 'hold.%%' then json_build_array(subject, details ->> 'order_id', details ->> 'line_id', (
-        select count(*) from audit_records a where (a.subject, a.action) = (e.subject, e.action) and a.id < e.id
-            and a.details::jsonb = e.details::jsonb
-    ))
+    when action like 'hold.%%' then json_build_array(subject, id, extract(epoch from recorded_at))
     when action like 'proposal.%%' then json_build_array(subject, (
-        select json_build_array(kind, subject, summary) from proposals where id = split_part(e.subject, '/', 2)::bigint
+        select json_build_array(kind, subject, summary, md5(change::text)) from proposals
+        where id = split_part(e.subject, '/', 2)::bigint
     ))
     else json_build_array(subject)
 end"""
