@@ -37,6 +37,7 @@ COMMANDS = {
     "holiday_missed": "settlement holiday DAY --open",
     "line_id_needed": "name its column with --column line_id=HEADING",
     "lines_not_booked": "see `settlement bank lines`",
+    "lost_transfer_gross_unknown": "use `settlement payouts give-gross {id} GROSS --rail {rail}`",
     "misspelt_column": "correct it, or pass --column {column}= to say that the file has no such column",
     "net_disagrees": "to ignore it, pass --column net=",
     "no_amount_column": "name it with --column {column}=HEADING, or a signed amount with --column amount=HEADING",
@@ -102,6 +103,7 @@ API = {
     "holiday_lacking": "settlement holiday {day}",
     "holiday_missed": "settlement holiday DAY --open",
     "line_id_needed": "name its column with column=line_id=HEADING",
+    "lost_transfer_gross_unknown": "use POST /v1/payouts/{id}/gross",
     "misspelt_column": "correct it, or pass column={column}= to say that the file has no such column",
     "net_disagrees": "to ignore it, pass the parameter column=net=",
     "no_amount_column": "name it with the parameter column={column}=HEADING, or a signed amount with the parameter column=amount=HEADING",
@@ -150,6 +152,7 @@ CONSOLE = {
     "days_not_reconciled": Phrase("run a reconciliation for those days"),
     "digit_or_decimal_comma": Phrase("for the comma, choose it under “Numbers look like”"),
     "gateway_account_unclear": Phrase("give the account as one of: {names}; or a new name"),
+    "lost_transfer_gross_unknown": Phrase("tell whoever runs the server which it was"),
     "misspelt_column": Phrase(
         "correct it, or type {column}= under “Columns with other names” if the file has no such column"
     ),

@@ -90,3 +90,34 @@ def test_a_transfer_that_toss_made_and_the_books_lost_is_booked_before_anything_
     assert toss.books == [(f"toss-s-{number}", 9000) for number in (1, 2, 3)]
     assert command("payouts", "draft", "--format", "json").rows == []
     command("verify")
+
+
+@pytest.mark.parametrize("door", ["command", "call"])
+def test_a_lost_toss_transfer_that_kept_no_withholding_stops_sending_until_its_gross_is_given(
+    command, client, run, toss, tmp_path, door
+):
+    for number, bank in enumerate(("004", "088", "020"), 1):
+        toss.register(f"s-{number}", bank, f"00123456700{number}")
+    heading, first, *_ = SELLERS.splitlines()
+    (tmp_path / "sellers.csv").write_text(f"{heading},withholding\n{first},true\n")
+    command("sellers", "load", tmp_path / "sellers.csv")
+    lost = a_transfer(1, reference=payout_id_of(7), amount=96_700)
+    rail_named("toss").send([lost])
+    toss.payouts[0] |= {"status": "COMPLETED", "metadata": None}
+
+    refused = command("payouts", "send", run, "--rail", "toss", expect=2)
+    assert f"payouts give-gross {lost.reference} GROSS" in refused.err
+    assert len(toss.books) == 1
+    if door == "command":
+        (payout,) = command(
+            "payouts", "give-gross", lost.reference, 99_980, "--rail", "toss", "--format", "json"
+        ).rows
+    else:
+        payout = client.post(
+            f"/v1/payouts/{lost.reference}/gross", json={"gross": 99_980, "rail": "toss"}
+        ).json()
+    assert (payout["status"], payout["withheld"]) == ("paid", 3280)
+
+    command("payouts", "send", run, "--rail", "toss", expect=1)  # its payout to s-1 is void
+    assert toss.books == [("toss-s-1", 96_700), ("toss-s-2", 9000), ("toss-s-3", 9000)]
+    command("verify")

@@ -104,6 +104,7 @@ TABLE = [
         POST /v1/payout-runs /v1/payout-runs/{}/approve /v1/payout-runs/{}/cancel
         POST /v1/payout-runs/{}/send /v1/payout-runs/{}/paid
         POST /v1/payouts/results/file /v1/payouts/{}/paid /v1/payouts/{}/returned /v1/payouts/{}/unmark
+        POST /v1/payouts/{}/gross
         POST /v1/proposals/{}/approve /v1/proposals/{}/reject
         POST /v1/adjustments/file /v1/adjustments/approve /v1/adjustments/reject
         POST /v1/contracts/corrections/preview/file /v1/contracts/corrections/file

@@ -4,7 +4,11 @@ from datetime import timedelta
 
 import pytest
 
-from settlement.application.payouts.recovery import record_lost_payout, record_lost_transfers
+from settlement.application.payouts.recovery import (
+    record_lost_payout,
+    record_lost_transfers,
+    record_with_gross,
+)
 from settlement.application.ports.rail import MadeTransfer
 from settlement.domain.errors import Conflict, Invalid, NotFound
 from settlement.domain.ledger import Account
@@ -174,10 +178,45 @@ def test_a_providers_transfer_is_booked_with_the_withholding_that_it_kept(office
     assert world.owed() == 150_000 - 99_980
 
 
-def test_a_providers_transfer_whose_gross_is_unknown_does_not_stop_sending_for_good(office, world):
+def test_a_providers_transfer_whose_gross_is_unknown_waits_for_a_person_to_give_it(office, world):
     office.open(a_seller(withholding=True), contract=a_contract(0))
     world.settle(a_sale(150_000))
-    world.do(
-        record_lost_transfers, "toss", [MadeTransfer(LOST, "s-1", 96_700, "KRW", world.clock.now(), True)]
-    )
+    made = [MadeTransfer(LOST, "s-1", 96_700, "KRW", world.clock.now(), True)]
+    with pytest.raises(Conflict, match="whether it was 99,980 KRW or 100,000 KRW"):
+        world.do(record_lost_transfers, "toss", made)
+    with pytest.raises(Invalid, match="does not leave"):
+        world.do(record_with_gross, "toss", made, LOST, 99_990, "ann")
+    with pytest.raises(NotFound, match="has made no transfer"):
+        world.do(record_with_gross, "toss", made, payout_id_of(6), 100_000, "ann")
+    assert world.owed() == 150_000
+
+    first, again = (world.do(record_with_gross, "toss", made, LOST, 100_000, "ann") for _ in "12")
+    with pytest.raises(Invalid, match="these do: 100,000 KRW"):
+        world.do(record_with_gross, "toss", made, LOST, 99_980, "bob")
+    world.do(record_lost_transfers, "toss", made)
+    assert (first, first.withheld) == (again, 3300)
     assert world.owed() == 50_000
+
+
+def test_each_unknown_gross_is_given_in_turn_and_none_overrules_the_provider(office, world):
+    office.open(a_seller(withholding=True), contract=a_contract(0))
+    world.settle(a_sale(350_000))
+    made = [
+        MadeTransfer(payout_id_of(number), "s-1", 96_700, "KRW", world.clock.now(), True, withheld)
+        for number, withheld in [(5, 3300), (6, None), (7, None)]
+    ]
+    kept, second, third = (transfer.reference for transfer in made)
+    with pytest.raises(Invalid, match="these do: 100,000 KRW"):
+        world.do(record_with_gross, "toss", made, kept, 99_980, "ann")
+    with pytest.raises(Conflict, match=f"the gross of {second}"):
+        world.do(record_with_gross, "toss", made, third, 99_980, "ann")
+    for reference in second, third:
+        world.do(record_with_gross, "toss", made, reference, 99_980, "ann")
+    assert world.owed() == 350_000 - 100_000 - 2 * 99_980
+
+
+def test_nothing_is_withheld_from_a_lost_payout_in_another_currency(office, world):
+    office.open(a_seller(withholding=True), contract=a_contract(0, currency="USD"))
+    world.settle(a_sale(100_000, currency="USD"))
+    (payout,) = record(world, LOST, "s-1", 50_000, "USD")
+    assert (payout.gross, payout.withheld) == (50_000, 0)

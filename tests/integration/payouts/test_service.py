@@ -21,6 +21,7 @@ CHANGING = {
     "cancel",
     "send",
     "bank_file",
+    "give_gross",
     "mark_paid",
     "mark_run_paid",
     "mark_returned",

@@ -1,8 +1,8 @@
 """Booking transfers that the bank made and the books forgot, as after a restore."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import date, datetime, timedelta
-from functools import partial
 
 from settlement.application.payouts.drafting import unclaimed_by
 from settlement.application.payouts.outcomes import mark_paid
@@ -15,6 +15,7 @@ from settlement.domain.money import Money
 from settlement.domain.payouts.payouts import (
     UNKNOWN_RAIL,
     UNSENT,
+    WITHHOLDING_CURRENCY,
     Payout,
     PayoutRun,
     PayoutStatus,
@@ -80,37 +81,77 @@ def record_lost_payout(
 
 
 def record_lost_transfers(uow: PayoutsUnitOfWork, rail: str, made: Sequence[MadeTransfer]) -> None:
-    """A provider names the seller and the amount of each, which leaves nothing for a person to say."""
+    """Book each that the books do not have as sent. One that cannot be booked stops all sending."""
+    for transfer in _unbooked(uow, made):
+        _record_made(uow, rail, transfer, transfer.gross, f"rail:{rail}")
+
+
+def record_with_gross(
+    uow: PayoutsUnitOfWork, rail: str, made: Sequence[MadeTransfer], reference: str, gross: int, actor: str
+) -> Payout:
+    """Book a provider's transfer with the gross that a person has found. Repeating it changes nothing."""
+    made = [transfer for transfer in made if transfer.is_ours]
+    references = [transfer.reference for transfer in made]
+    if reference not in references:
+        raise NotFound(
+            "{rail} has made no transfer {id} since our last run",
+            code="lost_transfer_not_found",
+            rail=rail,
+            id=reference,
+        )
+    place = references.index(reference)
+    record_lost_transfers(uow, rail, made[:place])  # the earlier ones claim the earlier sales
+    transfer = made[place]
+    possible = sums_behind(transfer.amount) if transfer.gross is None else [transfer.gross]
+    _check_gross(gross, possible, transfer.currency, "gross")
+    if _unbooked(uow, [transfer]):
+        _record_made(uow, rail, transfer, gross, actor)
+    payout = uow.payouts.get([reference])[reference]
+    _check_gross(gross, [payout.gross], payout.currency, "gross")  # somebody may have booked the other sum
+    return payout
+
+
+def _unbooked(uow: PayoutsUnitOfWork, made: Sequence[MadeTransfer]) -> list[MadeTransfer]:
     uow.payout_items.lock()
-    ours = [transfer for transfer in made if transfer.reference in quoted_references(transfer.reference)]
-    known = uow.payouts.get([transfer.reference for transfer in ours])
+    known = uow.payouts.get([transfer.reference for transfer in made])
     sent = {payout_id for payout_id, payout in known.items() if payout.sent_at}
-    for reference, seller_id, amount, currency, at, finished, withheld in ours:
-        if reference in sent:
-            continue
-        if not finished:
+    return [transfer for transfer in made if transfer.is_ours and transfer.reference not in sent]
+
+
+def _record_made(
+    uow: PayoutsUnitOfWork, rail: str, made: MadeTransfer, gross: int | None, actor: str
+) -> None:
+    if not made.finished:
+        raise Conflict(
+            "nothing is sent until {rail} has finished {id}, which the books do not have as sent",
+            code="lost_transfer_unfinished",
+            rail=rail,
+            id=made.reference,
+        )
+    try:
+        record_lost_payout(
+            uow, made.reference, made.seller_id, made.amount, made.currency, made.requested_at, actor, gross
+        )
+    except Refusal as refusal:
+        if refusal.code == "gross_unknown":
+            smaller, larger = (Money(each, made.currency) for each in sums_behind(made.amount))
             raise Conflict(
-                "nothing is sent until {rail} has finished {id}, which the books do not have as sent",
-                code="lost_transfer_unfinished",
+                "nothing is sent until somebody gives the gross of {id}, which {rail} has paid to seller "
+                "{seller}: the books do not show whether it was {smaller} or {larger}",
+                code="lost_transfer_gross_unknown",
+                id=made.reference,
                 rail=rail,
-                id=reference,
-            )
-        record = partial(record_lost_payout, uow, reference, seller_id, amount, currency, at, f"rail:{rail}")
-        try:
-            try:
-                record(None if withheld is None else amount + withheld)
-            except Invalid as invalid:
-                if invalid.code != "gross_unknown":
-                    raise
-                record(max(sums_behind(amount)))  # nobody can be asked here, and the larger never overpays
-        except Refusal as refusal:
-            raise Conflict(
-                "nothing is sent until {id}, which {rail} has paid, can be booked: {reason}",
-                code="lost_transfer_unbooked",
-                id=reference,
-                rail=rail,
-                reason=refusal,
+                seller=made.seller_id,
+                smaller=smaller,
+                larger=larger,
             ) from None
+        raise Conflict(
+            "nothing is sent until {id}, which {rail} has paid, can be booked: {reason}",
+            code="lost_transfer_unbooked",
+            id=made.reference,
+            rail=rail,
+            reason=refusal,
+        ) from None
 
 
 def _known(uow: PayoutsUnitOfWork, reference: str, seller_id: str | None) -> list[Payout]:
@@ -134,10 +175,10 @@ def _check_agrees(reference: str, payouts: Sequence[Payout], seller_id: str | No
         raise _other_seller(reference, seller_id)
 
 
-def _check_gross(given: int | None, possible: Sequence[int], currency: str) -> None:
+def _check_gross(given: int | None, possible: Sequence[int], currency: str, field: str = "seller_id") -> None:
     if given is not None and given not in possible:
         raise Invalid(
-            "seller_id",
+            field,
             "a gross of {gross} does not leave that transfer; these do: {sums}",
             gross=Money(given, currency),
             sums=", ".join(str(Money(each, currency)) for each in possible),
@@ -171,6 +212,9 @@ def _rebuild(
             id=seller_id,
             currency=debit.currency,
         )
+    account = seller.account
+    if debit.currency != WITHHOLDING_CURRENCY:  # no draft withholds from it, whatever the seller says now
+        seller = replace(seller, withholding=False)
     _void_rivals(uow, [seller_id], debit.currency, reference, actor)
     day, gross = _day_and_gross(uow, seller, debit, gross, debited_on)
     (number,) = uow.payouts.next_numbers(1)
@@ -182,7 +226,7 @@ def _rebuild(
     elif (run.rail, run.currency) != (UNKNOWN_RAIL, debit.currency):
         raise _other_seller(reference, seller_id)
     withheld = withheld_from(seller, gross)
-    payout = Payout(payout_id, run_id, day, seller_id, debit.currency, gross, *withheld, seller.account)
+    payout = Payout(payout_id, run_id, day, seller_id, debit.currency, gross, *withheld, account)
     uow.payouts.add([payout])
     _claim(uow, [payout])
     return payout

@@ -18,7 +18,7 @@ from settlement.application.payouts.outlook import Prospects, find_prospects, re
 from settlement.application.payouts.overdue import find_overdue
 from settlement.application.payouts.policy import PayoutPolicy, U, find_blocks
 from settlement.application.payouts.ports import Earnings, PayoutEvidence, PayoutFiles, PayoutsUnitOfWork
-from settlement.application.payouts.recovery import record_lost_transfers
+from settlement.application.payouts.recovery import record_lost_transfers, record_with_gross
 from settlement.application.payouts.runs import approve_run, cancel_run, find_run
 from settlement.application.payouts.sending import Sending, TransferPoller, commit_run
 from settlement.application.payouts.views import (
@@ -32,7 +32,7 @@ from settlement.application.payouts.views import (
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.files import ReadOptions
 from settlement.application.ports.monitor import Alarms
-from settlement.application.ports.rail import SANDBOX_RAIL, ApiRail, BankFile, Rail, Rails
+from settlement.application.ports.rail import SANDBOX_RAIL, ApiRail, BankFile, MadeTransfer, Rail, Rails
 from settlement.application.scheduling import Daily, Every, Job
 from settlement.application.service import Service, listed, requires
 from settlement.application.transactions import batches, isolating_failures, transact
@@ -151,16 +151,14 @@ class PayoutService(Service[U]):
             self._bring_up_to_date(self.clock.today(), who.name)
             transact(self._begin, self.evidence.list_bank_holds, who.name)
             for name in sorted(filter(None, {rail_name, self.usual_rail})):
-                self._recover_from(self.rails.named(name))
+                if made := self._made_lately(self.rails.named(name)):
+                    transact(self._begin, record_lost_transfers, name, made)
             run = transact(self._begin, find_run, run_id)
         if run.rail == UNKNOWN_RAIL:
             raise Conflict(
                 "the bank has made run {run} already; sending it would pay twice", code="run_made", run=run_id
             )
-        rail_name = rail_name or run.rail or self.usual_rail
-        if not rail_name:
-            raise Invalid("rail", "name one", code="rail_not_named")
-        rail = self.rails.named(rail_name)
+        rail = self._rail(rail_name or run.rail)
         sending = transact(
             self._begin, commit_run, run_id, rail, who.name, self.evidence, self.policy, file_again
         )
@@ -176,6 +174,13 @@ class PayoutService(Service[U]):
             )
             raise Unavailable(reason) from outage
         return sending._replace(payouts=transact(self._begin, lambda uow: uow.payouts.of_run(run_id)))
+
+    @requires(Permission.ACCOUNT)
+    def give_gross(self, who: Principal, payout_id: str, gross: int, rail_name: str | None = None) -> Payout:
+        """Book a provider's transfer that the books have lost, where nothing else shows its gross."""
+        rail = self._rail(rail_name)
+        made = self._made_lately(rail)
+        return transact(self._begin, record_with_gross, rail.name, made, payout_id, gross, who.name)
 
     @requires(Permission.ACCOUNT)
     def bank_file(self, who: Principal, run_id: str) -> BankFile:
@@ -391,6 +396,11 @@ class PayoutService(Service[U]):
             if isinstance(rail := self.rails.named(name), ApiRail):
                 self._poll(rail)
 
+    def _rail(self, name: str | None) -> Rail:
+        if name := name or self.usual_rail:
+            return self.rails.named(name)
+        raise Invalid("rail", "name one", code="rail_not_named")
+
     def _is_set_up(self, rail_name: str) -> bool:
         try:
             self.rails.named(rail_name)
@@ -404,12 +414,12 @@ class PayoutService(Service[U]):
         while poller.step(started):
             pass
 
-    def _recover_from(self, rail: Rail) -> None:
-        """No statement shows a provider's transfers, so ask it for any that a restore has lost."""
-        if isinstance(rail, ApiRail) and rail.moves_real_money:
-            since = transact(self._begin, lambda uow: uow.payout_runs.last_sent_at(rail.name))
-            made = rail.made_since(since - timedelta(minutes=MAX_CLOCK_SKEW_MINUTES))
-            transact(self._begin, record_lost_transfers, rail.name, made)
+    def _made_lately(self, rail: Rail) -> Sequence[MadeTransfer]:
+        """No statement shows a provider's transfers, so ask it for any that a restore may have lost."""
+        if not (isinstance(rail, ApiRail) and rail.moves_real_money):
+            return ()
+        since = transact(self._begin, lambda uow: uow.payout_runs.last_sent_at(rail.name))
+        return rail.made_since(since - timedelta(minutes=MAX_CLOCK_SKEW_MINUTES))
 
     def _bring_up_to_date(self, day: date, actor: str) -> None:
         """Do not wait for the consumer. A refund that will not settle keeps only its own seller out."""

@@ -6,6 +6,8 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
+from settlement.domain.payouts.references import quoted_references
+
 # The only rails for sandbox sales. A provider's test mode is one change of key away from real money.
 SANDBOX_RAIL = "sandbox"
 SANDBOX_RAILS = (SANDBOX_RAIL, "memory")
@@ -68,6 +70,14 @@ class MadeTransfer(NamedTuple):
     requested_at: datetime
     finished: bool
     withheld: int | None = None  # if the provider kept it
+
+    @property
+    def gross(self) -> int | None:
+        return None if self.withheld is None else self.amount + self.withheld
+
+    @property
+    def is_ours(self) -> bool:
+        return self.reference in quoted_references(self.reference)
 
 
 class Rail(ABC):

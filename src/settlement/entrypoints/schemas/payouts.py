@@ -21,7 +21,7 @@ from settlement.domain.payouts.sellers import (
     masked,
 )
 from settlement.domain.tax_details import INVOICE_FIELDS, shown_number
-from settlement.entrypoints.schemas.fields import Body, Id, ReasonBody, Serial, Text
+from settlement.entrypoints.schemas.fields import Amount, Body, Id, ReasonBody, Serial, Text
 
 Fields = dict[str, object]
 
@@ -211,6 +211,10 @@ class RunPaidBody(Body):
 
 class SendBody(Body):
     rail: Id | None = Field(None, description="By default SETTLEMENT_PAYOUT_RAIL.")
+
+
+class GrossBody(SendBody):
+    gross: Amount
 
 
 class RunCover(BaseModel):

@@ -277,6 +277,17 @@ def mark_payout_returned(
     return payout_fields(payouts.payout(who, payout_id))
 
 
+@transfers.post("/{payout_id}/gross", response_model=schemas.PayoutRow)
+def give_payout_gross(
+    who: Annotated[Principal, admitted_to(PayoutService.give_gross)],
+    payout_id: Id,
+    body: schemas.GrossBody,
+    payouts: Payouts,
+) -> Any:
+    """Book a provider's transfer that a restore has lost, when sending asks for its gross."""
+    return payout_fields(payouts.give_gross(who, payout_id, body.gross, body.rail))
+
+
 @transfers.post("/{payout_id}/unmark")
 def unmark_payout(who: Proposer, payout_id: Id, proposing: Proposing) -> ProposalAnswer:
     """Back to sent, from paid or returned, once a second person approves."""

@@ -264,6 +264,20 @@ def send(
         raise typer.Exit(1)
 
 
+@runs.command("give-gross")
+@injected
+def give_gross(
+    who: Who,
+    payouts: Payouts,
+    payout_id: options.IdArgument,
+    gross: Annotated[int, typer.Argument(min=1, help="In won, before withholding.")],
+    rail: Annotated[str | None, typer.Option(help="By default SETTLEMENT_PAYOUT_RAIL.")] = None,
+    format: FormatOption = Format.TABLE,
+) -> None:
+    """Book a provider's transfer that a restore has lost, when sending asks for its gross."""
+    _print_payouts([payouts.give_gross(who, payout_id, gross, rail)], format)
+
+
 @runs.command()
 @injected
 def paid(
