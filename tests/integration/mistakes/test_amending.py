@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from sqlalchemy.exc import IntegrityError
+from psycopg import IntegrityError
 
 from settlement.application.errors import BadFile
 from settlement.application.settling.consumers import record_reported, settle_requested

@@ -23,7 +23,7 @@ def statements(monkeypatch):
 
         return send
 
-    for method in ("execute", "rows", "head_of_queue", "row", "value", "column", "stream", "copy"):
+    for method in ("_run", "head_of_queue", "stream", "copy"):
         monkeypatch.setattr(Transaction, method, counting(getattr(Transaction, method)))
 
     def count(work):

@@ -1,5 +1,5 @@
 import pytest
-from sqlalchemy.exc import IntegrityError
+from psycopg import IntegrityError
 
 from settlement.domain.payouts.references import payout_id_of, run_id_of
 from tests.integration.payouts.support import Office

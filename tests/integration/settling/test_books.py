@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 import pytest
-from sqlalchemy.exc import IntegrityError
+from psycopg import IntegrityError
 
 from settlement.adapters.postgres.ledger.invariants import LEDGER_INVARIANTS
 from settlement.adapters.postgres.ledger.sealer import seal

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from enum import IntEnum
 from functools import cached_property
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
 import orjson
@@ -13,14 +13,13 @@ import psycopg
 import sqlalchemy
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
-from psycopg.rows import namedtuple_row
 from psycopg.types.json import set_json_loads
 
 from settlement.adapters.postgres.cipher import Cipher
 from settlement.adapters.postgres.heartbeat import Heartbeat
 from settlement.adapters.postgres.keyring import Keyring
 from settlement.adapters.postgres.pool import pooled_engine
-from settlement.adapters.postgres.records import fields_of, record_of
+from settlement.adapters.postgres.records import fields_of, named_rows, record_of
 from settlement.adapters.postgres.signals import Signals
 from settlement.application.errors import OutOfSpace, Unavailable
 from settlement.domain.errors import Invalid
@@ -47,6 +46,11 @@ class Lock(IntEnum):
     CONTRACTS = 7305
     JOB = 7306
     PROCESS = 7307
+
+
+class _Outcome(NamedTuple):
+    touched: int
+    rows: Sequence[Any]
 
 
 class Database:
@@ -148,19 +152,19 @@ class Transaction:
 
     def execute(self, sql: Query, **parameters: object) -> int:
         """Returns the number of rows that the statement touched."""
-        return self._run(sql, parameters).rowcount
+        return self._run(sql, parameters).touched
 
     def rows(self, sql: Query, **parameters: object) -> Sequence[Any]:
         """Rows unpack as tuples, and their columns are attributes too."""
-        return self._run(sql, parameters).all()
+        return self._run(sql, parameters).rows
 
     def records(self, kind: type[T], sql: Query, /, **parameters: object) -> list[T]:
         """Each row as a dataclass or named tuple, filled by name. See `record_of`."""
-        return [record_of(kind, row) for row in self._run(sql, parameters).mappings()]
+        return [record_of(kind, row._mapping) for row in self.rows(sql, **parameters)]
 
     def record(self, kind: type[T], sql: Query, /, **parameters: object) -> T | None:
-        row = self._run(sql, parameters).mappings().first()
-        return None if row is None else record_of(kind, row)
+        row = self.row(sql, **parameters)
+        return None if row is None else record_of(kind, row._mapping)
 
     def head_of_queue(self, sql: str, **parameters: object) -> Sequence[Any]:
         """As `rows`, for an `order by … limit` that an index serves.
@@ -168,21 +172,22 @@ class Transaction:
         Statistics lag behind a sudden backlog, and the planner would sort all of it for each batch.
         """
         # This cursor quotes the parameters itself, so the three statements share a round trip.
-        with self._driver() as driver, psycopg.ClientCursor(driver, row_factory=namedtuple_row) as cursor:
+        with self._driver() as driver, psycopg.ClientCursor(driver, row_factory=named_rows) as cursor:
             cursor.execute(f"set local enable_sort = off; {sql}; set local enable_sort = on", parameters)
             cursor.nextset()
             return cursor.fetchall()
 
     def row(self, sql: Query, **parameters: object) -> Any:
         """The first row, or None."""
-        return self._run(sql, parameters).first()
+        return next(iter(self.rows(sql, **parameters)), None)
 
     def value(self, sql: Query, **parameters: object) -> Any:
         """The first row's first column, or None."""
-        return self._run(sql, parameters).scalar()
+        row = self.row(sql, **parameters)
+        return None if row is None else row[0]
 
     def column(self, sql: Query, **parameters: object) -> Sequence[Any]:
-        return self._run(sql, parameters).scalars().all()
+        return [row[0] for row in self.rows(sql, **parameters)]
 
     def stream(self, sql: str, **parameters: object) -> Iterator[Any]:
         """Plain tuples from a cursor on the server, so that memory does not grow with the result."""
@@ -247,34 +252,38 @@ class Transaction:
                 with suppress(psycopg.OperationalError):
                     driver.pgconn.exec_(b"rollback")
 
-    def _choose_planning(self, parameters: dict[str, object]) -> None:
-        pooled = self._connection.connection
-        driver: Any = pooled.driver_connection
-        large = any(isinstance(p, Sized) and len(p) > MAX_PREPARED_PARAMETER for p in parameters.values())
-        driver.prepare_threshold = PREPARE_AFTER if self._prepares and not large else None
-        if self._prepares and (now := monotonic()) > pooled.info.setdefault("planned_at", now) + PLAN_SECONDS:
-            pooled.info["planned_at"] = now
-            self._connection.exec_driver_sql("discard plans")
+    def _run(self, sql: Query, parameters: dict[str, object]) -> _Outcome:
+        with self._driver() as driver:
+            self._choose_planning(driver, parameters)
+            if isinstance(sql, str):  # SQLAlchemy would only pass it on, at twice the driver's own cost
+                cursor = driver.cursor(row_factory=named_rows).execute(sql, parameters)
+                return _Outcome(cursor.rowcount, () if cursor.rownumber is None else cursor.fetchall())
+            result = self._connection.execute(sql, parameters)
+            return _Outcome(result.rowcount, result.all() if result.returns_rows else ())
 
-    def _run(self, sql: Query, parameters: dict[str, object]) -> sqlalchemy.CursorResult[Any]:
-        with unavailable_on_outage():
-            self._choose_planning(parameters)
-            if isinstance(sql, str):
-                return self._connection.exec_driver_sql(sql, parameters)
-            return self._connection.execute(sql, parameters)
+    def _choose_planning(self, driver: psycopg.Connection[Any], parameters: dict[str, object]) -> None:
+        if not self._prepares:
+            return
+        plans, now = self._connection.info, monotonic()
+        if now > plans.setdefault("planned_at", now) + PLAN_SECONDS:
+            plans["planned_at"] = now
+            driver.execute("discard plans")
+        if not any(isinstance(p, Sized) and len(p) > MAX_PREPARED_PARAMETER for p in parameters.values()):
+            driver.prepare_threshold = PREPARE_AFTER
 
     @contextmanager
     def _driver(self) -> Iterator[psycopg.Connection[Any]]:
-        if not self._connection.in_transaction():
-            self._connection.begin()
-        driver: Any = self._connection.connection.driver_connection
-        driver.prepare_threshold = None
         with unavailable_on_outage():
+            if not self._connection.in_transaction():
+                self._connection.begin()
+            driver: Any = self._connection.connection.driver_connection
+            driver.prepare_threshold = None
             yield driver
 
 
 @contextmanager
 def unavailable_on_outage() -> Iterator[None]:
+    """Any other error of the database is raised as the driver's own, whose text quotes no parameters."""
     try:
         yield
     except (sqlalchemy.exc.SQLAlchemyError, psycopg.Error) as error:
@@ -283,6 +292,8 @@ def unavailable_on_outage() -> Iterator[None]:
             raise OutOfSpace(f"the database's disk is full: {cause}") from error
         if _passes(cause) or getattr(error, "connection_invalidated", False):
             raise Unavailable(f"the database is unavailable: {cause}") from error
+        if isinstance(error, sqlalchemy.exc.DBAPIError):
+            raise cause from None
         raise
 
 

@@ -1,12 +1,14 @@
 """Rows to records and back, by name. A field that has no column fails at once, and is never dropped."""
 
-from collections.abc import Callable, Mapping
+from collections import namedtuple
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from enum import Enum
-from functools import cache
+from functools import cache, lru_cache
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_type_hints
 
+from psycopg import Cursor
 from sqlalchemy import ColumnElement, FromClause
 
 T = TypeVar("T")
@@ -34,6 +36,26 @@ def record_of(kind: type[T], row: Mapping[Any, Any], /, **given: object) -> T:
             value = row[name]
             given[name] = convert(value) if convert and value is not None else value
     return kind(**given)
+
+
+def named_rows(cursor: Cursor[Any]) -> Callable[[Sequence[Any]], Any]:
+    """A row factory for psycopg, whose rows are used as SQLAlchemy's are."""
+    result = cursor.pgresult
+    return _row_maker(tuple(map(result.fname, range(result.nfields))) if result else ())
+
+
+@lru_cache(1024)
+def _row_maker(columns: tuple[bytes, ...]) -> Callable[[Sequence[Any]], Any]:
+    names = [column.decode() for column in columns]
+
+    class Row(namedtuple("Row", names, rename=True)):  # type: ignore[misc]
+        __slots__ = ()
+
+        @property
+        def _mapping(self) -> dict[str, Any]:
+            return dict(zip(names, self, strict=True))
+
+    return Row._make
 
 
 @cache

@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Any, Generic
 
 import psycopg
-import sqlalchemy
 
 from settlement.adapters.postgres.checkout.orders import for_each_id, ids_of, signal_of_order
 from settlement.adapters.postgres.database import as_json
@@ -72,10 +71,9 @@ class PostgresGatewayOperations(PostgresStore, Generic[Operation]):
                 """,
                 rows=as_json([self._row(operation) for operation in operations]),
             )
-        except sqlalchemy.exc.DBAPIError as error:
-            # Its text would carry the rows, tokens and all, into a log or a dead letter.
-            cause = error.orig.diag.message_primary if isinstance(error.orig, psycopg.Error) else None
-            raise RuntimeError(f"{self.table} could not be written: {cause}") from None
+        except psycopg.Error as error:
+            # Its details would carry the rows, tokens and all, into a log or a dead letter.
+            raise RuntimeError(f"{self.table} could not be written: {error.diag.message_primary}") from None
 
     def _signal(self, operations: Sequence[Operation]) -> None:
         now = self.clock.now()
@@ -99,7 +97,7 @@ class PostgresGatewayOperations(PostgresStore, Generic[Operation]):
     def _restored(self, rows: Sequence[Any]) -> list[Operation]:
         return [
             record_of(self.kind, row, **{name: row[c] for name, c in _STORED_AS.items()}, **self._nested(row))
-            for row in (each._asdict() for each in rows)
+            for row in (each._mapping for each in rows)
         ]
 
     def _nested(self, row: dict[str, Any]) -> dict[str, object]:
