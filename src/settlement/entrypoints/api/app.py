@@ -60,6 +60,7 @@ class Api(FastAPI):
             docs_url=None,
             redoc_url=None,
             redirect_slashes=False,
+            telemetry={"tracing": False, "metrics": False, "logs": False},
             responses={"default": {"model": Problem}},
             webhooks=webhooks.router,
         )

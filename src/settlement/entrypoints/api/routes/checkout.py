@@ -319,4 +319,4 @@ def list_order_steps(
 
 router = APIRouter()
 for group in orders, payments, stock, events:
-    router.include_router(group)
+    router.routes += group.routes  # nested routers would each be searched on every request

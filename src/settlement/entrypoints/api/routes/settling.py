@@ -313,4 +313,4 @@ def get_correction(
 
 router = APIRouter()
 for group in (sales, settlements, contracts, corrections):
-    router.include_router(group)
+    router.routes += group.routes  # nested routers would each be searched on every request
