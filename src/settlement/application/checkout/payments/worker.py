@@ -2,10 +2,8 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, wait
 from contextlib import suppress
-from queue import Empty, SimpleQueue
-from time import monotonic
 from typing import Generic
 
 from settlement.application.checkout.payments.answers import apply_replies
@@ -50,16 +48,11 @@ class GatewayWorker(Generic[U]):
         self._wakeup = wakeup
         self._drained = False
         self._recovering = recovering
-        self._arrived: SimpleQueue[Future[GatewayReply]] = SimpleQueue()
-        self._replies: list[GatewayReply] = []
-        self._under_way = 0
+        self._calls: list[Future[GatewayReply]] = []  # until their answers are recorded
 
     def step(self, patience: float) -> int:
-        has_room = self._under_way < self._deps.policy.concurrency
-        if patience and not self._replies and (self._drained or not has_room):
-            if self._wakeup.wait(patience):
-                self._drained = False
-            self._gather()
+        if patience:
+            self._wait(patience)
         if not (gateway := self._deps.gateway):
             self._drained = True
             return 0
@@ -73,15 +66,28 @@ class GatewayWorker(Generic[U]):
             with suppress(Unavailable):
                 self._record(gateway)
 
+    def _room(self) -> int:
+        return self._deps.policy.concurrency - len(self._calls)
+
+    def _answered(self) -> list[Future[GatewayReply]]:
+        return [call for call in self._calls if call.done()]
+
+    def _wait(self, patience: float) -> None:
+        is_idle = not self._answered() and (self._drained or not self._room())
+        if self._wakeup.wait(patience if is_idle else 0):
+            self._drained = False
+        if self._answered():
+            wait(self._calls, GATHER_SECONDS)
+
     def _start(self, gateway: Gateway) -> int:
-        if not (room := self._deps.policy.concurrency - self._under_way):
+        if not (room := self._room()):
             return 0
         calls, taken = transact(self._begin, claim, self._deps.policy, gateway, self._recovering, room)
         self._drained = taken < room
         for call in calls:
             future = self._executor.submit(self._call, gateway, call)
-            self._under_way += 1
-            future.add_done_callback(self._arrive)
+            self._calls.append(future)
+            future.add_done_callback(lambda _: self._wakeup.interrupt())
         return taken
 
     def _call(self, gateway: Gateway, call: Call) -> GatewayReply:
@@ -93,26 +99,8 @@ class GatewayWorker(Generic[U]):
             log.error("gateway call failed", extra={"order_id": call.operation.order_id, "reason": reason})
             return GatewayReply(call, Answer(GatewayOutcome.UNKNOWN, reason))
 
-    def _arrive(self, future: Future[GatewayReply]) -> None:
-        self._arrived.put(future)
-        self._wakeup.interrupt()
-
-    def _gather(self) -> None:
-        if self._arrived.empty():
-            return
-        deadline = monotonic() + GATHER_SECONDS
-        with suppress(Empty):
-            while self._under_way:
-                self._take(self._arrived.get(timeout=max(deadline - monotonic(), 0)))
-
-    def _take(self, future: Future[GatewayReply]) -> None:
-        self._under_way -= 1
-        self._replies.append(future.result())
-
     def _record(self, gateway: Gateway) -> int:
-        while not self._arrived.empty():
-            self._take(self._arrived.get())
-        if not (count := len(self._replies)):
+        if not (answered := self._answered()):
             return 0
         troubles: list[str] = []
         reversed_orders: list[str] = []
@@ -127,8 +115,9 @@ class GatewayWorker(Generic[U]):
             log.error("an answer could not be recorded", extra={"order_id": order_id, "reason": reason})
             troubles.append(f"order {order_id}: the gateway's answer could not be recorded ({reason})")
 
-        isolating_failures(self._replies, record, drop)
-        self._replies = []
+        isolating_failures([call.result() for call in answered], record, drop)
+        for call in answered:
+            self._calls.remove(call)
         if troubles:
             text = Phrase(
                 "{count:,} payments or refunds need a person, such as {example}",
@@ -140,4 +129,4 @@ class GatewayWorker(Generic[U]):
         if reversed_orders:
             what = f"The bank reversed the deposit for order {', '.join(reversed_orders)}."
             self._alarms.sound("deposit_reversed", f"{what} Stop its shipment, or get the goods back.")
-        return count
+        return len(answered)
