@@ -6,8 +6,6 @@ from threading import Event
 from time import perf_counter, sleep
 
 from benchmarks.harness import Bench, Result, interleaved, timed
-from settlement.application.checkout.orders.ordering import place_order
-from settlement.application.checkout.payments.requesting import request_payment
 from settlement.application.ports.gateway import Charge, GatewayOutcome, PaymentMethod
 from settlement.application.transactions import batches
 from settlement.domain.checkout.orders import OrderLine
@@ -15,6 +13,7 @@ from settlement.domain.money import Money
 from settlement.entrypoints.container import Container
 from settlement.entrypoints.workers.catalogue import workers_named
 from settlement.entrypoints.workers.runner import running
+from tests.support.one_order import place_order, request_payment
 
 PAYMENTS, SERIAL_PAYMENTS = 2000, 10
 AMOUNT = 10_000

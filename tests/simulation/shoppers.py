@@ -2,14 +2,7 @@
 
 import orjson
 
-from settlement.application.checkout.orders.ordering import (
-    cancel_order,
-    complete_order,
-    place_order,
-    refund_order,
-    report_delivery,
-)
-from settlement.application.checkout.payments.requesting import request_payment
+from settlement.application.checkout.orders.ordering import cancel_order, refund_order, report_delivery
 from settlement.application.errors import Unavailable
 from settlement.application.ports.event_bus import Message
 from settlement.application.ports.gateway import PaymentMethod
@@ -23,6 +16,7 @@ from tests.simulation.faults import Crash
 from tests.simulation.gateway import UNKNOWN_BANK, deposit_for, expect_deposit, open_dispute, reverse_deposit
 from tests.simulation.market import return_shipping_on, some_items
 from tests.simulation.tally import Purchase
+from tests.support.one_order import complete_order, place_order, request_payment
 
 SHOP = "shop"
 REPORTED_SHARE = 0.25

@@ -13,12 +13,12 @@ from settlement.adapters.gateways.toss.api import TossApi
 from settlement.adapters.gateways.toss.gateway import TossGateway
 from settlement.adapters.gateways.toss.records import TossRecords
 from settlement.application.checkout.payments.notices import take_notices
-from settlement.application.checkout.payments.requesting import request_payment
 from settlement.application.ports.gateway import Charge, GatewayOutcome, Notice, PaymentMethod, Topic
 from settlement.domain.ledger import Account
 from settlement.domain.money import Money
 from settlement.entrypoints.container.plugins import gateway_names
 from tests.support import stripe, toss
+from tests.support.one_order import request_payment
 from tests.support.shop import Shop, a_line
 
 ATTEMPT = "attempt-1"

@@ -8,14 +8,8 @@ from dependency_injector import providers
 from settlement.adapters.gateways.sandbox import MemorySandboxBooks, SandboxGateway
 from settlement.adapters.memory.messaging import NoWakeup
 from settlement.application.checkout.inventory import set_stock
-from settlement.application.checkout.orders.ordering import (
-    cancel_order,
-    complete_order,
-    place_order,
-    refund_order,
-)
+from settlement.application.checkout.orders.ordering import cancel_order, refund_order
 from settlement.application.checkout.payments.notices import take_notices
-from settlement.application.checkout.payments.requesting import request_payment
 from settlement.application.operations.nightly import NightlyReconciliation
 from settlement.application.ports.gateway import Notice, PaymentMethod
 from settlement.application.ports.invariants import verify
@@ -24,6 +18,7 @@ from settlement.domain.checkout.orders import OrderLine
 from settlement.domain.ledger import Account
 from settlement.entrypoints.container.checkout import CheckoutContainer
 from settlement.entrypoints.settings import Settings
+from tests.support.one_order import complete_order, place_order, request_payment
 from tests.support.samples import a_contract
 
 

@@ -55,6 +55,14 @@ def transact_each(
     return answers
 
 
+def sole(answers: Sequence[R | Exception]) -> R:
+    """The answer to a batch of one, raised if it is a refusal."""
+    [answer] = answers
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
+
+
 def batches(items: Iterable[T], size: int = BATCH_SIZE) -> Iterator[list[T]]:
     remaining = iter(items)
     while batch := list(islice(remaining, size)):

@@ -2,10 +2,11 @@
 
 import pytest
 
-from settlement.application.checkout.payments.requesting import give_refund_account, request_payment
+from settlement.application.checkout.payments.requesting import give_refund_account
 from settlement.application.ports.gateway import PaymentMethod
 from tests.support import stripe, toss
 from tests.support.gateways import ATTEMPT, VENDORS, VendorShop, vendor_rig
+from tests.support.one_order import request_payment
 from tests.support.shop import a_line
 
 toss_only = pytest.mark.parametrize("shop", ["toss"], indirect=True)

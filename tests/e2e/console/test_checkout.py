@@ -2,13 +2,13 @@
 
 import pytest
 
-from settlement.application.checkout.orders.ordering import place_order, refund_order
-from settlement.application.checkout.payments.requesting import request_payment
+from settlement.application.checkout.orders.ordering import refund_order
 from settlement.application.ports.gateway import PaymentMethod
 from settlement.application.transactions import transact
 from settlement.entrypoints.workers.catalogue import inline_runner
 from tests.e2e.console.support import Page, value
 from tests.support.databases import KEYRING
+from tests.support.one_order import place_order, request_payment
 from tests.support.shop import a_line
 
 ACCOUNT = {"bank_code": "004", "account_number": "110-123-456789", "account_holder": "김구매"}

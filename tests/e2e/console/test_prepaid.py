@@ -1,3 +1,4 @@
+from settlement.application.checkout.views import Completion, NewOrder, PaymentRequest
 from settlement.domain.access import SCHEDULER
 from settlement.domain.checkout.orders import RefundTerms
 from settlement.entrypoints.workers.catalogue import inline_runner
@@ -9,10 +10,11 @@ from tests.support.shop import a_line
 def test_an_orders_page_shows_points_and_return_shipping(app, visitor):
     checkout = app.checkout.service()
     with inline_runner(app, "relay", "consumer", "payment-calls") as pump:
-        checkout.place_order(SCHEDULER, "mixed", "KRW", [a_line(30_000, seller="s-9", prepaid=5000)])
-        checkout.request_payment(SCHEDULER, "a-mixed", "mixed", "approve")
+        line = a_line(30_000, seller="s-9", prepaid=5000)
+        checkout.place_orders(SCHEDULER, [NewOrder("mixed", "KRW", [line])])
+        checkout.request_payments(SCHEDULER, [PaymentRequest("a-mixed", "mixed", "approve")])
         pump.until(lambda: checkout.order(SCHEDULER, "mixed").order.paid_at)
-        checkout.complete_order(SCHEDULER, "mixed")
+        checkout.complete_orders(SCHEDULER, [Completion("mixed")])
         checkout.refund_order(SCHEDULER, "mixed", "r-1", {"1": 9000}, terms={"1": RefundTerms(None, 3000)})
         pump.until(lambda: checkout.order(SCHEDULER, "mixed").order.repayments[0].stands)
         pump.drain()

@@ -5,11 +5,11 @@ from threading import Event
 
 import pytest
 
-from settlement.application.checkout.orders.ordering import place_order
 from settlement.application.ports.gateway import Dispute, DisputeState, Notice, Topic
 from settlement.domain.money import Money
 from settlement.entrypoints.workers.catalogue import inline_runner, workers_named
 from settlement.entrypoints.workers.runner import running
+from tests.support.one_order import place_order
 from tests.support.shop import a_line
 
 WORKERS = ["relay", "consumer", "payment-calls", "payment-recovery"]

@@ -1,10 +1,10 @@
 import pytest
 
-from settlement.application.checkout.orders.ordering import place_order
 from settlement.application.settling.recording import record
 from settlement.domain.errors import Conflict
 from settlement.entrypoints.settings import Settings
 from tests.support.messages import SALE
+from tests.support.one_order import place_order
 from tests.support.racing import overtaken
 from tests.support.samples import a_refund, a_sale
 from tests.support.shop import a_line, checkout_container

@@ -7,13 +7,13 @@ from dependency_injector import providers
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from settlement.adapters.memory.operations import ManualClock
-from settlement.application.checkout.orders.ordering import place_order
 from settlement.application.feed.delivering import deliver_round, prune_deliveries
 from settlement.application.transactions import transact
 from settlement.domain.access import SCHEDULER
 from settlement.entrypoints.workers.catalogue import workers_named
 from settlement.entrypoints.workers.runner import running
 from tests.e2e.console.support import value
+from tests.support.one_order import place_order
 from tests.support.patience import eventually
 from tests.support.receivers import LOOPBACK, Receiver, sender_to
 from tests.support.samples import SEOUL

@@ -47,7 +47,6 @@ from settlement.domain.checkout.chargebacks import Chargeback
 from settlement.domain.checkout.orders import (
     Bearer,
     Order,
-    OrderLine,
     OrderStatus,
     RefundTerms,
     RepaymentKind,
@@ -87,18 +86,6 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
     _watch_order: WatchOrder
 
     @requires(Permission.RECORD)
-    def place_order(
-        self,
-        who: Principal,
-        id: str,
-        currency: str,
-        lines: Sequence[OrderLine],
-        confirm_new_ids: bool = False,
-    ) -> OrderState:
-        place = partial(ordering.place_order, confirmed_by=who.name if confirm_new_ids else "")
-        return transact(self._begin, lambda uow: _state(uow, place(uow, self._orders, id, currency, lines)))
-
-    @requires(Permission.RECORD)
     def place_orders(
         self, who: Principal, asked: Sequence[NewOrder], confirm_new_ids: bool = False
     ) -> list[OrderState | Exception]:
@@ -131,10 +118,6 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
     @requires(Permission.RECORD)
     def report_delivery(self, who: Principal, id: str, line_ids: Sequence[str] | None = None) -> OrderState:
         return self._change(ordering.report_delivery, id, who.name, line_ids)
-
-    @requires(Permission.RECORD)
-    def complete_order(self, who: Principal, id: str, line_ids: Sequence[str] | None = None) -> OrderState:
-        return self._change(ordering.complete_order, id, who.name, line_ids)
 
     @requires(Permission.RECORD)
     def complete_orders(self, who: Principal, asked: Sequence[Completion]) -> list[OrderState | Exception]:
@@ -242,15 +225,6 @@ class CheckoutService(Service[CheckoutUnitOfWork]):
         if steps := self._read(lambda uow: uow.saga_reports.timeline(id)):
             return steps
         raise no_such_order(id)
-
-    @requires(Permission.RECORD)
-    def request_payment(
-        self, who: Principal, id: str, order_id: str, token: str | None, customer: str = ""
-    ) -> Payment:
-        asked = PaymentRequest(id, self._stored(IdKind.ORDER, order_id), token, customer)
-        return transact(
-            self._begin, requesting.request_payment, self._payments(), id, asked.order_id, asked.method()
-        )
 
     @requires(Permission.RECORD)
     def request_payments(self, who: Principal, asked: Sequence[PaymentRequest]) -> list[Payment | Exception]:

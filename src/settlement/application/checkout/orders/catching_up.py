@@ -55,7 +55,7 @@ def catch_up(changes: OrderChanges) -> list[Lag]:
 def follow_unwanted(changes: OrderChanges, order: Order) -> list[Lag]:
     """A payment that the order did not take first makes good what its buyer already has. The rest goes back."""
     unwanted = unwanted_payments(order, changes.payments[order.order_id])
-    refunds, lags = changes.refunds[order.order_id], []
+    refunds, lags = changes.refunds[order.order_id] if unwanted else [], []
     recovered = held_for_nobody(order) + sum(recoverable(order, payment, refunds) for payment in unwanted)
     if recovered != order.recovered:
         order = replace(order, recovered=recovered, recoveries=order.recoveries + 1)
@@ -86,6 +86,8 @@ def _follow_payments(changes: OrderChanges, order: Order) -> Iterator[Lag]:
 
 
 def _follow_refunds(changes: OrderChanges, order: Order) -> Iterator[Lag]:
+    if not order.repayments:
+        return
     refunds = {refund.refund_id: refund for refund in changes.refunds[order.order_id]}
     for refund in order.repayments:
         if refund.kind is not RepaymentKind.REFUND or not (sent := refunds.get(refund.id)):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby
 
 from settlement.application.checkout.orders.ports import OrderDependencies, OrdersUnitOfWork, U
@@ -32,15 +32,20 @@ class OrderChanges:
         self.payments: dict[str, list[Payment]] = defaultdict(list)
         for payment in uow.payments.of_orders(self.orders):
             self.payments[payment.order_id].append(payment)
-        self.refunds: dict[str, list[GatewayRefund]] = defaultdict(list)
-        for refund in uow.payment_refunds.of_orders(self.orders):
-            self.refunds[refund.order_id].append(refund)
         self.refund_requests: list[RefundRequest] = []
         self.to_return: dict[str, Payment] = {}
         self._changed: dict[str, None] = {}
         self._entries: list[Entry] = []
         self._steps: list[Event] = []
         self._records: list[tuple[bool, Sale | Refund]] = []  # in order; False makes it void
+
+    @cached_property
+    def refunds(self) -> dict[str, list[GatewayRefund]]:
+        """Read on first use, since most orders have none."""
+        refunds = defaultdict(list)
+        for refund in self._uow.payment_refunds.of_orders(self.orders):
+            refunds[refund.order_id].append(refund)
+        return refunds
 
     def order(self, order_id: str) -> Order:
         if order_id not in self.orders:

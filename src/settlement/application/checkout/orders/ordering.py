@@ -24,7 +24,6 @@ from settlement.domain.checkout.orders import (
     MAX_REPAYMENTS,
     Bearer,
     Order,
-    OrderLine,
     OrderStatus,
     RefundTerms,
     RepaymentKind,
@@ -39,21 +38,6 @@ from settlement.domain.payouts.sellers import BankAccount
 
 EXPIRY_PUT_OFF = timedelta(minutes=1)
 _OWN_REFUND_IDS = (CANCELLATION_REFUND, CHARGEBACK_PREFIX, UNWANTED_PREFIX)
-
-
-def place_order(
-    uow: U,
-    deps: OrderDependencies[U],
-    order_id: str,
-    currency: str,
-    lines: Sequence[OrderLine],
-    *,
-    confirmed_by: str = "",
-) -> Order:
-    [placed] = place_orders(uow, deps, [NewOrder(order_id, currency, lines)], confirmed_by)
-    if isinstance(placed, Conflict):
-        raise placed
-    return placed
 
 
 def place_orders(
@@ -165,12 +149,6 @@ def _check_cancellable(order: Order) -> None:
                 order=order.order_id,
                 state=Phrase("completed") if line.confirmed else Phrase("delivered"),
             )
-
-
-def complete_order(
-    uow: U, deps: OrderDependencies[U], order_id: str, actor: str, line_ids: Sequence[str] | None = None
-) -> Order:
-    return complete_orders(uow, deps, [Completion(order_id, line_ids)], actor)[0]
 
 
 def complete_orders(

@@ -10,7 +10,7 @@ from settlement.application.checkout.payments.outcomes import Outcomes
 from settlement.application.checkout.payments.ports import PaymentDependencies, PaymentsUnitOfWork, U
 from settlement.application.checkout.views import PaymentRequest
 from settlement.application.messaging.consumer import Consumer
-from settlement.application.ports.gateway import Charge, PaymentMethod
+from settlement.application.ports.gateway import Charge
 from settlement.domain.checkout.events import ORDER_CANCELLED
 from settlement.domain.checkout.orders import Order, OrderStatus, no_such_order
 from settlement.domain.checkout.payment_returns import plan_return
@@ -29,13 +29,6 @@ from settlement.domain.events import Event, key_of
 from settlement.domain.fields import check_id
 from settlement.domain.money import Money
 from settlement.domain.payouts.sellers import BankAccount
-
-
-def request_payment(
-    uow: U, deps: PaymentDependencies[U], attempt_id: str, order_id: str, method: PaymentMethod | None
-) -> Payment:
-    token, customer = (method.token, method.customer) if method else (None, "")
-    return request_payments(uow, deps, [PaymentRequest(attempt_id, order_id, token, customer)])[0]
 
 
 def request_payments(uow: U, deps: PaymentDependencies[U], asked: Sequence[PaymentRequest]) -> list[Payment]:

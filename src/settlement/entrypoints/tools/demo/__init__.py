@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from settlement.application.checkout.views import NewOrder, PaymentRequest
 from settlement.application.operations.nightly import NightlyRun
 from settlement.application.reconciliation.views import GatewayReport
 from settlement.application.settling.views import RowFilter
-from settlement.application.transactions import batches, transact
+from settlement.application.transactions import batches, sole, transact
 from settlement.domain.access import Principal, Role
 from settlement.domain.checkout.orders import OrderLine, OrderStatus
 from settlement.domain.payouts.sellers import BankAccount, Seller, masked
@@ -106,12 +107,11 @@ def retry_a_payment(stage: Stage) -> None:
         f"The shop sends one payment request {REQUESTS} times. The gateway takes the money, but its "
         "answer is lost, so we look the charge up instead of sending it again."
     )
-    checkout.place_order(
-        ACTOR, ORDER, CURRENCY, [OrderLine(line_id="1", seller_id=SELLERS[0], amount=50_000)]
-    )
+    line = OrderLine(line_id="1", seller_id=SELLERS[0], amount=50_000)
+    sole(checkout.place_orders(ACTOR, [NewOrder(ORDER, CURRENCY, [line])]))
     with inline_runner(app, "relay", "consumer", "payment-calls", "payment-recovery") as runner:
         for _ in range(REQUESTS):
-            checkout.request_payment(ACTOR, ATTEMPT, ORDER, "approve_then_time_out")
+            sole(checkout.request_payments(ACTOR, [PaymentRequest(ATTEMPT, ORDER, "approve_then_time_out")]))
             runner.drain()
         runner.until(lambda: checkout.order(ACTOR, ORDER).order.status is OrderStatus.PAID)
     steps = checkout.timeline(ACTOR, ORDER)

@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 from dependency_injector import providers
 
+from settlement.application.checkout.views import Completion, NewOrder, PaymentRequest
 from settlement.application.ports.event_bus import Message
 from settlement.application.ports.gateway import Charge, PaymentMethod
 from settlement.application.ports.inbox import Parked
 from settlement.application.settling.recording import settlement_request
-from settlement.application.transactions import transact
+from settlement.application.transactions import sole, transact
 from settlement.domain.access import SCHEDULER, Role
 from settlement.domain.adjustments.adjustments import Adjustment, AdjustmentType, AdjustmentVat, Direction
 from settlement.domain.approval import ApprovalRule
@@ -111,10 +112,10 @@ def _check_out(month: ExampleMonth) -> None:
         Charge("pay-web-4", "web-4", Money(16_900, CURRENCY)), PaymentMethod("approve")
     )
     for number, token in enumerate(("approve", "approve", "decline", "approve"), 1):
-        checkout.place_order(SHOP, f"web-{number}", CURRENCY, BASKET)
-        checkout.request_payment(SHOP, f"pay-web-{number}", f"web-{number}", token)
+        sole(checkout.place_orders(SHOP, [NewOrder(f"web-{number}", CURRENCY, BASKET)]))
+        sole(checkout.request_payments(SHOP, [PaymentRequest(f"pay-web-{number}", f"web-{number}", token)]))
     _let_time_pass(month)
-    checkout.complete_order(SHOP, "web-1")
+    sole(checkout.complete_orders(SHOP, [Completion("web-1")]))
     _let_time_pass(month)
     checkout.refund_order(SHOP, "web-1", "rf-web-1", {"1": 16_000})
     _let_time_pass(month)
