@@ -6,7 +6,9 @@ from itertools import count, product
 import pytest
 
 from settlement.adapters.postgres.ledger import running_totals
+from settlement.adapters.postgres.totals import totals_invariants
 from settlement.application.accounting.reports import sales_in
+from settlement.application.ports.invariants import verify
 from settlement.domain.accounting.filings import FilingKind
 from settlement.domain.accounting.months import parse_months
 from settlement.domain.payouts.deadline import Deadline
@@ -43,6 +45,12 @@ def figures(app, from_totals):
             for deadline, sellers in product(DEADLINES, [("", None), ("s-1", "s-2")])
         ]
     return charges, sold, unpaid
+
+
+def wrong_totals(app):
+    with app.core.snapshot() as uow:
+        results = verify(uow, totals_invariants(uow.clock.zone))
+        return {result.name.split()[3]: result.violations for result in results if result.violations}
 
 
 def two_months(office):
@@ -88,10 +96,70 @@ def test_totals_say_what_the_rows_say(office, app, every):
         if step % every == 0:
             add_up(app)
             assert figures(app, from_totals=True) == expected
+        assert wrong_totals(app) == {}
 
     charges, sold, unpaid = expected
     assert all([*charges, *sold[::2], *unpaid[:4]])
     assert any(row.amends and row.exempt for row in sold[2])
+
+
+@pytest.mark.parametrize(
+    ("damage", "totals"),
+    [
+        ("update fee_totals set fee = fee + 1", "fees"),
+        ("update fee_totals set vat = vat - 1", "fees"),
+        ("update fee_totals set terms_id = 0", "fees"),
+        ("delete from fee_totals", "fees"),
+        ("update totals_progress set seal = 0 where name = 'fee_totals'", "fees"),
+        ("update sales_totals set total = total + 1", "sales"),
+        ("update sales_totals set exempt = 1", "sales"),
+        ("update sales_totals set payment_method = 'card'", "sales"),
+        ("delete from sales_totals", "sales"),
+        ("update payable_totals set amount = amount + 1", "payables"),
+        ("update payable_totals set has_credit = false", "payables"),
+        ("update payable_totals set after_gathering = 7", "payables"),
+        ("delete from payable_totals", "payables"),
+    ],
+)
+def test_verify_finds_a_wrong_total_until_it_is_added_up_again(office, app, damage, totals):
+    def failures():
+        with app.core.snapshot() as uow:
+            return [result for result in verify(uow, app.registrations().invariants) if result.violations]
+
+    def run(sql):
+        with app.core.database().transaction() as tx:
+            tx.execute(sql)
+            tx.commit()
+
+    office.load(a_sale(10_000))
+    office.deliver()
+    add_up(app)
+    run(damage)
+
+    (failure,) = failures()
+    assert failure.name.startswith(f"Running totals of {totals}")
+    assert failure.violations[0].startswith("seller s-1 ")
+
+    run("update totals_progress set seal = 0; truncate fee_totals, sales_totals, payable_totals")
+    add_up(app)
+    assert failures() == []
+
+
+@pytest.mark.parametrize(("entries", "rounds"), [(50_000, 1), (20, 3)])
+def test_a_round_is_bounded_by_its_entries_however_many_batches_they_are_in(
+    office, app, monkeypatch, entries, rounds
+):
+    monkeypatch.setattr(running_totals, "ENTRIES_AT_ONCE", entries)
+    for n in range(60):
+        office.load(a_sale(order=f"o-{n}"))
+        office.deliver()
+    app.ledger.seal_batches()
+
+    with app.core.database().transaction() as tx:
+        taken = list(iter(lambda: running_totals.RunningTotals.FEES.take_batches(tx), []))
+
+    assert len(taken) == rounds
+    assert [(id,) for ids in taken for id in ids] == office.rows("select batch_id from seals order by number")
 
 
 def test_the_scheduler_keeps_the_totals(office, app):

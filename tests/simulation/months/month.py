@@ -201,6 +201,7 @@ class Month:
         self.paperwork.start_again()
 
     def _audit_cover(self):
+        self.product.keep_totals()
         if self.mistakes.on_paper:
             return
         for cover in self.product.get("/reports/cover")["data"]:

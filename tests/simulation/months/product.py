@@ -12,6 +12,7 @@ from dependency_injector import providers
 from fastapi.testclient import TestClient
 
 from settlement.adapters.memory.operations import ManualClock
+from settlement.adapters.postgres.totals import add_up_totals
 from settlement.application.access.keys import create_key
 from settlement.application.transactions import transact
 from settlement.domain.access import Principal, Role
@@ -81,6 +82,11 @@ class Product:
     def settle(self):
         with inline_runner(self._app, "relay", "settling") as pump:
             pump.drain()
+
+    def keep_totals(self):
+        """One turn of the scheduler's, so that `verify` has running totals to check."""
+        self._app.ledger.seal_batches()
+        add_up_totals(self._app.core.database(), SEOUL)
 
     def _call(self, method, path, who, **request):
         headers = {"Authorization": f"Bearer {self._keys[who]}"}

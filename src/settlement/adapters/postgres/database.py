@@ -204,11 +204,17 @@ class Transaction:
                 self.execute(f"close {name}")
                 return
 
+    def stream_rows(
+        self, names: Sequence[str], sql: str, /, **parameters: object
+    ) -> Iterator[dict[str, Any]]:
+        """As `stream`: these columns of the query, by name."""
+        rows = self.stream(f"select {', '.join(names)} from ({sql}) source", **parameters)
+        return (dict(zip(names, row, strict=True)) for row in rows)
+
     def stream_records(self, kind: type[T], sql: str, /, **parameters: object) -> Iterator[T]:
         """As `stream`, with each row filled by name, as in `records`."""
-        names = fields_of(kind)  # type: ignore[arg-type]
-        rows = self.stream(f"select {', '.join(names)} from ({sql}) source", **parameters)
-        return (record_of(kind, dict(zip(names, row, strict=True))) for row in rows)
+        rows = self.stream_rows(fields_of(kind), sql, **parameters)  # type: ignore[arg-type]
+        return (record_of(kind, row) for row in rows)
 
     def copy(self, table: str, columns: dict[str, str], rows: Iterable[Sequence[object]]) -> None:
         """Binary COPY, the fastest way to add rows. `columns` maps names to Postgres types."""

@@ -1,19 +1,26 @@
-"""The upkeep of the running totals that pages read."""
+"""The upkeep of the running totals that pages read, and their invariants."""
 
+from functools import partial
 from zoneinfo import ZoneInfo
 
-from settlement.adapters.postgres.accounting.charges import add_up_fees
-from settlement.adapters.postgres.accounting.sold import add_up_sales
+from settlement.adapters.postgres.accounting.charges import FEE_TOTALS_HOLD, add_up_fees
+from settlement.adapters.postgres.accounting.sold import add_up_sales, wrong_sales_totals
 from settlement.adapters.postgres.database import Database
-from settlement.adapters.postgres.ledger.running_totals import BATCHES_AT_ONCE
-from settlement.adapters.postgres.payouts.unpaid import add_up_payables
+from settlement.adapters.postgres.ledger.invariants import Snapshot
+from settlement.adapters.postgres.payouts.unpaid import PAYABLE_TOTALS_HOLD, add_up_payables
+from settlement.application.ports.invariants import Invariant
 
 
 def add_up_totals(database: Database, zone: ZoneInfo) -> bool:
     """Add some sealed batches to each, and say whether more may be left."""
-    added = []
-    for add_up in add_up_fees, lambda tx: add_up_sales(tx, zone), add_up_payables:
+    added = 0
+    for add_up in add_up_fees, partial(add_up_sales, zone=zone), add_up_payables:
         with database.transaction() as tx:
-            added.append(add_up(tx))
+            added += add_up(tx)
             tx.commit()
-    return BATCHES_AT_ONCE in added
+    return added > 0
+
+
+def totals_invariants(zone: ZoneInfo) -> list[Invariant[Snapshot]]:
+    sales = Invariant("Running totals of sales equal their rows", partial(wrong_sales_totals, zone=zone))
+    return [FEE_TOTALS_HOLD, sales, PAYABLE_TOTALS_HOLD]

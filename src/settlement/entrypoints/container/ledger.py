@@ -9,7 +9,7 @@ from settlement.adapters.postgres.gauges import shared_gauges
 from settlement.adapters.postgres.ledger.invariants import LEDGER_INVARIANTS
 from settlement.adapters.postgres.ledger.sealer import seal
 from settlement.adapters.postgres.messaging.debezium import debezium_gauges
-from settlement.adapters.postgres.totals import add_up_totals
+from settlement.adapters.postgres.totals import add_up_totals, totals_invariants
 from settlement.application.messaging.retention import prune
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.unit_of_work import Begin
@@ -26,7 +26,7 @@ def registrations(
             Every("totals", timedelta(minutes=5), lambda: add_up_totals(database, clock.zone), clock),
             Every("pruner", timedelta(minutes=1), lambda: prune(begin, timedelta(retention_days)), clock),
         ],
-        invariants=LEDGER_INVARIANTS,
+        invariants=[*LEDGER_INVARIANTS, *totals_invariants(clock.zone)],
         gauges=[*shared_gauges(database), *debezium_gauges(database, debezium)],
     )
 

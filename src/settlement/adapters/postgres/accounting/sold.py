@@ -1,10 +1,13 @@
 """What each seller sold in some months, from the settlement rows or from `sales_totals`."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from operator import itemgetter
 from zoneinfo import ZoneInfo
 
 from settlement.adapters.postgres.database import Lock, Transaction, array_of, as_json
 from settlement.adapters.postgres.ledger.entries import ROWS_ENTRY_KEY
+from settlement.adapters.postgres.ledger.invariants import Snapshot
 from settlement.adapters.postgres.ledger.running_totals import GIVEN_BATCHES, RunningTotals, rows_in
 from settlement.adapters.postgres.settling.bulk import SAME_LINE, as_booked, count_standing, with_earlier_sale
 from settlement.adapters.postgres.tax_details import named_on
@@ -12,6 +15,8 @@ from settlement.domain.accounting.invoices import exempt_part
 
 _KEY = ("counted_in", "seller_id", "currency", "payment_method", "sold_in")
 _SUMS = ("sales", "refunds", "total", "platform_discount")
+_key_of = itemgetter(*_KEY)
+_Totals = dict[tuple[object, ...], Counter[str]]  # by `_KEY`
 
 # The day on which a row counts. One that came after its month was closed counts in the month of its entry.
 _COUNTS_ON = f"""case
@@ -96,11 +101,6 @@ FROM_TOTALS = _named(f"""
     where counted_in = any(array(select generate_series(%(first)s::timestamp, %(last)s, '1 month')::date)) and {_THEIRS}
     union all {_sums(f"{_LACKING} k {_EACH_SALE}", "null", _COUNTS)}
 """)
-_NEWS = _sums(
-    f"{rows_in(GIVEN_BATCHES, 'settlements')} k {_EACH_SALE}",
-    f"date_trunc('month', ({_COUNTS_ON})::timestamp)",
-    "true",
-)
 _ADD_UP = f"""
     insert into sales_totals as kept select * from json_populate_recordset(null::sales_totals, %(rows)s)
     on conflict ({", ".join(_KEY)})
@@ -113,10 +113,7 @@ def add_up_sales(tx: Transaction, zone: ZoneInfo) -> int:
     if not (batch_ids := RunningTotals.SALES.take_batches(tx)):
         return 0
     tx.lock(Lock.PERIODS, shared=True)  # a close under way may yet move a row to the next month
-    totals: dict[tuple[object, ...], Counter[str]] = defaultdict(Counter)
-    for row in tx.rows(_NEWS, batches=array_of(batch_ids), zone=zone.key):
-        exempt = exempt_part(int(row.total), int(row.before), row.tax_free_amount, row.amount)
-        totals[row[: len(_KEY)]].update({name: int(getattr(row, name)) for name in _SUMS}, exempt=exempt)
+    totals = _totals_of(tx, GIVEN_BATCHES, batches=array_of(batch_ids), zone=zone.key)
     # As text, since a sum may pass 64 bits.
     rows = [
         dict(zip(_KEY, key, strict=True)) | {name: str(sum) for name, sum in sums.items()}
@@ -124,3 +121,22 @@ def add_up_sales(tx: Transaction, zone: ZoneInfo) -> int:
     ]
     tx.execute(_ADD_UP, rows=as_json(rows))
     return len(batch_ids)
+
+
+def wrong_sales_totals(snapshot: Snapshot, zone: ZoneInfo) -> Iterator[str]:
+    off = _totals_of(snapshot.tx, RunningTotals.SALES.added_batches, zone=zone.key)
+    for row in snapshot.tx.stream_rows([*_KEY, *_SUMS, "exempt"], "select * from sales_totals"):
+        off[_key_of(row)].subtract({name: int(row[name]) for name in (*_SUMS, "exempt")})
+    for (counted_in, seller_id, currency, *_), sums in off.items():
+        if names := [name for name, amount in sums.items() if amount]:
+            yield f"seller {seller_id} {counted_in:%Y-%m} {currency}: {', '.join(names)}"
+
+
+def _totals_of(tx: Transaction, batches: str, /, **given: object) -> _Totals:
+    month = f"date_trunc('month', ({_COUNTS_ON})::timestamp)"
+    sums = _sums(f"{rows_in(batches, 'settlements')} k {_EACH_SALE}", month, "true")
+    totals: _Totals = defaultdict(Counter)
+    for row in tx.stream_rows([*_KEY, *_SUMS, "before", "tax_free_amount", "amount"], sums, **given):
+        exempt = exempt_part(int(row["total"]), int(row["before"]), row["tax_free_amount"], row["amount"])
+        totals[_key_of(row)].update({name: int(row[name]) for name in _SUMS}, exempt=exempt)
+    return totals

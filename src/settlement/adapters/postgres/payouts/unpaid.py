@@ -6,6 +6,7 @@ by posting, since that order's must be told apart.
 
 from settlement.adapters.postgres.database import Lock, Transaction, array_of
 from settlement.adapters.postgres.ledger.entries import ABOUT_A_SALE, key_part
+from settlement.adapters.postgres.ledger.invariants import sql_invariant
 from settlement.adapters.postgres.ledger.running_totals import GIVEN_BATCHES, RunningTotals
 from settlement.adapters.postgres.payouts.items import ITEMS_LOCK
 
@@ -121,6 +122,16 @@ _ADD_UP = f"""
     on conflict ({_KEY})
     do update set amount = kept.amount + excluded.amount, has_credit = kept.has_credit or excluded.has_credit
 """
+PAYABLE_TOTALS_HOLD = sql_invariant(
+    "Running totals of payables equal their postings",
+    f"""
+    select concat_ws(' ', 'seller', seller_id, currency, 'due', due_on) from payable_totals kept full join (
+        select {_KEY}, sum(amount) as amount, bool_or(has_credit) as has_credit
+        from ({_by_day(RunningTotals.PAYABLES.added_batches, "true")}) days group by {_KEY}
+    ) posted using ({_KEY})
+    where (kept.amount, kept.has_credit) is distinct from (posted.amount, posted.has_credit)
+    """,
+)
 
 
 def add_up_payables(tx: Transaction) -> int:
