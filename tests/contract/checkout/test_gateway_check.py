@@ -162,3 +162,22 @@ def test_the_api_and_the_console_run_it_too(vendor, app, client):
     page = operator.open("gateway-check").submit("/gateway-check")
     assert page.tree.xpath("//td/span/@class") == ["badge holds"] * 4
     assert vendor.charged() == [(10_000, 2_000)] * 2
+
+
+@toss_only
+def test_the_console_takes_a_payment_from_the_browser_and_names_no_command(vendor, app, client):
+    vendor.bills_cards = False
+    assert "--token PAYMENTKEY" in client.post("/v1/gateway-checks").json()["data"][0]["detail"]
+    transact(app.core.begin, lambda uow: add_person(uow, "operator-1", Role.OPERATOR, "a hash", "tester"))
+    page = Visitor(create_site(app), "operator-1").open("gateway-check")
+    assert page.form("/payment") is None
+
+    page = page.submit("/gateway-check")
+    assert ("check that payment below" in page.text, "--token" in page.text) == (True, False)
+    typed = {"method.token": vendor.authenticate("order-1", 5000), "amount": "5,000"}
+    page = page.submit("/payment", payment_attempt_id="o", **typed)
+    assert page.tree.xpath("//input[@aria-invalid]/@name") == ["payment_attempt_id"]
+
+    page = page.submit("/payment", payment_attempt_id="order-1")
+    assert page.tree.xpath("//td/span/@class") == ["badge holds"] * 4
+    assert vendor.charged() == [(5_000, 1_000)]

@@ -148,6 +148,7 @@ TABLE = [
         POST /console/dead-letters/{}/retry /console/dead-letters/{}/discard /console/backlog/discard
         POST /console/payments/resolve /console/payments/refund-again
         POST /console/reconciliations /console/verifications /console/gateway-check /console/holidays
+        POST /console/gateway-check/payment
         """,
     ),
     (

@@ -300,6 +300,8 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "return_shipping": Phrase("Return shipping"),
         "tax_free_amount": Phrase("Tax-free amount"),
         "payment_method": Phrase("Payment method"),
+        "method.token": Phrase("Toss's paymentKey"),
+        "payment_attempt_id": Phrase("Toss's orderId"),
         "covers_from": Phrase("First day that it covers"),
         "covers_to": Phrase("Last day that it covers"),
         "url": Phrase("URL"),

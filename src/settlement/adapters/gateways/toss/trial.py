@@ -19,9 +19,6 @@ _CARD = {
     "cardExpirationMonth": "12",
     "customerIdentityNumber": "900101",
 }
-_INSTEAD = Phrase(
-    "pay in a browser, and run `settlement gateway check --token PAYMENTKEY --attempt ORDERID --amount AMOUNT`"
-)
 
 
 class TossTestMode:
@@ -32,7 +29,7 @@ class TossTestMode:
     def sample_method(self) -> PaymentMethod:
         if self._api.has_widget_key:
             raise NeedsBrowser(
-                Phrase("a widget key takes no payment without its widget: {instead}", instead=_INSTEAD)
+                Phrase("a widget key takes no payment without its widget", code="needs_browser")
             )
         customer, path = f"check-{uuid4().hex}", path_of("billing", "authorizations", "card")
         try:
@@ -45,9 +42,9 @@ class TossTestMode:
             ):
                 raise NeedsBrowser(
                     Phrase(
-                        "Toss would not register a card for billing ({cause}): {instead}",
+                        "Toss would not register a card for billing ({cause})",
                         cause=error,
-                        instead=_INSTEAD,
+                        code="needs_browser",
                     )
                 ) from None
             raise Unavailable(Phrase("a test card could not be registered: {cause}", cause=error)) from None

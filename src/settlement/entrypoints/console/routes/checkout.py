@@ -1,5 +1,6 @@
 """An order from its request to its payout, with the arithmetic."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -7,7 +8,8 @@ from fastapi import APIRouter, Depends, Response
 
 from settlement.application.accounting.views import Explanation
 from settlement.application.checkout.service import CheckoutService
-from settlement.application.checkout.views import SandboxMove
+from settlement.application.checkout.views import SAMPLE_AMOUNT, SandboxMove
+from settlement.domain.checks import CheckResult
 from settlement.domain.errors import Invalid, NotFound, Refusal
 from settlement.domain.payouts.sellers import BankAccount
 from settlement.domain.reconciliation.discrepancies import Selection
@@ -20,6 +22,8 @@ from settlement.entrypoints.console.visit import SignedIn, Visit, visit_for
 from settlement.entrypoints.schemas.fields import Id, Text
 
 router = APIRouter()
+
+CheckersForm = Annotated[Form, form_for(CheckoutService.check_gateway)]
 
 
 @dataclass
@@ -158,11 +162,25 @@ def gateway_check(visit: SignedIn) -> Response:
 
 
 @router.post("/gateway-check")
-def check_gateway(
-    form: Annotated[Form, form_for(CheckoutService.check_gateway)], checkout: Checkout
-) -> Response:
+def check_gateway(form: CheckersForm, checkout: Checkout) -> Response:
+    return _checked(form, lambda: checkout.check_gateway(form.who))
+
+
+@router.post("/gateway-check/payment")
+def check_payment(form: CheckersForm, checkout: Checkout) -> Response:
+    """For keys that cannot pay with a test card, so that a person pays in a browser."""
+
+    def check() -> list[CheckResult]:
+        token, attempt = form.text("method.token"), form.text("payment_attempt_id")
+        amount = form.money("amount", SAMPLE_AMOUNT.currency)
+        return checkout.check_gateway(form.who, amount, token, id=attempt)
+
+    return _checked(form, check)
+
+
+def _checked(form: Form, check: Callable[[], list[CheckResult]]) -> Response:
     # Not through `act`, which would hold a transaction open while the vendor is called.
     try:
-        return form.visit.page("gateway_check", results=checkout.check_gateway(form.who))
+        return form.visit.page("gateway_check", results=check())
     except Refusal as refusal:
         return form.refused(refusal, lambda: gateway_check(form.visit), status_of(refusal))
