@@ -40,6 +40,13 @@ def test_the_outbox_keeps_an_event_id_once_even_after_publishing(uow):
     assert [row.message.key for row in uow.outbox.pending(100)] == ["o-1"]
 
 
+def test_only_a_pending_event_can_be_taken_back(uow):
+    uow.outbox.add(EVENTS)
+    uow.outbox.mark_published(pending_ids(uow)[:1])
+    uow.outbox.take_back(IDS[:2])
+    assert uow.outbox.under_way(IDS, NOON) == {IDS[0], IDS[2]}
+
+
 def test_a_rollback_takes_back_events_claims_and_letters(world):
     with world.begin() as uow:
         uow.outbox.add(EVENTS)

@@ -4,12 +4,14 @@ import tomllib
 
 import pytest
 
+from settlement.application.transactions import BATCH_SIZE
 from settlement.domain.ledger import Account
-from settlement.entrypoints.workers.backlog import BACKLOG
+from settlement.entrypoints.workers.backlog import BATCHES_AHEAD
 from settlement.entrypoints.workers.catalogue import inline_runner
 from tests.support.damage import tamper
 from tests.support.messages import reported
 from tests.support.paths import ROOT
+from tests.support.samples import a_contract, a_refund, a_sale
 
 HEADER = "order_id,seller_id,line_id,kind,refund_id,amount,currency,completed_at\n"
 SALE = "o-1,s-1,1,sale,,1000.50,USD,2026-03-10 12:00\n"
@@ -49,7 +51,7 @@ def test_a_dry_run_and_a_repeat_print_the_same_rows_and_record_nothing(command, 
 
 
 def test_a_backlog_is_printed_in_the_files_order_and_booked_once(command, arguments):
-    sales = [SALE.replace("o-1", f"o-{n}") for n in range(BACKLOG + 1500)]
+    sales = [SALE.replace("o-1", f"o-{n}") for n in range((BATCHES_AHEAD + 1) * BATCH_SIZE + 1500)]
     rows = command(*arguments(*sales, REFUND), "--format", "json").rows
     assert [row["order_id"] for row in rows] == [*(f"o-{n}" for n in range(len(sales))), "o-1"]
     assert command("balance", "s-1", "--format", "json").rows[0]["payable"] == len(sales) * 89_045 - 44_523
@@ -141,8 +143,9 @@ def test_a_dead_letter_is_listed_shown_and_discarded_on_the_record(app, command,
     assert audited == ("dead_letter.discarded", "a gift")
 
 
-def test_a_replay_without_kafka_reads_the_outbox_and_changes_no_balance(command, arguments, postgres_world):
-    command(*arguments(SALE, REFUND))
+def test_a_replay_without_kafka_reads_the_outbox_and_changes_no_balance(command, postgres_world):
+    postgres_world.agree(a_contract())
+    postgres_world.settle(a_sale(), a_refund(1000))
     before = postgres_world.balances()
     tamper(postgres_world.database, "delete from processed_events")
     for start, count in (

@@ -41,6 +41,7 @@ def settling_service(begin):
         read_contracts,
         ApprovalRule(),
         read_table,
+        False,
     )
 
 

@@ -1,51 +1,35 @@
-"""A command works a backlog off on threads, and anything smaller on its own."""
+"""A command works on a few batches at once, and never on many."""
 
-from threading import Barrier, current_thread
+from itertools import count, islice
+from threading import Barrier
 
 import pytest
 
 from settlement.application.errors import OutOfSpace
-from settlement.entrypoints.workers.backlog import BACKLOG, BacklogRunner
+from settlement.entrypoints.workers.backlog import BATCHES_AHEAD, BATCHES_TO_A_SEALING, THREADS, BacklogRunner
 
 
-class Scripted:
-    """Each step takes the next of a script: a count, or a function that gives one."""
+def test_batches_are_worked_on_together_and_given_in_order():
+    together = Barrier(THREADS, timeout=10)
 
-    def __init__(self, *script):
-        self.script, self.threads, self.closed = list(script), set(), False
+    def work(batch):
+        together.wait()
+        return -batch
 
-    def step(self, patience):
-        self.threads.add(current_thread())
-        step = self.script.pop(0) if self.script else 0
-        return step() if callable(step) else step
-
-    def close(self):
-        self.closed = True
+    with BacklogRunner([], lambda: None) as runner:
+        assert list(runner.map(work, range(2 * THREADS))) == [-n for n in range(2 * THREADS)]
 
 
-def test_a_little_work_stays_on_the_callers_thread():
-    first, second, upkeep = Scripted(BACKLOG - 1, 1), Scripted(1), Scripted(1)
-    with BacklogRunner([first], [second], [upkeep]) as runner:
-        runner.drain()
-    assert (first.script, first.threads, second.threads | upkeep.threads) == ([], {current_thread()}, set())
+def test_only_a_few_batches_are_read_ahead_and_a_long_run_is_sealed_on_the_way():
+    batches, sealings, taken = count(), [], 2 * BATCHES_TO_A_SEALING + 1
+    with BacklogRunner([], lambda: sealings.append(1)) as runner:
+        assert len(list(islice(runner.map(str, batches), taken))) == taken
+    assert (next(batches), len(sealings)) == (taken + BATCHES_AHEAD, 2)
 
 
-def test_on_a_backlog_all_work_at_once_and_upkeep_is_no_progress():
-    all_there = Barrier(3, timeout=30)
+def test_an_error_is_raised_to_the_caller():
+    def work(batch):
+        raise OutOfSpace("full")
 
-    def meeting():
-        all_there.wait()
-        return 7
-
-    workers = Scripted(BACKLOG, meeting, 1), Scripted(meeting), Scripted(meeting)
-    with BacklogRunner(*([worker] for worker in workers)) as runner:
-        assert sum(iter(runner.turn, 0)) == BACKLOG + 7 + 1 + 7
-    assert all(worker.closed for worker in workers)
-
-
-def test_an_error_on_a_thread_ends_the_wait():
-    def failing():
-        raise OutOfSpace("the disk is full")
-
-    with pytest.raises(OutOfSpace), BacklogRunner([Scripted(BACKLOG)], [Scripted(failing)], []) as runner:
-        runner.until(lambda: False)
+    with pytest.raises(OutOfSpace), BacklogRunner([], lambda: None) as runner:
+        list(runner.map(work, [1]))

@@ -2,12 +2,11 @@
 
 import pytest
 
-from settlement.application.settling.importing import outcomes
+from settlement.application.settling.importing import outcomes, settle_items
 from settlement.application.settling.recording import record
-from settlement.application.settling.settle import settle
 from tests.support.samples import a_contract, a_sale
 
-GROWING = ["sales", "known_ids", "settlements", "ledger_entries", "postings"]
+GROWING = ["sales", "known_ids", "settlements", "ledger_entries", "postings", "outbox"]
 SCANNED = "select sum(seq_tup_read) from pg_stat_xact_user_tables where relname = any(%(tables)s)"
 
 
@@ -21,7 +20,7 @@ def test_a_batch_is_recorded_settled_and_followed_without_scanning_the_others(po
 
         def take(sales):
             record(uow, sales, "tester", from_outside=True)
-            settle(uow, [sale.key for sale in sales], "tester")
+            settle_items(uow, sales, take_back=True)
             return outcomes(uow, sales)
 
         if analyzed:

@@ -41,6 +41,12 @@ class MemoryOutbox(MemoryStore):
                 added += 1
         return added
 
+    def take_back(self, event_ids: Collection[str]) -> None:
+        for event_id in event_ids:
+            if (id := self.tables["outbox_ids"].get(event_id)) in self.tables["outbox_pending"]:
+                self.tx.delete("outbox_pending", id)
+                self.tx.delete("outbox_ids", event_id)
+
     def take_turn(self) -> bool:
         return self.tx.try_lock("relay")
 

@@ -25,6 +25,9 @@ class OutboxStore(Protocol):
     def add(self, events: Sequence[Event]) -> int:
         """Store the events whose ids are new, in order, and count them. Joins the transaction."""
 
+    def take_back(self, event_ids: Collection[str]) -> None:
+        """Delete those that are still pending, since this transaction has done what they ask. Waits for no relay."""
+
     def take_turn(self) -> bool:
         """Become the only relay until this transaction ends. False, at once, if another is."""
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from settlement.application.messaging.consumer import Consumer, Discarding
 from settlement.application.settling.ports import SettlingUnitOfWork
 from settlement.application.settling.recording import record
-from settlement.application.settling.settle import book_pending, lock_sales
+from settlement.application.settling.settle import CONSUMER, book_pending, lock_sales
 from settlement.application.settling.suspense import void_if_recorded
 from settlement.domain.events import ORDER_COMPLETED, ORDER_REFUNDED, SETTLEMENT_REQUESTED, Event
 from settlement.domain.settling.history import not_among
@@ -25,9 +25,9 @@ def settle_requested(uow: SettlingUnitOfWork, events: Sequence[Event]) -> None:
     locked = lock_sales(uow, keys)
     # Recording refuses an event that contradicts the books, and restores one that they have lost.
     strangers = not_among(locked.histories, items)
-    if strangers and any(record(uow, strangers, "consumer:settling")):
+    if strangers and any(record(uow, strangers, CONSUMER)):
         locked = lock_sales(uow, keys)
-    rows, waits = book_pending(uow, locked, "consumer:settling")
+    rows, waits = book_pending(uow, locked, CONSUMER)
     uow.monitor.absorbed("natural_key", max(len(items) - len(strangers) - len(rows) - len(waits), 0))
 
 

@@ -1,9 +1,10 @@
-"""Orders files: recorded whole or not at all, and then followed until they are settled."""
+"""Orders files: recorded whole or not at all, and then settled batch by batch."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 
 from settlement.application.errors import MAX_PROBLEMS_SHOWN, BadFile, FileProblem
 from settlement.application.ports.files import AmendingRow, OrderRow
@@ -15,8 +16,9 @@ from settlement.application.settling.recording import (
     on_only_line,
     record,
     resolve_items,
+    settlement_request,
 )
-from settlement.application.settling.settle import settle
+from settlement.application.settling.settle import CONSUMER, book_pending, lock_sales
 from settlement.application.settling.views import (
     Advance,
     BatchRefused,
@@ -27,14 +29,17 @@ from settlement.application.settling.views import (
     RowOutcome,
     Stuck,
 )
-from settlement.application.transactions import batches
+from settlement.application.transactions import batches, transact
 from settlement.domain.errors import Phrase
 from settlement.domain.imports import ImportKind
 from settlement.domain.settling.promotions import Agreement
 from settlement.domain.settling.sales import UNNAMED_LINE, Origin, Refund, SaleKey, SaleOrRefund
 from settlement.domain.settling.settlements import Settlement, SettlementKind
 
+log = logging.getLogger(__name__)
+
 TIDY_SECONDS = 2
+_NaturalKey = tuple[SaleKey, str, str]  # with the kind, and the refund's id
 _AMENDS = Phrase(
     "the row moves or voids a sale or refund, and here it would be recorded as a new one", code="row_amends"
 )
@@ -63,36 +68,55 @@ class OrdersImport:
             uow.imports.count(source.import_id, self._rows.count, new)
         return ImportedOrders(self._rows.count, new)
 
-    def rehearse(self, uow: SettlingUnitOfWork, actor: str) -> Iterator[OutcomesByLine]:
+    def rehearse(self, uow: SettlingUnitOfWork) -> Iterator[OutcomesByLine]:
         """Settle them in the transaction that recorded them."""
         for batch in batches(self._rows):
-            items = [row.item for row in batch]
-            settle(uow, {item.key for item in as_recorded(uow, items)}, actor)
-            yield list(zip((row.line for row in batch), outcomes(uow, items), strict=True))
+            yield _by_line(batch, settle_items(uow, [row.item for row in batch]))
 
-    def follow(self, snapshot: BeginSettling, workers: Workers) -> Iterator[OutcomesByLine]:
-        """Lends a hand as relay and consumer, so it works whether or not other workers are running."""
-        items: list[SaleOrRefund]
-        found: dict[int, RowOutcome]
-
-        def last_is_there() -> bool:
-            with snapshot() as uow:
-                return outcomes(uow, items[-1:]) != [None]
-
-        def all_there() -> bool:
-            missing = [i for i, outcome in found.items() if outcome is None]
-            with snapshot() as uow:
-                found.update(zip(missing, outcomes(uow, [items[i] for i in missing]), strict=True))
-            return None not in found.values()
-
+    def known_so_far(self, snapshot: BeginSettling) -> Iterator[OutcomesByLine]:
         for batch in batches(self._rows):
+            with snapshot() as uow:
+                found = outcomes(uow, [row.item for row in batch])
+            yield _by_line(batch, found)
+
+    def settle(
+        self, begin: BeginSettling, snapshot: BeginSettling, workers: Workers, topic_is_public: bool
+    ) -> Iterator[OutcomesByLine]:
+        """Each line's request stays in the outbox until it is settled, so any worker can carry on after a crash.
+
+        Where others may read the topic it is published all the same, and the consumer finds nothing left to do.
+        """
+
+        def try_to_settle(batch: list[OrderRow]) -> tuple[list[OrderRow], list[RowOutcome]]:
             items = [row.item for row in batch]
-            found = dict.fromkeys(range(len(items)))
-            workers.until(
-                last_is_there
-            )  # asking after each row that is not there costs as much as settling it
-            workers.until(all_there)
-            yield list(zip((row.line for row in batch), found.values(), strict=True))
+            try:
+                return batch, transact(begin, settle_items, items, take_back=not topic_is_public)
+            except Exception as error:
+                # The consumer waits out an outage, and sets a faulty line aside as a dead letter.
+                log.warning("lines are left to the consumer", extra={"reason": type(error).__name__})
+                return batch, [None] * len(batch)
+
+        def all_there(batch: list[OrderRow], found: list[RowOutcome]) -> bool:
+            with snapshot() as uow:
+                _fill_in(uow, [row.item for row in batch], found)
+            return None not in found
+
+        def all_published() -> bool:
+            with snapshot() as uow:
+                return not uow.outbox.pending(1, added_before=recorded_at)
+
+        with snapshot() as uow:
+            recorded_at = uow.clock.now()
+        for batch, found in workers.map(try_to_settle, batches(self._rows)):
+            if None in found:
+                workers.until(partial(all_there, batch, found))
+            yield _by_line(batch, found)
+        workers.until(all_published)
+        workers.drain(TIDY_SECONDS)
+
+
+def _by_line(batch: Sequence[OrderRow], found: Sequence[RowOutcome]) -> OutcomesByLine:
+    return list(zip([row.line for row in batch], found, strict=True))
 
 
 def record_file(
@@ -179,9 +203,13 @@ def _where_they_went(uow: SettlingUnitOfWork, items: list[SaleOrRefund]) -> list
     ]
 
 
-def _standing_rows(rows: Sequence[Settlement]) -> dict[tuple[SaleKey, SettlementKind, str], Settlement]:
-    """By natural key. `rows` are in the order applied."""
-    standing: dict[tuple[SaleKey, SettlementKind, str], Settlement] = {}
+def _natural_key(item: SaleOrRefund) -> _NaturalKey:
+    return item.key, item.kind, item.refund_id if isinstance(item, Refund) else ""
+
+
+def _standing_rows(rows: Iterable[Settlement]) -> dict[_NaturalKey, Settlement]:
+    """Each sale's `rows` are in the order applied."""
+    standing: dict[_NaturalKey, Settlement] = {}
     for row in rows:
         if row.kind is SettlementKind.SALE_REVERSAL:
             standing.pop((row.key, SettlementKind.SALE, ""), None)
@@ -192,15 +220,33 @@ def _standing_rows(rows: Sequence[Settlement]) -> dict[tuple[SaleKey, Settlement
     return standing
 
 
+def settle_items(
+    uow: SettlingUnitOfWork, items: Sequence[SaleOrRefund], take_back: bool = False
+) -> list[RowOutcome]:
+    """Do what their requests ask of the consumer. With `take_back`, those need then never be published."""
+    recorded = as_recorded(uow, items)
+    locked = lock_sales(uow, [item.key for item in recorded])
+    book_pending(uow, locked, CONSUMER)
+    if take_back:
+        uow.outbox.take_back([settlement_request(item).id for item in recorded])
+    rows = _standing_rows(chain.from_iterable(history.rows for history in locked.histories.values()))
+    found: list[RowOutcome] = [rows.get(_natural_key(item)) for item in recorded]
+    _fill_in(uow, items, found)
+    return found
+
+
+def _fill_in(uow: SettlingUnitOfWork, items: Sequence[SaleOrRefund], found: list[RowOutcome]) -> None:
+    if missing := [place for place, outcome in enumerate(found) if outcome is None]:
+        for place, outcome in zip(missing, outcomes(uow, [items[place] for place in missing]), strict=True):
+            found[place] = outcome
+
+
 def outcomes(uow: SettlingUnitOfWork, items: Sequence[SaleOrRefund]) -> list[RowOutcome]:
     items = as_recorded(uow, items)
-    wanted = [(f.key, SettlementKind(f.kind), f.refund_id if isinstance(f, Refund) else "") for f in items]
-    rows = _standing_rows(uow.settlements.of({w[0] for w in wanted}))
-    missing = [item for item, natural_key in zip(items, wanted, strict=True) if natural_key not in rows]
+    rows = _standing_rows(uow.settlements.of({item.key for item in items}))
+    missing = [item for item in items if _natural_key(item) not in rows]
     reasons = _why_missing(uow, missing) if missing else {}
-    return [
-        rows.get(natural_key) or reasons.get(item) for item, natural_key in zip(items, wanted, strict=True)
-    ]
+    return [rows.get(_natural_key(item)) or reasons.get(item) for item in items]
 
 
 def _why_missing(uow: SettlingUnitOfWork, items: Sequence[SaleOrRefund]) -> dict[SaleOrRefund, Stuck]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import AbstractContextManager
 from datetime import date, datetime
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from settlement.application.ports.files import OrderRow, ReadOptions
 from settlement.application.ports.operations import Days
@@ -254,6 +254,10 @@ class TermsReader(Protocol):
         """One contract or promotion, with the keys of a contracts file and by its rules."""
 
 
+T = TypeVar("T")
+R = TypeVar("R")
+
+
 class Spool(Protocol):
     """An orders file's rows, checked whole and kept out of memory, to be read any number of times in turn."""
 
@@ -269,7 +273,10 @@ class Spooler(Protocol):
 
 
 class Workers(Protocol):
-    """A relay and a consumer, which work only while they are called."""
+    """Threads, a relay and a consumer, which work only while they are called."""
+
+    def map(self, work: Callable[[T], R], batches: Iterable[T]) -> Iterator[R]:
+        """The results in order. A few batches are worked on at once, ahead of the caller."""
 
     def until(self, done: Callable[[], bool]) -> None: ...
 

@@ -72,6 +72,7 @@ class SettlingService(Service[SettlingUnitOfWork]):
     _read_contracts: ContractsReader
     _approval_rule: ApprovalRule
     _read_terms: TermsReader
+    _topics_are_public: bool  # whether programs other than our consumers may read them
 
     @requires(Permission.RECORD)
     def record(
@@ -104,21 +105,26 @@ class SettlingService(Service[SettlingUnitOfWork]):
         self,
         who: Principal,
         file: OrdersFile,
-        start_workers: Callable[[], AbstractContextManager[Workers]],
+        start_workers: Callable[[], AbstractContextManager[Workers]] | None = None,
         progress: Progress = no_progress,
         dry_run: bool = False,
     ) -> Iterator[tuple[ImportedOrders, Iterator[OutcomesByLine]]]:
-        """As `record_orders`, and then gives the lines' outcomes, batch by batch, as they come."""
+        """As `record_orders`, and then gives the lines' outcomes, batch by batch, as they come.
+
+        Without workers of its own it gives what is known at once, and leaves the settling to those that run.
+        """
         with self._checked(who, file, progress) as orders:
             if dry_run:
                 with self._begin() as uow:  # never committed
-                    yield orders.record(uow, who.name), orders.rehearse(uow, who.name)
+                    yield orders.record(uow, who.name), orders.rehearse(uow)
                 return
             imported = transact(self._begin, orders.record, who.name)
             suspense.retry_waiting(self._begin, who.name)
+            if start_workers is None:
+                yield imported, orders.known_so_far(self._snapshot)
+                return
             with start_workers() as workers:
-                yield imported, orders.follow(self._snapshot, workers)
-                workers.drain(importing.TIDY_SECONDS)
+                yield imported, orders.settle(self._begin, self._snapshot, workers, self._topics_are_public)
 
     @requires(Permission.ACCOUNT)
     def read_amendment(

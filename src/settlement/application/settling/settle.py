@@ -18,6 +18,7 @@ from settlement.domain.settling.sales import UNNAMED_LINE, Refund, SaleKey, diff
 from settlement.domain.settling.schedule import Schedule
 from settlement.domain.settling.settlements import Settlement, SettlementKind
 
+CONSUMER = "consumer:settling"  # the actor that settles what is requested
 _NO_SALE = Phrase("its sale is not recorded")
 
 

@@ -37,7 +37,7 @@ PANELS = {
         ListedCommand("gateway", "checkout", "Toss Payments or Stripe."),
     ],
     "Settling": [
-        ListedCommand("settle", "settling", "Record an orders file, wait for its settlements and print them. Repeating it changes nothing."),
+        ListedCommand("settle", "settling", "Record an orders file, settle it and print its rows. Repeating it changes nothing."),
         ListedCommand("settlements", "settling", "List settlement rows. The days are settlement dates."),
         ListedCommand("totals", "settling", "Each seller's totals, by the business day or month in which sales and refunds happened."),
         ListedCommand("balance", "settling", "What a seller is owed, in each currency."),

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
@@ -41,19 +40,6 @@ _SPLIT = {
 }
 
 
-class _Unawaited(AbstractContextManager["_Unawaited"]):
-    """A page says what is known at once, and leaves the settling to the workers."""
-
-    def __exit__(self, *_: object) -> None:
-        pass
-
-    def until(self, done: Callable[[], bool]) -> None:
-        done()
-
-    def drain(self, seconds: float) -> None:
-        pass
-
-
 @dataclass
 class Upload:
     """A sent form, with a method for each kind of file."""
@@ -79,10 +65,7 @@ class Upload:
     def orders(self, file: Path, dry_run: bool = False) -> Done:
         orders = OrdersFile(file, self.options(), self.form.ticked("paid_elsewhere"), self._confirmed())
         stuck = 0
-        with self.settling.settle_orders(self.form.who, orders, _Unawaited, dry_run=dry_run) as (
-            read,
-            batches,
-        ):
+        with self.settling.settle_orders(self.form.who, orders, dry_run=dry_run) as (read, batches):
             for line, outcome in chain.from_iterable(batches):
                 if isinstance(outcome, Settlement):
                     for name, heading in _SPLIT.items():

@@ -67,5 +67,6 @@ class SettlingContainer(containers.DeclarativeContainer):
         _reader("contracts:read_contracts"),
         core.approval_rule,
         _reader("contracts:read_table"),
+        providers.Callable(bool, config.kafka_bootstrap_servers),
     )
     registrations = providers.Factory(settling_registrations, service, core.clock)

@@ -24,9 +24,13 @@ def workers_named(app: Container, names: Sequence[str]) -> dict[str, Worker]:
     return {name: build() for name, build in chosen.items()}
 
 
-def inline_runner(app: Container, *names: str) -> InlineRunner:
+def inline_workers(app: Container, *names: str) -> list[Worker]:
     # On one thread, a consumer's second member would only split its batches.
-    return InlineRunner([worker for name, worker in workers_named(app, names).items() if "#" not in name])
+    return [worker for name, worker in workers_named(app, names).items() if "#" not in name]
+
+
+def inline_runner(app: Container, *names: str) -> InlineRunner:
+    return InlineRunner(inline_workers(app, *names))
 
 
 def _groups(app: Container) -> dict[str, Builders]:

@@ -38,6 +38,18 @@ class PostgresOutbox:
             now=self._clock.now(),
         )
 
+    def take_back(self, event_ids: Collection[str]) -> None:
+        # The status is tested outside the look-up, which must go by the event's id however short the queue seems.
+        sql = """
+            delete from outbox where ctid = any(array(
+                select place from unnest(%(ids)s::uuid[]) wanted, lateral (
+                    select ctid as place, status from outbox where event_id = wanted offset 0 for update skip locked
+                ) found
+                where status = 'PENDING'
+            ))
+        """
+        self._tx.execute(sql, ids=array_of(event_ids))
+
     def take_turn(self) -> bool:
         return self._tx.try_lock(Lock.RELAY)
 

@@ -65,7 +65,7 @@ def settle(
     confirm_new_ids: options.ConfirmNewIds = False,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Record an orders file, wait for its settlements and print them. Repeating it changes nothing."""
+    """Record an orders file, settle it and print its rows. Repeating it changes nothing."""
     orders = OrdersFile(file, reading.options(), paid_elsewhere, confirm_new_ids, contracts)
     workers = partial(backlog_runner, "relay", "settling")
     with settling.settle_orders(who, orders, workers, progress, dry_run) as ((rows, new), outcomes):
