@@ -27,7 +27,7 @@ from settlement.domain.errors import Invalid
 STREAM_BATCH_SIZE = 5000
 # Planning costs more than running a statement for a few rows, so one that repeats is prepared. But a plan
 # made for an empty table must not outlive it: plans expire, and a large batch is planned afresh.
-PREPARE_AFTER = 5
+PREPARE_AFTER = 1
 MAX_PREPARED = 300
 MAX_PREPARED_PARAMETER = 20_000  # characters
 PLAN_SECONDS = 5
