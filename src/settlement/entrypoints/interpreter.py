@@ -45,6 +45,12 @@ def sweeping_garbage(every: float = SWEEP_SECONDS) -> Iterator[None]:
         stop.set()
 
 
+def freeze_startup() -> None:
+    """Modules, routes and schemas live for good. Scanning them would stall every thread in each full sweep."""
+    gc.collect()
+    gc.freeze()
+
+
 def _call_glibc(name: str, *arguments: int) -> None:
     if platform.libc_ver()[0] == "glibc":
         getattr(ctypes.CDLL(None), name)(*arguments)

@@ -10,6 +10,7 @@ from settlement.entrypoints.cli.output import Format, FormatOption, note, print_
 from settlement.entrypoints.cli.session import session
 from settlement.entrypoints.container import open_container
 from settlement.entrypoints.container.installation import CORRECT_IT, examine, misspelt_settings
+from settlement.entrypoints.interpreter import freeze_startup
 from settlement.entrypoints.logs import configure_logging
 from settlement.entrypoints.workers.catalogue import workers_named
 from settlement.entrypoints.workers.probes import serving_probes
@@ -53,6 +54,7 @@ def worker(
     with session(server=True) as app:
         workers = workers_named(app, names)
         app.operations.metrics()  # opens the bus now, before threads can race to
+        freeze_startup()
         with serving_probes(host, port, app.operations.service()), running(workers, stop):
             stop.wait()
 
@@ -83,6 +85,7 @@ def _serve(host: str, port: int, workers: Sequence[str]) -> None:
         from settlement.entrypoints.site import create_site
 
         site = create_site(app)
+        freeze_startup()
         with listen(host, port) as listener, running(workers_named(app, workers), stop):
             serve_until(stop, site, listener, app.config.request_timeout_seconds())
 
