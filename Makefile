@@ -45,7 +45,7 @@ simulate: $(VENV)/.installed-dev
 bench: $(VENV)/.installed
 	$(BIN)/python -m benchmarks
 
-soak: $(VENV)/.installed-bench
+soak: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.soak --minutes $(MINUTES)
 
 translations: $(VENV)/.installed-dev

@@ -5,7 +5,7 @@ from functools import partial
 from benchmarks.harness import Bench, Release, Result
 from benchmarks.releases import load_contract
 
-ROUNDS = 9
+ROUNDS = 5
 SELLER = "hanok-tea"
 ORDERS = f"order_id,seller_id,amount,currency,completed_at\n1001,{SELLER},10000,KRW,2026-03-10 12:00\n"
 

@@ -22,7 +22,7 @@ STEADY_PER_SECOND = 20
 COMPLETE_AFTER_SECONDS = 1
 # Postgres may take ten seconds to count a connection's last transactions.
 REST_SECONDS = 11
-WATCH_SECONDS = 10
+WATCH_SECONDS = 20
 
 _PAID_AT = """
 select json_object_agg(order_id, extract(epoch from pg_xact_commit_timestamp(xmin)))
@@ -119,6 +119,7 @@ def flash_sale(bench: Bench, server: Server) -> Figures:
 
 
 def idle(bench: Bench, server: Server) -> Figures:
+    server.observer.execute("vacuum analyze")  # or what the loads left would be vacuumed in some watches only
     time.sleep(REST_SECONDS)
     with server.observer.transaction():  # so that watching is not counted
         start, transactions, connections = server.meter(), server.value(_TRANSACTIONS), []

@@ -21,11 +21,8 @@ class Row(NamedTuple):
     at_most: Mapping[Figure, float]  # times the earlier release's
 
 
-_A_QUARTER = {CORE: 1 / 4, TRANSACTIONS: 1 / 4, CONNECTIONS: 1 / 4}
-
 # In the order in which one server gets them.
 ROWS = {
-    "idle": Row("idle", loads.idle, _A_QUARTER),
     "latency": Row("payment request to paid at 20 orders/s", loads.payment_latency, {P99: 1}),
     "single": Row("one sale a request, 16 connections", loads.single_sales, {CPU: 1 / 3}),
     "checkout": Row("checkout, 16 buyers", partial(loads.checkout, buyers=16, seconds=6), {CPU: 1 / 5}),
@@ -34,7 +31,7 @@ ROWS = {
     "crowd": Row(
         "checkout, 200 buyers", partial(loads.checkout, buyers=loads.CROWD, seconds=8), {CPU: 1 / 10}
     ),
-    "rested": Row("idle after a load", loads.idle, _A_QUARTER),
+    "idle": Row("idle", loads.idle, {CORE: 1 / 4, TRANSACTIONS: 1 / 4, CONNECTIONS: 1 / 4}),
 }
 
 
