@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, time, timedelta
+from datetime import date, time
 from typing import NamedTuple, Protocol
 
 from settlement.application.ports.monitor import Alarms
@@ -10,11 +10,11 @@ from settlement.application.ports.operations import Days, NightlyCheck, NightlyT
 from settlement.application.ports.unit_of_work import Begin
 from settlement.application.transactions import transact
 from settlement.domain.access import SCHEDULER
+from settlement.domain.accounting.months import ONE_DAY
 from settlement.domain.errors import Phrase
 
 RECONCILIATION_JOB = "reconciliation"
 RECONCILE_AT, DIGEST_AT = time(4), time(9)
-ONE_DAY = timedelta(days=1)
 
 
 class NightlyRun(NamedTuple):

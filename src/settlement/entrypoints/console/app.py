@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
@@ -10,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from settlement.application.errors import Unavailable
 from settlement.domain.errors import Refusal, joined
-from settlement.entrypoints.api.problems import status_of
+from settlement.entrypoints.console.forms import status_for
 from settlement.entrypoints.console.routes import (
     access,
     accounting,
@@ -45,11 +46,11 @@ log = logging.getLogger(__name__)
 PASSWORD_CHECKS_AT_ONCE = 2
 STYLES = (Path(__file__).parent / "static" / "console.css").read_bytes()
 
+ErrorPage = Callable[[Request, Exception], Awaitable[Response]]
+
 
 def create_console(container: Container) -> FastAPI:
-    console = FastAPI(openapi_url=None, redirect_slashes=False)
-    console.state.zone = container.core.clock().zone
-    console.state.translations = container.core.translations()
+    console = page_application(container, "/console.css", STYLES, _error_page)
     console.state.password_checks = asyncio.Semaphore(PASSWORD_CHECKS_AT_ONCE)
     for module in (
         signing_in,
@@ -76,30 +77,40 @@ def create_console(container: Container) -> FastAPI:
         feed,
     ):
         console.include_router(module.router)
-    console.add_api_route("/console.css", _styles)
-    for kind in (SignedOut, RequestValidationError, Refusal, HTTPException, Unavailable, Exception):
-        console.add_exception_handler(kind, _error_page)
     return console
 
 
-async def _styles() -> Response:
-    return Response(STYLES, media_type="text/css", headers=HEADERS | {"Cache-Control": "max-age=300"})
+def page_application(container: Container, styles_path: str, styles: bytes, error_page: ErrorPage) -> FastAPI:
+    """What the console and a seller's page have in common."""
+
+    async def style_sheet() -> Response:
+        return Response(styles, media_type="text/css", headers=HEADERS | {"Cache-Control": "max-age=300"})
+
+    async def answer_error(request: Request, error: Exception) -> Response:
+        if isinstance(error, Unavailable):
+            log.warning("request met an outage", extra={"reason": str(error)})
+        return await error_page(request, error)
+
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app.state.zone = container.core.clock().zone
+    app.state.translations = container.core.translations()
+    app.add_api_route(styles_path, style_sheet)
+    for kind in (SignedOut, RequestValidationError, Refusal, HTTPException, Unavailable, Exception):
+        app.add_exception_handler(kind, answer_error)
+    return app
 
 
 async def _error_page(request: Request, error: Exception) -> Response:
     visit = getattr(request.state, "visit", None) or Visit(request)
-    status, detail = 500, ""
+    status, detail = status_for(error), ""
     match error:
         case SignedOut():
             return await signing_in.to_sign_in(visit)
         case RequestValidationError():
             field, reason = explain(error.errors()[0])
-            status, detail = 422, joined(": ", (field.partition(".")[2], reason))
+            detail = joined(": ", (field.partition(".")[2], reason))
         case Refusal():
-            status, detail = status_of(error), error.message
-        case HTTPException():
-            status, detail = error.status_code, "" if error.status_code == 404 else error.detail
-        case Unavailable():
-            log.warning("request met an outage", extra={"reason": str(error)})
-            status = 503
+            detail = error.message
+        case HTTPException() if status != 404:
+            detail = error.detail
     return visit.page("error", status, status=status, detail=detail)

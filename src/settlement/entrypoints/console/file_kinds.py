@@ -25,6 +25,7 @@ from settlement.entrypoints.api.dependencies import (
 )
 from settlement.entrypoints.console.forms import Done, Form, Note, form_for, note
 from settlement.entrypoints.console.links import page_of, url
+from settlement.entrypoints.console.notices import PROPOSED
 from settlement.entrypoints.labels import ACCOUNTS
 from settlement.entrypoints.schemas.fields import read_options
 
@@ -89,7 +90,7 @@ class Upload:
     def correction(self, file: Path) -> Done:
         reason, with_paid_elsewhere = self.form.text("reason"), self.form.ticked("with_paid_elsewhere")
         id, _ = self.settling.propose_correction(self.form.who, file, reason, with_paid_elsewhere)
-        return Done(page_of("correction", id), [note("Proposed. Nothing is booked until it is approved.")])
+        return Done(page_of("correction", id), [PROPOSED])
 
     def corrected(self, file: Path) -> Done:
         self.form.text("reason")
@@ -119,8 +120,8 @@ class Upload:
             file,
             self.options(),
             zone_given=bool(self.form.optional("timezone")),
-            first=self._day("covers_from"),
-            last=self._day("covers_to"),
+            first=self.form.optional_day("covers_from"),
+            last=self.form.optional_day("covers_to"),
             account=self.form.optional("gateway_account") or None,
         )
         for currency, gross, fee, paid_out in imported.totals:
@@ -131,9 +132,10 @@ class Upload:
         return _matched([_rows_read(imported.lines, imported.added)], imported.matching.changes, days)
 
     def bank_statement(self, file: Path) -> Done:
-        first, last, account = self._day("covers_from"), self._day("covers_to"), self.form.optional("account")
+        first, last = self.form.optional_day("covers_from"), self.form.optional_day("covers_to")
+        account = self.form.optional("account") or None
         imported = self.reconciliation.import_statement_file(
-            self.form.who, file, self.options(), first=first, last=last, account=account or None
+            self.form.who, file, self.options(), first=first, last=last, account=account
         )
         for statement in imported.statements:
             for line in statement.lines:
@@ -199,9 +201,6 @@ class Upload:
 
     def _confirmed(self) -> bool:
         return self.form.ticked("confirm_new_ids")
-
-    def _day(self, field: str) -> date | None:
-        return self.form.day(field) if self.form.optional(field) else None
 
 
 Deed = Callable[[Upload, Path], Done]

@@ -12,8 +12,10 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 from urllib.parse import parse_qsl, urlencode
 
 from fastapi import Depends, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from starlette.datastructures import FormData, UploadFile
+from starlette.exceptions import HTTPException
 
 from settlement.application.access.service import AccessService
 from settlement.application.errors import BadFile, Unavailable
@@ -24,7 +26,7 @@ from settlement.domain.money import Money, decimals_of
 from settlement.entrypoints.api.dependencies import Access
 from settlement.entrypoints.api.problems import status_of
 from settlement.entrypoints.console.links import own_page, with_query
-from settlement.entrypoints.console.visit import HEADERS, RefusedForm, Visit, visit_for
+from settlement.entrypoints.console.visit import RefusedForm, Visit, redirect, visit_for
 from settlement.entrypoints.remedies import message_of
 
 MAX_FIELDS = 24
@@ -62,6 +64,11 @@ class Form:
     def who(self) -> Principal:
         return self.visit.who
 
+    @property
+    def sent_to(self) -> str:
+        url = self.visit.request.url
+        return f"{url.path}?{url.query}".removesuffix("?")
+
     def check_genuine(self) -> None:
         if not _has_token(self.visit, self.typed):
             raise Forbidden(
@@ -95,6 +102,9 @@ class Form:
         except ValueError:
             raise Invalid(field, "must be a date, such as 2026-03-31") from None
 
+    def optional_day(self, field: str) -> date | None:
+        return self.day(field) if self.optional(field) else None
+
     def money(self, field: str, currency: str) -> Money:
         text, decimals = self.text(field), decimals_of(currency)
         # With more decimals than the currency has, "1.000" could be meant as a thousand.
@@ -127,20 +137,16 @@ class Form:
             if refusal.code == "code_needed" and "code" not in self.typed:
                 return self._ask_for_code()
             asked = not confirmed and self.ticked("code_asked")
-            return self.refused(refusal, self._ask_for_code if asked else again, status_for(refusal))
+            return self.refused(refusal, self._ask_for_code if asked else again)
         except Unavailable as outage:
-            return self.refused(outage, again, 503)
-        return (
-            then() if then else RedirectResponse(with_query(location, done=self.digest.hex()), 303, HEADERS)
-        )
+            return self.refused(outage, again)
+        return then() if then else redirect(with_query(location, done=self.digest.hex()))
 
     def _ask_for_code(self) -> Response:
         """A page that sends this form again, with the code. So no form needs a field of its own for it."""
-        sent_to = self.visit.request.url
-        action = f"{sent_to.path}?{sent_to.query}".removesuffix("?")
-        return self.visit.page("confirm", action=action, typed=self.typed | {"code_asked": "true"})
+        return self.visit.page("confirm", action=self.sent_to, typed=self.typed | {"code_asked": "true"})
 
-    def refused(self, error: Exception, again: Callable[[], Response], status: int) -> Response:
+    def refused(self, error: Refusal | Unavailable, again: Callable[[], Response]) -> Response:
         failure = RefusedForm(self.typed.get("action", ""), self.typed, None, message_of(error))
         if isinstance(error, Invalid):
             failure = failure._replace(field=error.field, message=error.reason)
@@ -150,7 +156,7 @@ class Form:
         self.visit.failure = failure
         response = again()
         if not isinstance(response, RedirectResponse):
-            response.status_code = status
+            response.status_code = status_for(error)
         return response
 
     @cached_property
@@ -163,8 +169,17 @@ class Form:
         return sha256(json.dumps(sent).encode()).digest()
 
 
-def status_for(refusal: Refusal) -> int:
-    return 429 if refusal.code == "too_many_attempts" else status_of(refusal)
+def status_for(error: Exception) -> int:
+    match error:
+        case Refusal():
+            return 429 if error.code == "too_many_attempts" else status_of(error)
+        case RequestValidationError():
+            return 422
+        case HTTPException():
+            return error.status_code
+        case Unavailable():
+            return 503
+    return 500
 
 
 def _has_token(visit: Visit, typed: Mapping[str, str]) -> bool:

@@ -1,14 +1,18 @@
-"""For an action that found nothing left to do, as when a colleague was quicker."""
+"""What several pages say when a form has been sent."""
 
 from settlement.application.operations.service import OperationsService
 from settlement.entrypoints.console.forms import Done, Form, note
 from settlement.entrypoints.console.paging import FETCH
 
+PROPOSED = note("Proposed. Nothing is booked until it is approved.")
+REJECTED = note("Rejected. Nothing was booked.")
+DONE_ALREADY = note("Nothing has changed: that had been done already.")
+
 
 def done_before(form: Form, operations: OperationsService, location: str, subject: str, action: str) -> Done:
-    """`subject` and `action` are those of the audit record that the first time left."""
+    """For when a colleague was quicker. `subject` and `action` are those of their audit record."""
     for record in operations.audit_trail(form.who, subject=subject, limit=FETCH):
         if record.action == action:
             said = note("Nothing has changed: {actor} had done that already.", actor=record.actor)
             return Done(location, [said], worrying=True)
-    return Done(location, [note("Nothing has changed: that had been done already.")], worrying=True)
+    return Done(location, [DONE_ALREADY], worrying=True)

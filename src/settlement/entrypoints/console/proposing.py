@@ -7,9 +7,9 @@ from fastapi import Response
 
 from settlement.application.proposals.service import ProposalService
 from settlement.domain.errors import Refusal
-from settlement.entrypoints.api.problems import status_of
-from settlement.entrypoints.console.forms import Done, Form, form_for, note
+from settlement.entrypoints.console.forms import Done, Form, form_for
 from settlement.entrypoints.console.links import page_of
+from settlement.entrypoints.console.notices import PROPOSED
 from settlement.entrypoints.console.paging import PAGE_SIZE
 
 ProposersForm = Annotated[Form, form_for(ProposalService.propose)]
@@ -29,13 +29,12 @@ def preview_or_propose(
         try:
             shown = proposals.preview(form.who, change())
         except Refusal as refusal:
-            return form.refused(refusal, again, status_of(refusal))
-        here = form.visit.request.url
+            return form.refused(refusal, again)
         return form.visit.page(
             "preview",
             preview=shown,
             page_size=PAGE_SIZE,
-            action=here.path + (f"?{here.query}" if here.query else ""),
+            action=form.sent_to,
             kept={
                 name: value for name, value in carried_over(form).items() if name not in ("seen", "reason")
             },
@@ -44,8 +43,6 @@ def preview_or_propose(
 
     def propose() -> Done:
         proposal = proposals.propose(form.who, change(), form.text("reason"), form.text("seen"))
-        return Done(
-            page_of("proposal", proposal.id), [note("Proposed. Nothing is booked until it is approved.")]
-        )
+        return Done(page_of("proposal", proposal.id), [PROPOSED])
 
     return form.act(propose, preview) if "seen" in form.typed else preview()

@@ -11,7 +11,7 @@ from typing import Annotated, Any, NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
 from fastapi import Depends, Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from settlement.application.access.service import AccessService
@@ -96,12 +96,8 @@ class Visit:
         return self.person is not None and self.person.may(Permission(permission))
 
     def page(self, template: str, code: int = 200, /, **values: object) -> Response:
-        words = self.words
         html = TEMPLATES.get_template(f"{template}.html").render(
-            values,
-            visit=self,
-            may=self.may,
-            **{name: getattr(words, name) for name in dir(Words) if not name.startswith("_")},
+            values, visit=self, may=self.may, **self.words.for_templates()
         )
         return HTMLResponse(html, code, HEADERS)
 
@@ -111,6 +107,10 @@ class Visit:
         seen = self.request.scope["scheme"], headers.get("x-forwarded-proto", ""), headers.get("origin", "")
         secure = any(scheme.startswith("https") for scheme in seen)
         response.set_cookie(cookie, value, seconds, path=links.ROOT, secure=secure, httponly=True)
+
+
+def redirect(location: str) -> Response:
+    return RedirectResponse(location, 303, HEADERS)
 
 
 def language_of(request: Request) -> Language:

@@ -21,6 +21,9 @@ class Words(Wording):
     day = Wording.long_day
     month = Wording.month_name
 
+    def for_templates(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in dir(Words) if not name.startswith("_")}
+
     def t(self, text: str, /, **values: object) -> str:
         return self.say(Phrase(text)).format_map(
             {name: f"{value:,}" if type(value) is int else value for name, value in values.items()}

@@ -11,7 +11,8 @@ from settlement.domain.accounting.months import parse_quarter
 from settlement.domain.errors import Phrase
 from settlement.domain.fields import FIRST_YEAR, LAST_YEAR
 from settlement.entrypoints.api.dependencies import Accounting, BusinessClock, Tables
-from settlement.entrypoints.api.downloads import download, download_table
+from settlement.entrypoints.api.downloads import download_table
+from settlement.entrypoints.console.downloads import StatementFormat, in_words, statement_file
 from settlement.entrypoints.console.paging import PAGE_SIZE
 from settlement.entrypoints.labels import HEADINGS, LABELS
 from settlement.entrypoints.schemas import accounting as reports
@@ -68,7 +69,7 @@ def statement(
     accounting: Accounting,
     tables: Tables,
     month: Text,
-    format: Literal["html", "csv", "xlsx"] | None = None,
+    format: StatementFormat | None = None,
     page: Annotated[int, Query(ge=1, le=10**6)] = 1,
 ) -> Response:
     with accounting.statements(visit.who, visit.seller_id, month) as statements:
@@ -80,12 +81,7 @@ def statement(
                 "statement", pages=pages, number=page, next_url=next_url, steps_of=month_end_steps
             )
         name = f"statement-{statements[0].first:%Y-%m}"
-        if format == "html":
-            return _private(
-                download(name, format, lambda out: reports.write_statement_page(out, statements, visit.words))
-            )
-        table = reports.statement_table(statements, format, visit.words)
-        return _private(download_table(tables, name, table, format))
+        return _private(statement_file(tables, name, statements, format, visit.words))
 
 
 @router.get("/invoices")
@@ -99,10 +95,8 @@ def vat(
     visit: Visiting, accounting: Accounting, tables: Tables, quarter: Text, format: Sheet | None = None
 ) -> Response:
     first, last = parse_quarter(quarter)
-    sales, number = (
-        list(accounting.sales(visit.who, first, last, None, from_totals=not format)),
-        last.month // 3,
-    )
+    sales = list(accounting.sales(visit.who, first, last, None, from_totals=not format))
+    number = last.month // 3
     if format:
         return _sheet(visit, tables, f"vat-{first.year}-Q{number}", reports.sales_table(sales), format)
     return visit.page("vat", sales=sales, year=first.year, number=number, columns=COLUMNS)
@@ -127,19 +121,7 @@ def _invoices_of(visit: SellerVisit, accounting: Accounting, year: int) -> list[
 def _sheet(
     visit: SellerVisit, tables: Tables, name: str, table: reports.ReportTable, format: Sheet
 ) -> Response:
-    words = visit.words
-    headings = {column: words.say(text) for column, text in COLUMNS.items() if column in table.columns}
-    rows = (
-        {"currency": row["currency"]}
-        | {
-            heading: words.name(column, row[column]) if column == "payment_method" else row[column]
-            for column, heading in headings.items()
-        }
-        for row in table.rows
-    )
-    money = [heading for column, heading in headings.items() if column in table.money]
-    worded = reports.ReportTable(name, list(headings.values()), rows, money)
-    return _private(download_table(tables, name, worded, format))
+    return _private(download_table(tables, name, in_words(table, name, COLUMNS, visit.words), format))
 
 
 def _private(response: Response) -> Response:

@@ -23,10 +23,6 @@ _TEMPLATES = console.TEMPLATES.overlay(
 )
 
 
-class NoSession(Exception):
-    pass
-
-
 def address(path: str = "", **query: object) -> str:
     given = {name: value for name, value in query.items() if value not in (None, "")}
     return f"{SELLERS_PAGES}/{path}" + (f"?{urlencode(given, doseq=True)}" if given else "")
@@ -45,7 +41,7 @@ class SellerVisit:
     @property
     def who(self) -> Principal:
         if self.seller is None:
-            raise NoSession
+            raise console.SignedOut
         return self.seller
 
     @property
@@ -65,7 +61,7 @@ class SellerVisit:
             visit=self,
             address=address,
             company=self.request.app.state.company,
-            **{name: getattr(self.words, name) for name in dir(Words) if not name.startswith("_")},
+            **self.words.for_templates(),
         )
         return self.with_language(HTMLResponse(html, code, console.HEADERS | PRIVATE))
 
@@ -84,7 +80,7 @@ def _admit(request: Request, access: Access) -> SellerVisit:
     visit, secret = SellerVisit(request), request.cookies.get(COOKIE)
     visit.seller = access.visiting_seller(secret) if secret else None
     if visit.seller is None:
-        raise NoSession
+        raise console.SignedOut
     return visit
 
 

@@ -33,9 +33,8 @@ _DUE = (
     .where(_DELIVERY.endpoint_id == _ENDPOINT.id, _DELIVERY.next_attempt_at <= _NOW)
     .exists()
 )
-_WITH_WORK = select(_ENDPOINT.id).where(
-    _is_free(_NOW), _UNREAD | _DUE
-)  # built once, since it runs each second
+# Built once, since it runs each second.
+_WITH_WORK = select(_ENDPOINT.id).where(_is_free(_NOW), _UNREAD | _DUE)
 
 
 class PostgresEndpoints(PostgresStore):

@@ -135,10 +135,8 @@ def change_password(
     form: Annotated[Form, form_for(AccessService.change_password)], access: Access
 ) -> Response:
     def work() -> Done:
-        current, browser = (
-            form.typed.get("current_password", ""),
-            form.visit.request.cookies.get(BROWSER_COOKIE, ""),
-        )
+        current = form.typed.get("current_password", "")
+        browser = form.visit.request.cookies.get(BROWSER_COOKIE, "")
         ended = access.change_password(form.who, current, _new_password(form), form.visit.secret, browser)
         said = note("Your password is changed. Other sessions ended: {count}.", count=ended)
         return Done(url("account"), [said])

@@ -13,7 +13,7 @@ from settlement.entrypoints.api.dependencies import Adjustments, Operations, Pro
 from settlement.entrypoints.api.paging import SerialInPath
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import page_of, url
-from settlement.entrypoints.console.notices import done_before
+from settlement.entrypoints.console.notices import PROPOSED, REJECTED, done_before
 from settlement.entrypoints.console.paging import FETCH, paged
 from settlement.entrypoints.console.visit import Visit, visit_for
 from settlement.entrypoints.schemas.fields import Id, Text
@@ -69,11 +69,10 @@ def propose(form: Annotated[Form, form_for(AdjustmentService.propose)], service:
             vat=form.choice("vat", AdjustmentVat),
             reason=form.text("reason"),
             order_id=form.optional("order_id") or None,
-            occurred_on=form.day("occurred_on") if form.optional("occurred_on") else None,
+            occurred_on=form.optional_day("occurred_on"),
         )
         service.propose(form.who, proposed, ask=not form.ticked("meant"))
-        said = note("Proposed. Nothing is booked until it is approved.")
-        return Done(page_of("adjustment", proposed.adjustment_id), [said])
+        return Done(page_of("adjustment", proposed.adjustment_id), [PROPOSED])
 
     return form.act(work, lambda: new_adjustment(form.visit))
 
@@ -119,6 +118,6 @@ def reject(
             return done_before(
                 form, operations, url("adjustments"), f"adjustment/{id}", "adjustment.rejected"
             )
-        return Done(url("adjustments"), [note("Rejected. Nothing was booked.")])
+        return Done(url("adjustments"), [REJECTED])
 
     return form.act(work, lambda: adjustment(form.visit, service, proposals, operations, id))

@@ -14,7 +14,6 @@ from settlement.domain.errors import Invalid, NotFound, Refusal
 from settlement.domain.payouts.sellers import BankAccount
 from settlement.domain.reconciliation.discrepancies import Selection
 from settlement.entrypoints.api.dependencies import Accounting, Checkout, Payouts, Reconciliation
-from settlement.entrypoints.api.problems import status_of
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import url
 from settlement.entrypoints.console.paging import FETCH, PAGE_SIZE, paged
@@ -183,4 +182,4 @@ def _checked(form: Form, check: Callable[[], list[CheckResult]]) -> Response:
     try:
         return form.visit.page("gateway_check", results=check())
     except Refusal as refusal:
-        return form.refused(refusal, lambda: gateway_check(form.visit), status_of(refusal))
+        return form.refused(refusal, lambda: gateway_check(form.visit))

@@ -9,11 +9,12 @@ from settlement.application.settling.service import SettlingService
 from settlement.application.settling.views import PreviewedTerms, TermsDraft
 from settlement.domain.access import Principal
 from settlement.domain.errors import Invalid, Refusal, joined
-from settlement.domain.settling.promotions import Written, as_written, written_as
+from settlement.domain.settling.promotions import Agreement, as_written, written_as
 from settlement.entrypoints.api.dependencies import Settling
 from settlement.entrypoints.console import terms_forms
-from settlement.entrypoints.console.forms import Done, Form, form_for, note, status_for
+from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import page_of, url
+from settlement.entrypoints.console.notices import PROPOSED
 from settlement.entrypoints.console.paging import FETCH, PAGE_SIZE, Number, paged
 from settlement.entrypoints.console.routes.uploads import saved_file
 from settlement.entrypoints.console.terms_names import title_of
@@ -37,7 +38,7 @@ def contracts(
 ) -> Response:
     found = [
         each
-        for each in _written(settling, visit.who)
+        for each in as_written(_agreements(settling, visit.who))
         if not (seller and each.sellers) or seller in each.sellers
     ]
     found.sort(key=lambda each: (bool(each.sellers), -each.agreement.effective_from.toordinal()))
@@ -74,16 +75,14 @@ def change_terms(
         except Invalid as wrong:
             field = terms_forms.field_at(wrong.field, typed)
             named = Refusal(joined(": ", (title_of(field), wrong.reason)))
-            return form.refused(named, lambda: editor(wrong=field), status_for(wrong))
+            return form.refused(named, lambda: editor(wrong=field))
         except Refusal as refusal:
-            return form.refused(refusal, editor, status_for(refusal))
+            return form.refused(refusal, editor)
 
     def save() -> Done:
         done = settling.change_terms(form.who, draft(), form.text("seen"), form.optional("reason"))
         if isinstance(done, int):
-            return Done(
-                page_of("correction", done), [note("Proposed. Nothing is booked until it is approved.")]
-            )
+            return Done(page_of("correction", done), [PROPOSED])
         said = note("Contracts changed: {changed}. Waiting rows settled: {settled}.", **done._asdict())
         return Done(url("contracts"), [said])
 
@@ -105,19 +104,17 @@ def try_file(
         with saved_file(form) as file:
             preview = settling.preview_correction(form.who, file, form.ticked("with_paid_elsewhere"))
     except Refusal as refusal:
-        return form.refused(refusal, lambda: try_page(form.visit), status_for(refusal))
+        return form.refused(refusal, lambda: try_page(form.visit))
     return form.visit.page("try_terms", preview=preview, most=MAX_FEE_ROWS)
 
 
-def _written(settling: SettlingService, who: Principal) -> list[Written]:
-    return as_written([*settling.contracts(who), *settling.promotions(who)])
+def _agreements(settling: SettlingService, who: Principal) -> list[Agreement]:
+    return [*settling.contracts(who), *settling.promotions(who)]
 
 
 def _stored(settling: SettlingService, who: Principal, kind: Kind, version: str) -> dict[str, str]:
     if version:
-        return terms_forms.fields_of(
-            written_as(version, [*settling.contracts(who), *settling.promotions(who)])
-        )
+        return terms_forms.fields_of(written_as(version, _agreements(settling, who)))
     return terms_forms.fields_of(None) if kind == "contract" else {"by": "paid_at"}
 
 

@@ -11,7 +11,7 @@ from settlement.domain.errors import Conflict, Refusal
 from settlement.domain.tax_details import INVOICE_FIELDS, TaxDetails, fingerprint
 from settlement.entrypoints.api.dependencies import Accounting, Tables
 from settlement.entrypoints.api.downloads import download
-from settlement.entrypoints.console.forms import Done, Form, form_for, note, status_for
+from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import url
 from settlement.entrypoints.console.paging import FETCH, PAGE_SIZE, Number, paged
 from settlement.entrypoints.console.visit import Visit, visit_for
@@ -71,11 +71,7 @@ def export(
         seller_id = form.optional("only_seller") or None
         filing = accounting.export_filing(form.who, kind, period, seller_id, form.ticked("partial"))
     except Refusal as refusal:
-        return form.refused(
-            refusal,
-            lambda: filings(form.visit, accounting, month, kind, period != month),
-            status_for(refusal),
-        )
+        return form.refused(refusal, lambda: filings(form.visit, accounting, month, kind, period != month))
     korean = Wording(form.visit.words.translations, "ko")
     return download(name_of(filing), ending_of(kind), lambda out: write_filing(tables, out, filing, korean))
 
@@ -106,7 +102,7 @@ def save_marketplace(
         typed: dict[str, Any] = {
             name: form.text(name) for name in ("name", "business_number", *INVOICE_FIELDS)
         }
-        since = form.day("tax_details_from") if form.optional("tax_details_from") else None
+        since = form.optional_day("tax_details_from")
         changed = accounting.save_marketplace(form.who, TaxDetails(**typed), since, form.text("version"))
         said = note("The details are saved.") if changed else note("Nothing was changed.")
         return Done(url("filings/marketplace"), [said])

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Response
-from fastapi.responses import RedirectResponse
 
 from settlement.application.accounting.service import AccountingService
 from settlement.application.accounting.views import Overview
@@ -17,7 +16,7 @@ from settlement.entrypoints.console.chart import charts_of
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import HOME, page_of, url
 from settlement.entrypoints.console.paging import PAGE_SIZE
-from settlement.entrypoints.console.visit import HEADERS, Visit, visit_for
+from settlement.entrypoints.console.visit import Visit, redirect, visit_for
 from settlement.entrypoints.schemas.fields import Id, Text
 
 router = APIRouter()
@@ -60,7 +59,7 @@ def search(
 ) -> Response:
     hits = accounting.search(visit.who, q.strip())
     if len(hits) == 1:
-        return RedirectResponse(page_of(hits[0].page, hits[0].id), 303, HEADERS)
+        return redirect(page_of(hits[0].page, hits[0].id))
     return visit.page("search", q=q.strip(), hits=hits)
 
 

@@ -1,9 +1,10 @@
 """Dead letters, the nightly reconciliation, verification and the audit log."""
 
 import logging
+from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Depends, Response
 
 from settlement.application.errors import Unavailable
 from settlement.application.operations.service import OperationsService
@@ -82,19 +83,30 @@ def discard(
     return form.act(work, lambda: letter(form.visit, operations, id))
 
 
+@dataclass
+class _RunsPage:
+    operations: Operations
+    accounting: Accounting
+    checkout: Checkout
+    clock: BusinessClock
+
+    def draw(self, visit: Visit) -> Response:
+        standing = self.accounting.operating_state(visit.who)
+        return visit.page(
+            "reconciliations",
+            runs=self.operations.nightly_runs(visit.who, RUNS_SHOWN),
+            standing=standing,
+            check=reconciled_check(standing, self.clock.now()),
+            has_vendor=self.checkout.has_vendor_to_check(visit.who),
+        )
+
+
+RunsPage = Annotated[_RunsPage, Depends()]
+
+
 @router.get("/reconciliations")
-def runs(
-    visit: RunsVisit, operations: Operations, accounting: Accounting, checkout: Checkout, clock: BusinessClock
-) -> Response:
-    latest = operations.nightly_runs(visit.who, RUNS_SHOWN)
-    standing = accounting.operating_state(visit.who)
-    return visit.page(
-        "reconciliations",
-        runs=latest,
-        standing=standing,
-        check=reconciled_check(standing, clock.now()),
-        has_vendor=checkout.has_vendor_to_check(visit.who),
-    )
+def runs(visit: RunsVisit, page: RunsPage) -> Response:
+    return page.draw(visit)
 
 
 @router.get("/reconciliations/{id}")
@@ -104,38 +116,26 @@ def run(visit: RunsVisit, operations: Operations, id: SerialInPath) -> Response:
 
 
 @router.post("/reconciliations")
-def reconcile(
-    form: Annotated[Form, form_for(OperationsService.reconcile)],
-    operations: Operations,
-    accounting: Accounting,
-    checkout: Checkout,
-    clock: BusinessClock,
-) -> Response:
+def reconcile(form: Annotated[Form, form_for(OperationsService.reconcile)], page: RunsPage) -> Response:
     def work() -> Done:
-        run = operations.reconcile(form.who)
+        run = page.operations.reconcile(form.who)
         said = note("Checked: {checked}. Findings: {findings}.", **run.tally._asdict())
         return Done(page_of("reconciliation", run.id), [said], worrying=bool(run.tally.findings))
 
-    return form.act(work, lambda: runs(form.visit, operations, accounting, checkout, clock))
+    return form.act(work, lambda: page.draw(form.visit))
 
 
 @router.post("/verifications")
-def verify(
-    form: Annotated[Form, form_for(OperationsService.verify)],
-    operations: Operations,
-    accounting: Accounting,
-    checkout: Checkout,
-    clock: BusinessClock,
-) -> Response:
+def verify(form: Annotated[Form, form_for(OperationsService.verify)], page: RunsPage) -> Response:
     def work() -> Done:
-        results = operations.verify(form.who)
+        results = page.operations.verify(form.who)
         broken = [
             note("{name}: {example}", name=r.name, example=r.violations[0]) for r in results if r.violations
         ]
         said = broken or [note("All {count} invariants hold.", count=len(results))]
         return Done(url("reconciliations"), said, worrying=bool(broken))
 
-    return form.act(work, lambda: runs(form.visit, operations, accounting, checkout, clock))
+    return form.act(work, lambda: page.draw(form.visit))
 
 
 @router.get("/audit")

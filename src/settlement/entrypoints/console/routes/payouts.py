@@ -229,7 +229,7 @@ def download(form: Annotated[Form, form_for(PayoutService.bank_file)], pages: Pa
     try:
         file = pages.service.bank_file(form.who, run_id)
     except Conflict as conflict:
-        return form.refused(conflict, lambda: pages.run(form.visit, run_id), 409)
+        return form.refused(conflict, lambda: pages.run(form.visit, run_id))
     headers = HEADERS | {"Content-Disposition": f'attachment; filename="{quote(file.name)}"'}
     return Response(file.content, headers=headers, media_type=file.media_type)
 

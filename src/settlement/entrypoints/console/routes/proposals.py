@@ -10,6 +10,7 @@ from settlement.entrypoints.api.dependencies import Proposals
 from settlement.entrypoints.api.paging import SerialInPath
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import page_of, page_of_subject, url
+from settlement.entrypoints.console.notices import REJECTED
 from settlement.entrypoints.console.paging import FETCH, PAGE_SIZE, Number, paged
 from settlement.entrypoints.console.visit import Visit, visit_for
 
@@ -68,6 +69,6 @@ def reject(
 ) -> Response:
     def work() -> Done:
         service.reject(form.who, id, form.text("reason"))
-        return Done(page_of("proposal", id), [note("Rejected. Nothing was booked.")])
+        return Done(page_of("proposal", id), [REJECTED])
 
     return form.act(work, lambda: proposal(form.visit, service, id))

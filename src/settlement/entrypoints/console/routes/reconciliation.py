@@ -41,10 +41,8 @@ def discrepancies(
     seller_id: Text = "",
     after: Number = 0,
 ) -> Response:
-    status, filters = (
-        None if all else DiscrepancyStatus.OPEN,
-        {"all": all, "source": source, "seller_id": seller_id},
-    )
+    status = None if all else DiscrepancyStatus.OPEN
+    filters = {"all": all, "source": source, "seller_id": seller_id}
     selection = Selection(
         status, DiscrepancySource(source) if source else None, seller_id=seller_id.strip() or None
     )

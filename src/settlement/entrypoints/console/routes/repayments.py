@@ -14,6 +14,7 @@ from settlement.domain.settling.sales import Refund, Sale
 from settlement.entrypoints.api.dependencies import BusinessClock, Checkout, Settling
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import url
+from settlement.entrypoints.console.notices import DONE_ALREADY
 from settlement.entrypoints.console.paging import FETCH, paged
 from settlement.entrypoints.console.visit import Visit, visit_for
 from settlement.entrypoints.schemas.fields import Id, Text
@@ -129,7 +130,7 @@ def record_refund(
             completed_at=clock.now() if day == clock.today() else clock.start_of(day),
         )
         if not any(page.settling.record(form.who, [refund])):
-            return Done(page.here, [note("Nothing has changed: that had been done already.")], worrying=True)
+            return Done(page.here, [DONE_ALREADY], worrying=True)
         return Done(
             page.here, [note("The refund is recorded, and will be settled. No money was sent to the buyer.")]
         )
@@ -146,7 +147,7 @@ def open_chargeback(form: Annotated[Form, form_for(CheckoutService.open_chargeba
             form.who, page.id, form.text("chargeback_id"), taken.amount, borne_by, form.text("reason")
         )
         if it.status is not RepaymentStatus.OPEN:
-            return Done(page.here, [note("Nothing has changed: that had been done already.")], worrying=True)
+            return Done(page.here, [DONE_ALREADY], worrying=True)
         if it.borne_by is Bearer.SELLER and it.lines:
             return Done(page.here, [note("The chargeback is open, and booked against the sellers.")])
         return Done(page.here, [note("The chargeback is open, and booked at the marketplace's cost.")])

@@ -81,7 +81,7 @@ def _typed(form: Form, id: str) -> SellerFileRow:
         withholding=form.ticked("withholding"),
         minimum_payout=Decimal(minimum.replace(",", "")),
         minimum_currency=form.optional("minimum_currency").upper() or None,
-        tax_details_from=form.day("tax_details_from") if form.optional("tax_details_from") else None,
+        tax_details_from=form.optional_day("tax_details_from"),
         **values,
     )
     keeps_account = not (any(account) or form.ticked("remove_account"))

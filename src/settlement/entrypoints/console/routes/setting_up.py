@@ -35,10 +35,8 @@ def restate(
     form: Annotated[Form, form_for(AdjustmentService.restate_opening)], adjusting: Adjustments
 ) -> Response:
     def work() -> Done:
-        account, right = (
-            form.choice("own_account", OWN_ACCOUNTS),
-            form.money("amount", form.text("currency").upper()),
-        )
+        account = form.choice("own_account", OWN_ACCOUNTS)
+        right = form.money("amount", form.text("currency").upper())
         change = adjusting.restate_opening(form.who, account, right, form.text("reason"))
         said = (
             note("The opening balance has changed by {change}.", change=str(Money(change, right.currency)))

@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 
 import segno
 from fastapi import APIRouter, Depends, Response
-from fastapi.responses import RedirectResponse
 from starlette.concurrency import run_in_threadpool
 
 from settlement.application.access.service import AccessService
@@ -16,15 +15,15 @@ from settlement.application.access.views import SignInSource
 from settlement.application.ports.translations import Language
 from settlement.domain.errors import Refusal
 from settlement.entrypoints.api.dependencies import Access
-from settlement.entrypoints.console.forms import MAX_FIELDS, Form, form_for, status_for, unsent_form
+from settlement.entrypoints.console.forms import MAX_FIELDS, Form, form_for, unsent_form
 from settlement.entrypoints.console.links import ROOT, own_page, url, with_query
 from settlement.entrypoints.console.visit import (
     BROWSER_COOKIE,
-    HEADERS,
     LANGUAGE_COOKIE,
     SESSION_COOKIE,
     Stranger,
     Visit,
+    redirect,
 )
 
 router = APIRouter()
@@ -37,15 +36,15 @@ async def to_sign_in(visit: Visit) -> Response:
     """The answer to whoever has no session. A form's fields travel in the sign-in form, so none is stored yet."""
     request = visit.request
     if request.method == "GET":
-        return _to(url("sign-in", next=visit.here))
+        return redirect(url("sign-in", next=visit.here))
     if request.scope["path"] == url("sign-out"):
-        return _to(url("sign-in"))
+        return redirect(url("sign-in"))
     if kept := await unsent_form(visit):
         response = _sign_in_page(visit, visit.here, kept)
         response.status_code = 403
         return response
     came_from = urlsplit(request.headers.get("referer", ""))._replace(scheme="", netloc="").geturl()
-    return _to(url("sign-in", next=own_page(came_from), unsent=True))
+    return redirect(url("sign-in", next=own_page(came_from), unsent=True))
 
 
 @router.get("/sign-in")
@@ -73,9 +72,9 @@ async def start_session(visit: Stranger, access: Access, next: str = "") -> Resp
         async with request.app.state.password_checks:
             session = await run_in_threadpool(access.sign_in, form.text("name"), password, origin, kept)
     except Refusal as refusal:
-        return form.refused(refusal, lambda: _sign_in_page(visit, next, kept), status_for(refusal))
+        return form.refused(refusal, lambda: _sign_in_page(visit, next, kept))
     next = with_query(next, kept=True) if kept else next
-    response = _to(url("second-factor", next=next) if session.awaits_factor else next)
+    response = redirect(url("second-factor", next=next) if session.awaits_factor else next)
     visit.keep(response, SESSION_COOKIE, session.secret)
     return response
 
@@ -83,7 +82,7 @@ async def start_session(visit: Stranger, access: Access, next: str = "") -> Resp
 @router.get("/second-factor")
 def second_factor_page(visit: Stranger, access: Access, next: str = "") -> Response:
     if (challenge := access.challenge(visit.secret)) is None:
-        return _to(
+        return redirect(
             own_page(next) if access.session_holder(visit.secret) else url("sign-in", next=own_page(next))
         )
     picture = challenge.link and segno.make(challenge.link).svg_inline(omitsize=True, light="#fff")
@@ -102,7 +101,7 @@ def give_code(form: Annotated[Form, Depends(_genuine_form)], access: Access, nex
     try:
         recovery_codes = access.answer_challenge(visit.secret, form.optional("code"))
     except Refusal as refusal:
-        return form.refused(refusal, lambda: second_factor_page(visit, access, next), status_for(refusal))
+        return form.refused(refusal, lambda: second_factor_page(visit, access, next))
     if recovery_codes:
         return visit.page("recovery_codes", codes=recovery_codes, next=own_page(next))
     return second_factor_page(visit, access, next)
@@ -111,20 +110,16 @@ def give_code(form: Annotated[Form, Depends(_genuine_form)], access: Access, nex
 @router.post("/sign-out")
 def end_session(form: Annotated[Form, form_for(AccessService.sign_out)], access: Access) -> Response:
     access.sign_out(form.who, form.visit.secret)
-    response = _to(url("sign-in"))
+    response = redirect(url("sign-in"))
     response.delete_cookie(SESSION_COOKIE, ROOT)
     return response
 
 
 @router.get("/language")
 def choose_language(visit: Stranger, to: Language, next: str = "") -> Response:
-    response = _to(own_page(next))
+    response = redirect(own_page(next))
     visit.keep(response, LANGUAGE_COOKIE, to, A_YEAR)
     return response
-
-
-def _to(location: str) -> Response:
-    return RedirectResponse(location, 303, HEADERS)
 
 
 def _network_of(address: str) -> str:

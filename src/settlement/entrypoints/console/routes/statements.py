@@ -6,10 +6,9 @@ from fastapi import APIRouter, Query, Response
 
 from settlement.application.accounting.service import AccountingService
 from settlement.entrypoints.api.dependencies import Accounting, Tables
-from settlement.entrypoints.api.downloads import download, download_table
+from settlement.entrypoints.console.downloads import statement_file
 from settlement.entrypoints.console.paging import PAGE_SIZE
 from settlement.entrypoints.console.visit import Visit, visit_for
-from settlement.entrypoints.schemas import accounting as reports
 from settlement.entrypoints.schemas.fields import Id, Text
 
 router = APIRouter()
@@ -31,8 +30,4 @@ def statement(
             pages = [(each, each.page(page, PAGE_SIZE)) for each in statements]
             return visit.page("statement", pages=pages, front=front, number=page)
         name = f"statement-{front.seller.id}-{front.first:%Y-%m}"
-        if format == "html":
-            return download(
-                name, format, lambda out: reports.write_statement_page(out, statements, visit.words)
-            )
-        return download_table(tables, name, reports.statement_table(statements, format, visit.words), format)
+        return statement_file(tables, name, statements, format, visit.words)

@@ -15,7 +15,7 @@ from settlement.domain.settling.amendments import Amendment
 from settlement.entrypoints.api.dependencies import Access, Guide, Proposals, Tables
 from settlement.entrypoints.api.downloads import download_table
 from settlement.entrypoints.console.file_kinds import CONFIRMED_KINDS, IMPORT, Upload
-from settlement.entrypoints.console.forms import Done, Form, status_for
+from settlement.entrypoints.console.forms import Done, Form
 from settlement.entrypoints.console.proposing import carried_over, preview_or_propose
 from settlement.entrypoints.console.visit import Visit, visit_for
 from settlement.entrypoints.schemas.accounting import ReportTable
@@ -86,8 +86,7 @@ def preview(sent: Sent, guide: Guide, access: Access, kind: Id) -> Response:
             result, glance = sent.rehearse(kind, file), guide.glance(kind, file, sent.options())
             form.typed["held"] = access.hold_file(form.who, file)
     except (Refusal, Unavailable) as error:
-        status = status_for(error) if isinstance(error, Refusal) else 503
-        return form.refused(error, lambda: upload_page(form.visit, guide, kind), status)
+        return form.refused(error, lambda: upload_page(form.visit, guide, kind))
     return form.visit.page(
         "upload_preview",
         kind=kind,

@@ -24,6 +24,7 @@ MAX_TIMEOUT_SECONDS = 30
 MAX_WAIT_SECONDS = 2
 KEEP_ALIVE_SECONDS = 3  # less than the server's
 DUPLICATED = 0.08
+LOOK_SECONDS = 1  # between looks at whether a payment is decided
 
 
 class CallRefused(Exception):
@@ -101,9 +102,6 @@ class Client:
     def _count(self, what: str, count: int) -> None:
         with self._lock:
             self.counts[what] += count
-
-
-LOOK_SECONDS = 1
 
 
 class PaymentWatcher:

@@ -24,6 +24,11 @@ from settlement.entrypoints.tools.drill.site import ACTOR, Site, scratch_site
 from settlement.entrypoints.tools.drill.supervisor import SupervisedProcess, supervised_processes
 from settlement.entrypoints.tools.drill.tally import DrillFindings, Tally, compare
 
+MAX_ORDERS_UNDER_WAY = 500
+# A longer drill spaces its faults and payouts out, up to a limit.
+FAULTS_WANTED = 140
+MIN_FAULT_GAP_SECONDS, MAX_FAULT_GAP_SECONDS = 1.25, 10
+
 
 def wait_until_drained(books: DrillBooks, bus: EventBus, patience: float) -> list[str]:
     """What is still left once the backlog has not shrunk for `patience` seconds."""
@@ -48,12 +53,6 @@ def _left(books: DrillBooks, bus: EventBus) -> dict[str, int]:
     except Unavailable as outage:
         left = {f"look that failed ({outage})": 1}
     return {what: count for what, count in left.items() if count}
-
-
-MAX_ORDERS_UNDER_WAY = 500
-# A longer drill spaces its faults and payouts out, up to a limit.
-FAULTS_WANTED = 140
-MIN_FAULT_GAP_SECONDS, MAX_FAULT_GAP_SECONDS = 1.25, 10
 
 
 @dataclass(frozen=True)

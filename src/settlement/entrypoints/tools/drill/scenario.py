@@ -13,6 +13,8 @@ from settlement.entrypoints.tools.drill.client import CallRefused, Client, Payme
 from settlement.entrypoints.tools.drill.plan import Fate, PlannedOrder
 
 THREADS = 16
+CONFLICT = 409
+RETURNING_BANK = "999"
 
 
 class ScenarioRunner:
@@ -86,10 +88,6 @@ def running_callers() -> Iterator[ScenarioRunner]:
         yield callers
     finally:
         callers.stop()
-
-
-CONFLICT = 409
-RETURNING_BANK = "999"
 
 
 def open_shop(shop: Client) -> Steps[None]:

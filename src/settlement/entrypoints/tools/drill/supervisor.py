@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -93,7 +94,7 @@ class SupervisedProcess:
                     f"{self.role.name} ended with status {process.returncode}: {self.last_line}"
                 )
             self._withdraw()
-            Event().wait(0 if self._retired else RESTART_PAUSE_SECONDS)
+            time.sleep(0 if self._retired else RESTART_PAUSE_SECONDS)
             with self._lock:
                 if self._retired:
                     return

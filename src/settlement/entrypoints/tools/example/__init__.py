@@ -127,9 +127,8 @@ def _check_out(month: ExampleMonth) -> None:
 def _let_time_pass(month: ExampleMonth) -> None:
     for _ in ("prepare", "send"):
         month.stage.run_workers()
-        with inline_runner(
-            month.app, "payment-calls"
-        ) as runner:  # closing it waits for the gateway's answers
+        # Closing the runner waits for the gateway's answers.
+        with inline_runner(month.app, "payment-calls") as runner:
             runner.turn()
     month.stage.run_workers()
     month.clock.moment = month.clock.now() + timedelta(minutes=10)
