@@ -42,7 +42,9 @@ def run(bench: Bench) -> list[Result]:
         covering, summing = interleaved(lambda: timed(cover), lambda: timed(owed), rounds=3)
         grouping = timed(fees)
         closing = timed(
-            lambda: close_month(app.core.begin, book_month_end, month, "bench", WAIVABLE, "a benchmark")
+            lambda: transact(
+                app.core.begin, close_month, book_month_end, month, "bench", WAIVABLE, "a benchmark"
+            )
         )
         invoiced = {i.seller_id: i.figures.total for i in accounting.invoices(BENCH, month)}
         if invoiced != fees() or cover() != owed():

@@ -54,7 +54,7 @@ class Books(World):
 
     def close(self, month=MARCH, waive=WAIVABLE):
         """Unless told otherwise, with whatever evidence is missing waived."""
-        return close_month(self.begin, book_month_end, month, "clerk", waive, "a test")
+        return self.do(close_month, book_month_end, month, "clerk", waive, "a test")
 
     def blocking(self, month=MARCH, waive=WAIVABLE):
         return {check.name: check.detail for check in self.close(month, waive).blocking_checks}

@@ -57,7 +57,7 @@ class Books:
         container.core.alarms.override(self.world.alarms)
         container.core.approval_rule.override(ApprovalRule())
         self.service = container.service()
-        self.kinds = container.registrations.kwargs["kinds"]()
+        self.kinds = container.kinds()
 
     def on(self, day):
         self.world.clock.set(march(day, 18))

@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import cache
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TextIO
+from typing import IO, Any, TextIO
 
 from settlement.adapters.files.cells import FORMULA_START
 
@@ -17,12 +17,6 @@ SHEET_ROWS = 1_048_575  # what Excel holds below a header
 _EXCEL_DIGITS = 15
 _MAX_NAME_LENGTH = 31
 _NOT_IN_NAMES = str.maketrans(dict.fromkeys("[]:*?/\\'", " "))
-
-
-class Sheet(NamedTuple):
-    name: str
-    header: Sequence[str]
-    rows: Iterable[Sequence[Value]]
 
 
 def write_csv(out: TextIO, header: Sequence[str], rows: Iterable[Sequence[Value]]) -> None:

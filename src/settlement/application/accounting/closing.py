@@ -2,22 +2,16 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from itertools import count
 
-from settlement.application.accounting.buyer_funds import book_buyer_funds, first_open_day
+from settlement.application.accounting.buyer_funds import book_buyer_funds
 from settlement.application.accounting.cover import outside_records
-from settlement.application.accounting.ports import (
-    AccountingUnitOfWork,
-    BeginAccounting,
-    Letter,
-    MonthEndBooker,
-)
+from settlement.application.accounting.ports import AccountingUnitOfWork, Letter, MonthEndBooker
 from settlement.application.accounting.reports import parties_on
 from settlement.application.accounting.views import WAIVABLE, CloseRecord, Closing, Waiver
 from settlement.application.clock_check import check_clock
 from settlement.application.ports.clock import Clock
-from settlement.application.transactions import transact
 from settlement.domain.accounting.evidence import (
     DayRange,
     Window,
@@ -27,7 +21,7 @@ from settlement.domain.accounting.evidence import (
     missing_witness,
 )
 from settlement.domain.accounting.invoices import VAT_RESPLIT, Figures, Invoice, figures_for
-from settlement.domain.accounting.months import ONE_DAY, check_over, last_day_of
+from settlement.domain.accounting.months import check_over, last_day_of
 from settlement.domain.approval import ApprovalStatus
 from settlement.domain.checks import CheckResult, Verdict, fails_if, not_proved_if
 from settlement.domain.errors import Conflict, Invalid, Phrase, some_of
@@ -54,7 +48,7 @@ def issue_invoices(uow: AccountingUnitOfWork, month: date, actor: str) -> list[I
     uow.invoices.lock()
     issued = due_invoices(uow, month, actor)
     if issued:
-        month_end = uow.clock.start_of(last_day_of(month) + ONE_DAY) - timedelta(seconds=1)
+        month_end = uow.clock.end_of_month(month)
         uow.invoices.add(issued)
         uow.ledger.append([_resplit(invoice, month_end) for invoice in issued if invoice.figures.vat_moved])
         amendments = sum(invoice.amends is not None for invoice in issued)
@@ -67,7 +61,7 @@ def due_invoices(
     uow: AccountingUnitOfWork, month: date, actor: str, from_totals: bool = False
 ) -> list[Invoice]:
     """What issuing would add now. An invoice whose seller's number has been mended is amended too."""
-    if month <= (uow.periods.closed_through() or date.min):
+    if month < uow.periods.first_open_day():
         return []  # closing invoiced it, and it cannot have changed
     charges, invoiced = uow.invoices.charges(month, from_totals), uow.invoices.invoiced(month)
     payers = sorted({*charges, *invoiced})
@@ -116,28 +110,26 @@ def preview_close(
     if record := close_of(uow, month):
         return Closing([], record.waived, record)
     last = last_day_of(month)
-    records, days = outside_records(uow, last), Window(first_open_day(uow), last)
+    records, days = outside_records(uow, last), Window(uow.periods.first_open_day(), last)
     unwitnessed = _unwitnessed(uow, last)
     checks = [
         fails_if("month_over", _not_over(uow, last)),
         fails_if("reconciled", _unreconciled(uow, last)),
+        *([] if quick else [fails_if("all_settled", _unsettled(uow, last))]),
         _verified(uow, last),
         fails_if("no_dead_letters", _dead_letters(uow, last)),
         fails_if("no_discrepancies", _discrepancies(uow, last)),
         not_proved_if("gateway_evidence", missing_reports(records, days) or unwitnessed),
         not_proved_if("bank_evidence", missing_statements(records, days) or unwitnessed),
     ]
-    put_off = ["all_settled"] if quick else []
-    if not put_off:
-        checks.insert(2, fails_if("all_settled", _unsettled(uow, last)))
     unproved = [check for check in checks if check.verdict is Verdict.NOT_PROVED]
     waived = [Waiver(c.name, c.detail, reasons[c.name]) for c in unproved if c.name in reasons]
     waiting = uow.proposals.page(0, MAX_PROPOSALS_NAMED, status=ApprovalStatus.PROPOSED, touching=last)
-    return Closing(checks, waived, proposals=waiting, put_off=put_off)
+    return Closing(checks, waived, proposals=waiting, put_off=["all_settled"] if quick else [])
 
 
 def close_month(
-    begin: BeginAccounting,
+    uow: AccountingUnitOfWork,
     book_fees: MonthEndBooker,
     month: date,
     actor: str,
@@ -145,17 +137,6 @@ def close_month(
     reason: str = "",
 ) -> Closing:
     """Check, invoice and freeze, all or nothing. Closing a closed month changes nothing."""
-    return transact(begin, _close, book_fees, month, actor, waive, reason)
-
-
-def _close(
-    uow: AccountingUnitOfWork,
-    book_fees: MonthEndBooker,
-    month: date,
-    actor: str,
-    waive: Sequence[str],
-    reason: str,
-) -> Closing:
     check_clock(uow)
     uow.invoices.lock()
     preview = preview_close(uow, month, waive, reason)
@@ -220,17 +201,16 @@ def _invoice_open_months(uow: AccountingUnitOfWork, through: date, actor: str) -
 
 
 def _unreconciled(uow: AccountingUnitOfWork, last: date) -> str:
-    day = max(min(uow.periods.first_active_day() or last, last), first_open_day(uow))
+    day = max(min(uow.periods.first_active_day() or last, last), uow.periods.first_open_day())
     if not (gap := first_gap(uow.periods.reconciled_days(last), DayRange(day, last))):
         return ""
     return Phrase("no finished reconciliation covers {days}", code="days_not_reconciled", days=gap.phrase())
 
 
 def _unsettled(uow: AccountingUnitOfWork, last: date) -> str:
-    found = uow.periods.count_unsettled(last)
-    return (
-        Phrase("sales and refunds not settled: {count:,}", code="not_settled", count=found) if found else ""
-    )
+    if not (found := uow.periods.count_unsettled(last)):
+        return ""
+    return Phrase("sales and refunds not settled: {count:,}", code="not_settled", count=found)
 
 
 def _verified(uow: AccountingUnitOfWork, last: date) -> CheckResult:
@@ -246,9 +226,9 @@ def _verified(uow: AccountingUnitOfWork, last: date) -> CheckResult:
 
 def _dead_letters(uow: AccountingUnitOfWork, last: date) -> str:
     ids = [letter.id for letter in uow.periods.open_letters() if _day_of(letter, uow.clock) <= last]
-    named = some_of(ids, MAX_LETTERS_NAMED)
     if not ids:
         return ""
+    named = some_of(ids, MAX_LETTERS_NAMED)
     return Phrase("open dead letters: {count:,} (ids {ids})", code="open_letters", count=len(ids), ids=named)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from logging import getLogger
 
-from settlement.application.accounting.buyer_funds import book_news, first_open_day
+from settlement.application.accounting.buyer_funds import book_news
 from settlement.application.accounting.ports import AccountingUnitOfWork, BeginAccounting
 from settlement.application.accounting.views import Health
 from settlement.application.errors import Unavailable
@@ -37,7 +37,7 @@ def present_health(uow: AccountingUnitOfWork, covers: Sequence[Cover]) -> Health
     """Every check of whether the money is right, given the present cover."""
     now = uow.clock.now().astimezone(uow.clock.zone)
     state, records = uow.overview.state(), outside_records(uow, now.date())
-    return Health(money_checks(state, records, covers, first_open_day(uow), now), state, records)
+    return Health(money_checks(state, records, covers, uow.periods.first_open_day(), now), state, records)
 
 
 @dataclass(frozen=True)

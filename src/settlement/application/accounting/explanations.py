@@ -1,4 +1,7 @@
-"""Why an order or a payout came to its amount and its date."""
+"""Why an order or a payout came to its amount and its date.
+
+`own` is the seller to whom the asker is confined. Another's order or payout is then as one that does not exist.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -16,6 +19,7 @@ from settlement.domain.accounting.explanations import (
     step,
 )
 from settlement.domain.accounting.month_end_steps import month_end_steps, rebate_steps
+from settlement.domain.confinement import SHOWN_PAYOUTS
 from settlement.domain.errors import NotFound
 from settlement.domain.events import key_of
 from settlement.domain.money import Money
@@ -30,13 +34,26 @@ from settlement.domain.settling.split import NOTHING, fees_on
 MAX_ITEMS = 1000
 
 
-def explain_order(records: ExplanationStore, order_id: str) -> Explanation:
+def explain_order(records: ExplanationStore, order_id: str, own: str | None = None) -> Explanation:
     versions = (version for history in records.histories(order_id) for version in history.versions())
     sections = [section for version in versions for section in _sections(records, version)]
     entries, events = records.entries_under(key_of("order", order_id) + "/"), records.order_events(order_id)
-    if not (sections or entries or events):
+    found = _confined(Explanation("order", order_id, sections, entries, events), own)
+    if not (found.sections or found.entries or found.events):
         raise NotFound("nothing is recorded about order {order}", code="order_not_recorded", order=order_id)
-    return Explanation("order", order_id, sections, entries, events)
+    return found
+
+
+def _confined(whole: Explanation, own: str | None) -> Explanation:
+    """The arithmetic of the seller's own lines. Entries are the marketplace's books, and events name staff."""
+    if not own:
+        return whole
+    sections = [
+        section._replace(steps=[step for step in section.steps if step.name != "status"])
+        for section in whole.sections
+        if section.seller_id == own
+    ]
+    return whole._replace(sections=sections, entries=(), events=())
 
 
 def _sections(records: ExplanationStore, history: SaleHistory) -> Iterator[Section]:
@@ -118,33 +135,30 @@ def _dates(records: ExplanationStore, history: SaleHistory, row: Settlement) -> 
         yield step("release_on", row.settlement_date + timedelta(days), "after_settlement", days=days)
 
 
-def explain_payout(records: ExplanationStore, payout_id: str, items: bool = True) -> Explanation:
-    """A payout may hold any number of items. Without `items` it gives only the entries and the events."""
+def find_payout(records: ExplanationStore, payout_id: str, own: str | None) -> PayoutFigures:
     payout = records.payout(payout_id)
-    if payout is None:
+    if payout is None or (own and (payout.seller_id != own or payout.status not in SHOWN_PAYOUTS)):
         raise NotFound("there is no payout {payout}", code="payout_not_found", payout=payout_id)
-    entries, events = (
-        records.entries_under(key_of("payout", payout_id) + "/"),
-        records.payout_events(payout_id),
-    )
+    return payout
+
+
+def explain_payout(
+    records: ExplanationStore, payout_id: str, items: bool = True, own: str | None = None
+) -> Explanation:
+    """A payout may hold any number of items. Without `items` it gives only the entries and the events."""
+    payout = find_payout(records, payout_id, own)
+    entries = records.entries_under(key_of("payout", payout_id) + "/")
+    found = Explanation("payout", payout_id, (), entries, records.payout_events(payout_id))
     if not items:
-        return Explanation("payout", payout_id, (), entries, events)
+        return _confined(found, own)
     claimed, listed = records.claimed_by(payout_id), records.items_of(payout_id, MAX_ITEMS)
     steps, dates = list(_payout_steps(payout, claimed)), [step("run_day", payout.day, "due_by")]
-    section = Section("payout", payout.seller_id, None, payout.run_id, payout.currency, steps, dates)
-    monthly = [
-        Section(
-            row.kind,
-            payout.seller_id,
-            None,
-            f"{row.of.month:%Y-%m}",
-            payout.currency,
-            list(month_end_steps(row)),
-        )
-        for row in records.month_end_fees_in(payout_id)
-    ]
+    sections = [Section("payout", payout.seller_id, None, payout.run_id, payout.currency, steps, dates)]
+    for row in records.month_end_fees_in(payout_id):
+        month, steps = f"{row.of.month:%Y-%m}", list(month_end_steps(row))
+        sections.append(Section(row.kind, payout.seller_id, None, month, payout.currency, steps))
     left_out = sum(group.items for group in claimed) - len(listed)
-    return Explanation("payout", payout_id, [section, *monthly], entries, events, listed, left_out)
+    return _confined(found._replace(sections=sections, items=listed, items_left_out=left_out), own)
 
 
 def _payout_steps(payout: PayoutFigures, claimed: Sequence[Claimed]) -> Iterator[CalculationStep]:

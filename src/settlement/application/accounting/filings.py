@@ -1,9 +1,7 @@
 """Tax filings, from the invoices and reports that the books already give; and the marketplace's own details."""
 
 from collections import Counter
-from collections.abc import Callable
 from datetime import date
-from functools import partial
 from typing import Any
 
 from settlement.application.accounting.closing import due_invoices
@@ -65,12 +63,13 @@ def prepare(
     first, last = kind.days(period)
     check_over(last, uow.clock.today())
     filing: Filing[Any] = Filing(kind, first, last, filings.filer(marketplace_history(uow), last))
-    takers: dict[FilingKind, Callable[..., None]] = {
-        FilingKind.INVOICES: partial(_invoices, from_totals=from_totals),
-        FilingKind.SALES: partial(_sales, from_totals=from_totals),
-        FilingKind.INCOME: _income,
-    }
-    takers[kind](uow, filing, seller_id)
+    match kind:
+        case FilingKind.INVOICES:
+            _invoices(uow, filing, seller_id, from_totals)
+        case FilingKind.SALES:
+            _sales(uow, filing, seller_id, from_totals)
+        case FilingKind.INCOME:
+            _income(uow, filing, seller_id)
     return filing
 
 

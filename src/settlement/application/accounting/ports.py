@@ -5,12 +5,12 @@ from datetime import date, datetime
 from typing import Any, NamedTuple, Protocol
 
 from settlement.application.accounting import views
-from settlement.application.accounting.buyer_funds import AwaitingCharges
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.tax_details import TaxDetailsStore
 from settlement.application.ports.unit_of_work import UnitOfWork
 from settlement.domain.access import Principal
 from settlement.domain.accounting.bank_reconciliation import Difference
+from settlement.domain.accounting.buyer_funds import FundsChange
 from settlement.domain.accounting.cover import Cover, Obligations, UnseenTransfer
 from settlement.domain.accounting.evidence import Activity, DayRange
 from settlement.domain.accounting.health import OperatingState
@@ -67,8 +67,8 @@ class PeriodStore(Protocol):
     def activity(self, through: date) -> list[Activity]:
         """Of real money, for each currency."""
 
-    def closed_through(self) -> date | None:
-        """The last closed month."""
+    def first_open_day(self) -> date:
+        """`date.min` if no month is closed."""
 
     def lock(self) -> None:
         """Wait for every transaction that is booking, and keep others from it until this one ends."""
@@ -113,6 +113,23 @@ class CoverStore(Protocol):
         """A day's first report stands."""
 
     def kept(self, first: date, last: date) -> list[Cover]: ...
+
+
+class AwaitingCharges(Protocol):
+    """News is whatever has happened to an order's lines or entries since the last `catch_up`."""
+
+    def catch_up(self) -> int:
+        """Work the orders with news out again, and number this time. Others wait until the transaction ends."""
+
+    def standing(self) -> list[FundsChange]:
+        """As of the last `catch_up`."""
+
+    def booked(self) -> list[FundsChange]: ...
+
+    def has_news_beyond(self, limit: int) -> bool: ...
+
+    def unbooked(self) -> Mapping[str, int]:
+        """By currency, what the news adds. It writes nothing."""
 
 
 class StatementStore(Protocol):

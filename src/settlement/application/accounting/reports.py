@@ -31,6 +31,10 @@ def parties_on(
     }
 
 
+def nothing_booked(seller_id: str) -> NotFound:
+    return NotFound("nothing has been booked for seller {seller}", code="nothing_booked", seller=seller_id)
+
+
 def statements_of(
     uow: AccountingUnitOfWork,
     seller_id: str,
@@ -52,7 +56,7 @@ def statements_of(
             currency=currency,
         )
     if not found:
-        raise NotFound("nothing has been booked for seller {seller}", code="nothing_booked", seller=seller_id)
+        raise nothing_booked(seller_id)
     return [
         SellerStatement(
             *(letterhead, seller, code, first, last, opening, closing),

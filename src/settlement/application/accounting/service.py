@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-from settlement.application.accounting import closing, confining, filings, views
+from settlement.application.accounting import closing, filings, views
 from settlement.application.accounting.bank_reconciliation import reconcile_bank
 from settlement.application.accounting.buyer_funds import book_buyer_funds, book_news
 from settlement.application.accounting.cover import CoverReader, present_health
-from settlement.application.accounting.explanations import explain_order, explain_payout
+from settlement.application.accounting.explanations import explain_order, explain_payout, find_payout
 from settlement.application.accounting.ports import AccountingUnitOfWork, MonthEndBooker, Reconciler
-from settlement.application.accounting.reports import sales_in, statements_of, with_totals
+from settlement.application.accounting.reports import nothing_booked, sales_in, statements_of, with_totals
 from settlement.application.ids import resolve_id, resolve_ids
 from settlement.application.service import Service, requires
 from settlement.application.transactions import transact
@@ -22,11 +22,12 @@ from settlement.domain.accounting.cover import Cover
 from settlement.domain.accounting.filings import Filing, FilingKind
 from settlement.domain.accounting.health import OperatingState
 from settlement.domain.accounting.invoices import Invoice
-from settlement.domain.accounting.months import ONE_DAY, chosen_days, last_day_of
+from settlement.domain.accounting.months import chosen_days
 from settlement.domain.accounting.statements import SellerStatement
 from settlement.domain.confinement import seen_by
 from settlement.domain.errors import NotFound
 from settlement.domain.ids import IdKind, ScopedId
+from settlement.domain.settling.month_end import month_before
 from settlement.domain.tax_details import History, TaxDetails
 
 
@@ -64,18 +65,13 @@ class AccountingService(Service[AccountingUnitOfWork]):
     def explain_order(self, who: Principal, order_id: str) -> views.Explanation:
         with self._snapshot() as uow:
             order_id = resolve_id(uow, IdKind.ORDER, order_id)
-            if own := resolve_id(uow, IdKind.SELLER, who.seller_id):
-                confining.check_own_order(uow.explanations, order_id, own)
-            whole = explain_order(uow.explanations, order_id)
-            return confining.own_part(whole, own) if own else whole
+            return explain_order(uow.explanations, order_id, resolve_id(uow, IdKind.SELLER, who.seller_id))
 
     @requires(Permission.READ, confines=True)
     def explain_payout(self, who: Principal, payout_id: str, items: bool = True) -> views.Explanation:
         with self._snapshot() as uow:
-            if own := resolve_id(uow, IdKind.SELLER, who.seller_id):
-                confining.check_own_payout(uow.explanations, payout_id, own)
-            whole = explain_payout(uow.explanations, payout_id, items)
-            return confining.own_part(whole, own) if own else whole
+            own = resolve_id(uow, IdKind.SELLER, who.seller_id)
+            return explain_payout(uow.explanations, payout_id, items, own)
 
     @requires(Permission.READ, confines=True)
     def payout_items(
@@ -83,7 +79,7 @@ class AccountingService(Service[AccountingUnitOfWork]):
     ) -> Sequence[views.ListedItem]:
         with self._snapshot() as uow:
             if own := resolve_id(uow, IdKind.SELLER, who.seller_id):
-                confining.check_own_payout(uow.explanations, payout_id, own)
+                find_payout(uow.explanations, payout_id, own)
             return uow.explanations.page_of_items(payout_id, skip, limit)
 
     @requires(Permission.READ)
@@ -190,9 +186,7 @@ class AccountingService(Service[AccountingUnitOfWork]):
         with self._snapshot() as uow:
             seller_id = resolve_id(uow, IdKind.SELLER, seller_id)
             if seller_id and not uow.ledger.balances([seller_id]):
-                raise NotFound(
-                    "nothing has been booked for seller {seller}", code="nothing_booked", seller=seller_id
-                )
+                raise nothing_booked(seller_id)
             return filings.prepare(uow, kind, period, seller_id, from_totals)
 
     @requires(Permission.READ)
@@ -214,13 +208,13 @@ class AccountingService(Service[AccountingUnitOfWork]):
     def first_open_day(self, who: Principal) -> date | None:
         """None if no month is closed."""
         with self._snapshot() as uow:
-            return (month := uow.periods.closed_through()) and last_day_of(month) + ONE_DAY
+            return None if (day := uow.periods.first_open_day()) == date.min else day
 
     @requires(Permission.ACCOUNT)
     def close_month(self, who: Principal, month: date, waive: Sequence[str], reason: str) -> views.Closing:
         """A sale that came after its report is compared first, with no wait for the scheduler."""
         self._reconciler.recheck(who)
-        return closing.close_month(self._begin, self._book_fees, month, who.name, waive, reason)
+        return transact(self._begin, closing.close_month, self._book_fees, month, who.name, waive, reason)
 
     @requires(Permission.READ)
     def closes(self, who: Principal) -> list[views.CloseRecord]:
@@ -231,7 +225,7 @@ class AccountingService(Service[AccountingUnitOfWork]):
     def month_end(self, who: Principal, month: date | None) -> tuple[date, views.CloseRecord | None]:
         """The month, by default the one that has just ended, and the close that took it in."""
         with self._snapshot() as uow:
-            month = month or (uow.clock.today().replace(day=1) - ONE_DAY).replace(day=1)
+            month = month or month_before(uow.clock.today())
             return month, closing.close_of(uow, month)
 
     @requires(Permission.READ)

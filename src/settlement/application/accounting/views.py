@@ -87,9 +87,7 @@ class QuarterSales(NamedTuple):
     exempt: int
     total: int
     platform_discount: int  # the part of the total that the platform paid, and not the buyer
-    amends: str | None = (
-        None  # the closed month or quarter that these figures belong to, but came too late for
-    )
+    amends: str | None = None  # the closed month or quarter that these figures came too late for
     month: str | None = None  # if the report is of one month
 
 
@@ -163,9 +161,7 @@ class Closing(NamedTuple):
     waived: Sequence[Waiver]
     record: CloseRecord | None = None  # of this month's close, or of the later one that took it in
     invoices_issued: int = 0
-    proposals: Sequence[
-        Proposal
-    ] = ()  # that wait, and concern this month or an earlier one; they block nothing
+    proposals: Sequence[Proposal] = ()  # waiting ones that concern these months; they block nothing
     put_off: Sequence[str] = ()  # slow checks that were not run
 
     @property

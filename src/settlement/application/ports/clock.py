@@ -1,7 +1,8 @@
 """Time comes through a port, so that a simulation can drive it."""
 
 from abc import ABC, abstractmethod
-from datetime import date, datetime, time
+from calendar import monthrange
+from datetime import date, datetime, time, timedelta
 from typing import ClassVar
 from zoneinfo import ZoneInfo
 
@@ -25,3 +26,8 @@ class Clock(ABC):
 
     def start_of(self, day: date) -> datetime:
         return datetime.combine(day, time.min, self.zone)
+
+    def end_of_month(self, month: date) -> datetime:
+        """Its last second."""
+        days = monthrange(month.year, month.month)[1]
+        return self.start_of(month.replace(day=1) + timedelta(days)) - timedelta(seconds=1)

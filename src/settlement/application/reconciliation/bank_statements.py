@@ -20,12 +20,11 @@ from settlement.domain.errors import Invalid, NotFound, Phrase
 from settlement.domain.fields import check_not_ahead
 from settlement.domain.imports import ImportKind
 from settlement.domain.ledger import Entry
-from settlement.domain.money import Money
 from settlement.domain.reconciliation.bank_accounts import Fit, OwnAccount, account_of, fit_of, statement_days
 from settlement.domain.reconciliation.bank_findings import BankFindings
 from settlement.domain.reconciliation.bank_matching import Match, Matcher, TransferIndex
 from settlement.domain.reconciliation.discrepancies import DiscrepancyChanges, Undoing
-from settlement.domain.reconciliation.reports import deposit_entry
+from settlement.domain.reconciliation.reports import GatewayPayout
 from settlement.domain.reconciliation.statements import BankStatement, repeated_lines
 
 
@@ -116,7 +115,7 @@ def book_matches(
     returns, deposits = [], []
     for line, transfer in matches:
         if transfer.is_deposit and not transfer.booked:
-            deposits.append(deposit_entry(line.key, Money(transfer.amount, line.currency), line.booked_at))
+            deposits.append(GatewayPayout(line.key, line.currency, transfer.amount, line.booked_at).entry)
         for single in transfer.singles:
             if single.payout_id and not single.booked:
                 if single.is_return:

@@ -163,10 +163,8 @@ class Decisions(Generic[U]):
         if discrepancy := self._still_open(id, DiscrepancyStatus.RESOLVED, reason):
             details: dict[str, object] = {"reference": self._unknown_debit(discrepancy).reference}
             if first := uow.discrepancies.disowned(id):
-                what, grants = (
-                    Phrase("calling debit {id} not ours", id=id),
-                    uow.audit.grants_since(first.said_at),
-                )
+                what = Phrase("calling debit {id} not ours", id=id)
+                grants = uow.audit.grants_since(first.said_at)
                 details |= self.policy.approval.check(what, first.said_by, actor, grants)
                 uow.discrepancies.close(id, DiscrepancyStatus.RESOLVED, actor, reason)
             else:

@@ -16,7 +16,6 @@ from settlement.domain.fields import check_not_ahead
 from settlement.domain.ids import IdKind, ScopedId
 from settlement.domain.imports import ImportKind
 from settlement.domain.ledger import Entry
-from settlement.domain.money import Money
 from settlement.domain.reconciliation.coverage import Coverage, Span
 from settlement.domain.reconciliation.discrepancies import DiscrepancyChanges, Mismatch, Undoing
 from settlement.domain.reconciliation.gateway_accounts import SANDBOX_ID, Issuer, Placement, place_report
@@ -25,7 +24,6 @@ from settlement.domain.reconciliation.orders import OrderSides, compare_order
 from settlement.domain.reconciliation.reports import (
     GatewayFees,
     LineSums,
-    deposit_entry,
     fee_entries,
     fees_key,
     payout_balances,
@@ -70,10 +68,8 @@ def import_report(
         sums = store.sums(report_id)
     # A pull by days cuts through payouts, so only a file is expected to balance.
     balances = [] if issuer.pulled else list(payout_balances(name, account.id, sums))
-    changes, update = (
-        DiscrepancyChanges(),
-        partial(uow.discrepancies.update, complete=False, import_id=import_id),
-    )
+    update = partial(uow.discrepancies.update, complete=False, import_id=import_id)
+    changes = DiscrepancyChanges()
     if policy.fees:
         changes = update(ReconciliationCheck.FEES, store.fees_against(report_id, name, policy.fees))
 
@@ -204,5 +200,4 @@ def _entries(
 ) -> Iterator[Entry]:
     costs = [*(part.cost for part in sums), *known.late_fees]
     yield from fee_entries(fees_key(report_id), costs, uow.clock.start_of)
-    for payout in uow.gateway_reports.unbooked_payouts(report_id, account_id):
-        yield deposit_entry(payout.key, Money(payout.amount, payout.currency), payout.occurred_at)
+    yield from (payout.entry for payout in uow.gateway_reports.unbooked_payouts(report_id, account_id))

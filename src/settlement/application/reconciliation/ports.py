@@ -30,7 +30,13 @@ from settlement.domain.reconciliation.discrepancies import (
 from settlement.domain.reconciliation.gateway_accounts import GatewayAccount, Issuer, Overlap, Placement
 from settlement.domain.reconciliation.gateway_lines import GatewayLine, IssuedLines
 from settlement.domain.reconciliation.orders import OrderSides
-from settlement.domain.reconciliation.reports import DayCost, GatewayFees, KeyConflict, LineSums
+from settlement.domain.reconciliation.reports import (
+    DayCost,
+    GatewayFees,
+    GatewayPayout,
+    KeyConflict,
+    LineSums,
+)
 from settlement.domain.reconciliation.shadow import PairedFigures
 from settlement.domain.reconciliation.shadow_figures import TheirRow
 from settlement.domain.reconciliation.statements import BankStatement
@@ -199,13 +205,6 @@ class BankBookings(Protocol):
         """From here on, the lines count as matched."""
 
     def remove(self, line_id: int) -> None: ...
-
-
-class GatewayPayout(NamedTuple):
-    key: str
-    currency: str
-    amount: int  # what reaches the bank
-    occurred_at: datetime
 
 
 class Absorbed(NamedTuple):

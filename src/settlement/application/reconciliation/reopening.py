@@ -65,10 +65,8 @@ class Reopener(Generic[U]):
         uow.discrepancies.allow_undoing()
         uow.discrepancies.reopen(found.id)
         uow.reversals.reverse([correction_key(found.id)])
-        of_gateway, matched = (
-            found.source is DiscrepancySource.GATEWAY,
-            found.status is DiscrepancyStatus.MATCHED,
-        )
+        of_gateway = found.source is DiscrepancySource.GATEWAY
+        matched = found.status is DiscrepancyStatus.MATCHED
         orders = set(uow.gateway_reports.assign_back(found) if of_gateway and matched else ())
         # What was left of a wrong match may have been resolved in turn.
         doubted = uow.discrepancies.resolved_about(line_ids, orders)

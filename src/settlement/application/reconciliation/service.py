@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from settlement.application.errors import Unavailable
 from settlement.application.ids import resolve_id, resolve_ids, resolve_sale_key
@@ -53,6 +53,7 @@ from settlement.domain.reconciliation.transfers import OpenLine
 from settlement.domain.secrecy import kept_file_name
 from settlement.domain.settling.sales import SaleKey
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 # A gateway may list a payment some days after it was made, so each pull reads recent days again.
@@ -102,12 +103,14 @@ class ReconciliationService(Service[U]):
     def import_report(self, who: Principal, read: Callable[[], GatewayReport]) -> ImportedReport:
         """`read` is called again if the transaction has to be repeated."""
 
-        def work(uow: U) -> tuple[ImportedReport, DiscrepancyChanges]:
+        def work(uow: U) -> ImportedReport:
             imported = gateway.import_report(uow, read(), self.gateway_policy, who.name)
             changes = imported.matching.changes.plus(self._match_transfers(uow, who))
-            return imported._replace(matching=imported.matching._replace(changes=changes)), changes
+            return imported._replace(matching=imported.matching._replace(changes=changes))
 
-        return self._alarming(work)
+        imported = self._write(work)
+        self._alarm(imported.matching.changes)
+        return imported
 
     @requires(Permission.ACCOUNT)
     def pull(
@@ -155,26 +158,25 @@ class ReconciliationService(Service[U]):
     def import_statements(
         self, who: Principal, name: str, statements: Sequence[BankStatement], account: str | None = None
     ) -> ImportedStatements:
-        def work(uow: U) -> tuple[ImportedStatements, DiscrepancyChanges]:
-            done = bank_statements.import_statements(
-                uow, name, statements, self._bank_policy, who.name, account
-            )
-            return done, done.matching.changes
-
-        return self._alarming(work)
+        imported = self._write(
+            bank_statements.import_statements, name, statements, self._bank_policy, who.name, account
+        )
+        self._alarm(imported.matching.changes)
+        return imported
 
     @requires(Permission.ACCOUNT)
     def recheck(self, who: Principal, everything: bool = False) -> DiscrepancyChanges:
         """Clear what our own side has caught up with, and open what has waited too long."""
 
-        def work(uow: U) -> tuple[DiscrepancyChanges, DiscrepancyChanges]:
+        def work(uow: U) -> DiscrepancyChanges:
             changes = self._match_transfers(uow, who).plus(bank_statements.check_accounts(uow))
             if uow.gateway_reports.spans():
                 also = None if everything else ()
                 changes = changes.plus(gateway.match_orders(uow, self.gateway_policy, also=also).changes)
-            return changes, changes
+            return changes
 
-        return self._alarming(work)
+        self._alarm(changes := self._write(work))
+        return changes
 
     @requires(Permission.ACCOUNT)
     def match(self, who: Principal, id: int, to: str, reason: str, override: bool = False) -> Discrepancy:
@@ -220,12 +222,14 @@ class ReconciliationService(Service[U]):
             of_bank = found.source is DiscrepancySource.BANK
             return found, self._match_transfers(uow, who) if of_bank else DiscrepancyChanges()
 
-        return self._alarming(work)
+        found, changes = self._write(work)
+        self._alarm(changes)
+        return found
 
     @requires(Permission.ACCOUNT)
     def confirm(self, who: Principal, ids: Collection[int], override: bool = False) -> list[Discrepancy]:
         # In a transaction of its own, so that whoever is then refused sees what has changed.
-        self._alarming(lambda uow: (None, self._match_transfers(uow, who)))
+        self._alarm(self._write(self._match_transfers, who))
         return self._write(lambda uow: self._decisions(uow, who).confirm(ids, override))
 
     @requires(Permission.ACCOUNT)
@@ -245,7 +249,7 @@ class ReconciliationService(Service[U]):
 
     @requires(Permission.ACCOUNT, with_code=True)
     def mark_account(self, who: Principal, name: str, holds_sellers_money: bool) -> None:
-        self._write(lambda uow: bank_statements.mark_account(uow, name, holds_sellers_money, who.name))
+        self._write(bank_statements.mark_account, name, holds_sellers_money, who.name)
 
     @requires(Permission.ACCOUNT)
     @contextmanager
@@ -343,17 +347,17 @@ class ReconciliationService(Service[U]):
         with self._reading() as uow:
             return query(uow)
 
-    def _write(self, work: Callable[[U], T]) -> T:
-        return work(self._uncommitted) if self._uncommitted else transact(self._begin, work)
+    def _write(self, work: Callable[Concatenate[U, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        if self._uncommitted:
+            return work(self._uncommitted, *args, **kwargs)
+        return transact(self._begin, work, *args, **kwargs)
 
-    def _alarming(self, work: Callable[[U], tuple[T, DiscrepancyChanges]]) -> T:
-        result, changes = self._write(work)
+    def _alarm(self, changes: DiscrepancyChanges) -> None:
         if changes.opened and not self._uncommitted:
             text = Phrase(
                 "Discrepancies opened: {count:,}", code="discrepancies_opened", count=changes.opened
             )
             self._alarms.sound("discrepancies_opened", text)
-        return result
 
 
 def _resolved(uow: ReconcilingUnitOfWork, selection: Selection) -> Selection:

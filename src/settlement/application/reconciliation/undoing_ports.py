@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
 from typing import NamedTuple, Protocol, TypeVar
 
-from settlement.application.reconciliation.ports import GatewayPayout, ReconcilingUnitOfWork, U_contra
+from settlement.application.reconciliation.ports import ReconcilingUnitOfWork, U_contra
 from settlement.domain.errors import Phrase
 from settlement.domain.imports import Import
 from settlement.domain.proposals import Decision, Description
 from settlement.domain.reconciliation.discrepancies import Discrepancy, Mismatch
-from settlement.domain.reconciliation.reports import DayCost
+from settlement.domain.reconciliation.reports import DayCost, GatewayPayout
 
 
 class StoredReport(NamedTuple):

@@ -7,9 +7,7 @@ from typing import Generic
 from settlement.application.reconciliation.bank_statements import BankPolicy, match_transfers
 from settlement.application.reconciliation.undoing_ports import PayoutUnmarking, U
 from settlement.domain.errors import Phrase, some_of
-from settlement.domain.money import Money
 from settlement.domain.reconciliation.discrepancies import Undoing, correction_key
-from settlement.domain.reconciliation.reports import deposit_entry
 
 
 @dataclass(frozen=True)
@@ -56,9 +54,7 @@ class Unmatcher(Generic[U]):
         marked = uow.bank_withdrawals.marked_by(line_ids)
         unbooked = uow.bank_withdrawals.unmatch(line_ids)
         uow.reversals.reverse([f"bank_line/{id}" for id in line_ids])
-        uow.ledger.append(
-            [deposit_entry(p.key, Money(p.amount, p.currency), p.occurred_at) for p in unbooked]
-        )
+        uow.ledger.append([payout.entry for payout in unbooked])
         for payout in marked:
             self.payouts.unmark(uow, payout.payout_id, undoing.actor, undoing.reason)
             if payout.paid_at and payout.stays_paid:

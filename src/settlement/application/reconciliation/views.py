@@ -76,9 +76,7 @@ class ImportedStatements(NamedTuple):
 class Matched(NamedTuple):
     closed: Discrepancy
     left: Sequence[Discrepancy]  # that the match has opened or changed
-    awaited: int = (
-        0  # how much more the order is now charged than was short of it, while its sales may yet come
-    )
+    awaited: int = 0  # charged beyond what the order lacked, while its sales may yet come
 
 
 class UnexplainedLine(NamedTuple):

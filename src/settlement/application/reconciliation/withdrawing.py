@@ -64,14 +64,10 @@ class ReportWithdrawer(Generic[U]):
         lost, kept = uow.report_withdrawals.count_lines(report)
         details = [_rows(lost, kept), _DISCREPANCIES, FUNDS_FOLLOW, _SAME_FILE]
         if report.first:
-            details.insert(
-                1,
-                Phrase(
-                    "It no longer proves any day from {first} to {last}.",
-                    first=report.first,
-                    last=report.last,
-                ),
+            days = Phrase(
+                "It no longer proves any day from {first} to {last}.", first=report.first, last=report.last
             )
+            details.insert(1, days)
         return Description(
             imported.withdrawing, version=f"{lost} {kept}", details=tuple(details), since=report.first
         )

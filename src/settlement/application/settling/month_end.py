@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date, timedelta
+from datetime import date
 from operator import attrgetter
 
 from settlement.application.clock_check import check_clock
@@ -135,7 +135,7 @@ def _book(uow: SettlingUnitOfWork, months: Months, actor: str) -> list[MonthEndF
     for rows in filter(None, _missing(uow, months)):
         check_clock(uow)
         month, booking = rows[0].of.month, Booking(uow)
-        at = uow.clock.start_of(month_after(month)) - timedelta(seconds=1)
+        at = uow.clock.end_of_month(month)
         book = uow.contracts.book_for({row.of.seller_id for row in rows}, hold=False)
         for some in batches(rows):
             entries = []

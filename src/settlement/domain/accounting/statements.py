@@ -21,8 +21,7 @@ class StatementParty(NamedTuple):
 
     def is_other_than(self, other: "StatementParty") -> bool:
         """Hyphens make no other taxpayer."""
-        numbers = self.business_number or "", other.business_number or ""
-        return compact(numbers[0]) != compact(numbers[1])
+        return compact(self.business_number or "") != compact(other.business_number or "")
 
 
 class StatementMovement(NamedTuple):

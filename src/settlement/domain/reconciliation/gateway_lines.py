@@ -23,6 +23,9 @@ class LineKind(StrEnum):
     ADJUSTMENT = "adjustment"  # anything else; a person must say what it is
 
 
+NOT_OF_AN_ORDER = (LineKind.FEE, LineKind.PAYOUT, LineKind.ADJUSTMENT)
+
+
 class GatewayLine(NamedTuple):
     """One row of a gateway's report. It changes what the gateway owes us by `amount - fee`."""
 

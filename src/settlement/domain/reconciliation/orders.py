@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
 from settlement.domain.errors import Phrase
 from settlement.domain.events import key_of
@@ -35,6 +36,41 @@ class OrderSides:
     checkout: bool  # we took the payment ourselves, so no more of it is still to be reported
     route: Route
     missed: Collection[str]  # subjects found missing at the gateway before, which stay so
+
+
+class LooseLine(NamedTuple):
+    """An adjustment, or a charge or refund that names no order."""
+
+    key: str
+    kind: str
+    currency: str
+    amount: int
+    day: date
+    order_id: str
+    place: str
+
+    @property
+    def mismatch(self) -> Mismatch:
+        kind, amount = self.kind, self.amount
+        subject = DiscrepancySubject(kind if kind in ("charge", "adjustment") else "refund")
+        if subject is DiscrepancySubject.ADJUSTMENT:
+            detail = Phrase("The gateway has a line ({kind}) that our books lack.", kind=kind)
+        else:  # the words are those of the discrepancies that are stored
+            detail = Phrase(
+                "The gateway has a line ({kind}) that names no order (--column order_id=HEADING).", kind=kind
+            )
+        return Mismatch(
+            key=self.key,
+            kind=DiscrepancyKind.MISSING_HERE,
+            subject=subject,
+            currency=self.currency,
+            ours=0,
+            theirs=-amount if subject is DiscrepancySubject.REFUND else amount,
+            occurred_on=self.day,
+            detail=detail,
+            order_id=self.order_id or None,
+            their_evidence=[Evidence(kind, amount, self.day, self.place)],
+        )
 
 
 def compare_order(order: OrderSides, coverage: Coverage, awaited_since: date) -> Iterator[Mismatch]:

@@ -22,11 +22,10 @@ from settlement.domain.reconciliation.discrepancies import (
     Mismatch,
 )
 from settlement.domain.reconciliation.gateway_accounts import FIRST_ID
-from settlement.domain.reconciliation.gateway_lines import LineKind
+from settlement.domain.reconciliation.gateway_lines import NOT_OF_AN_ORDER, LineKind
 
 FEE_NOT_AGREED = Phrase("The gateway kept another fee than the agreed one.")
 FEE_RESTATED = Phrase("The gateway gave another fee for this line before, and that one is booked.")
-_NOT_OF_AN_ORDER = (LineKind.FEE, LineKind.PAYOUT, LineKind.ADJUSTMENT)
 
 
 class LineSums(NamedTuple):
@@ -104,6 +103,19 @@ class KeyConflict(NamedTuple):
             our_evidence=[Evidence(self.reference, self.first_amount, self.first_day, self.first_place)],
             their_evidence=[Evidence(self.reference, self.amount, self.day, f"{name}, line {self.line}")],
         )
+
+
+class GatewayPayout(NamedTuple):
+    key: str
+    currency: str
+    amount: int  # what reaches the bank
+    occurred_at: datetime
+
+    @property
+    def entry(self) -> Entry:
+        """The gateway has paid us, whether its report or the bank showed it first."""
+        postings = Posting(Account.BANK, self.amount), Posting(Account.GATEWAY_RECEIVABLE, -self.amount)
+        return Entry(self.key, "gateway_payout", self.currency, self.occurred_at, postings)
 
 
 class ReportTotals(NamedTuple):
@@ -187,7 +199,7 @@ def totals_of(sums: Sequence[LineSums]) -> list[ReportTotals]:
 
 def spans_of(sums: Sequence[LineSums], first: date | None, last: date | None) -> list[Span]:
     """The days that a file covers. Fees and payouts are dated later than what they are for."""
-    of_orders = [part for part in sums if part.kind not in _NOT_OF_AN_ORDER]
+    of_orders = [part for part in sums if part.kind not in NOT_OF_AN_ORDER]
     days = [part.day for part in of_orders]
     currencies = sorted({part.currency for part in of_orders})
     return [
@@ -238,9 +250,3 @@ def fee_entries(key: str, costs: Iterable[DayCost], start_of: Callable[[date], d
 
 def fees_key(report_id: int) -> str:
     return f"gateway_report/{report_id}/fees"
-
-
-def deposit_entry(key: str, deposit: Money, at: datetime) -> Entry:
-    """The gateway has paid us, whether its report or the bank showed it first."""
-    postings = Posting(Account.BANK, deposit.amount), Posting(Account.GATEWAY_RECEIVABLE, -deposit.amount)
-    return Entry(key, "gateway_payout", deposit.currency, at, postings)

@@ -1,10 +1,11 @@
 """An explanation as text for a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 
 from settlement.application.accounting.views import BookedEntry, Explanation, Section
+from settlement.domain.accounting.explanations import CalculationStep
 from settlement.domain.accounting.month_end_steps import month_end_steps
 from settlement.domain.money import Money
 from settlement.domain.settling.month_end import MonthEndFee
@@ -15,10 +16,7 @@ from settlement.entrypoints.wording import Wording
 def print_explanation(explanation: Explanation, wording: Wording) -> None:
     print(printable(f"{wording.label(explanation.kind)} {explanation.id}"))
     for section in explanation.sections:
-        steps = [
-            (wording.label(step.name, step.fee_name), wording.shown(step.value), wording.working(step))
-            for step in (*section.steps, *section.dates)
-        ]
+        steps = _step_rows([*section.steps, *section.dates], wording)
         if section.kind == "contract":
             steps = [(name, "", ": ".join(filter(None, said))) for name, *said in steps]
         _print_block(_title(section, wording), steps, right=(1,))
@@ -42,13 +40,12 @@ def print_explanation(explanation: Explanation, wording: Wording) -> None:
 
 def print_month_end_fees(rows: Sequence[MonthEndFee], wording: Wording) -> None:
     for row in rows:
-        steps = [
-            (wording.label(step.name, step.fee_name), wording.shown(step.value), wording.working(step))
-            for step in month_end_steps(row)
-        ]
-        _print_block(
-            f"{wording.fee_name(row.charge.name)} · {wording.month_name(row.of.month)}", steps, right=(1,)
-        )
+        title = f"{wording.fee_name(row.charge.name)} · {wording.month_name(row.of.month)}"
+        _print_block(title, _step_rows(month_end_steps(row), wording), right=(1,))
+
+
+def _step_rows(steps: Iterable[CalculationStep], wording: Wording) -> list[tuple[str, str, str]]:
+    return [(wording.label(s.name, s.fee_name), wording.shown(s.value), wording.working(s)) for s in steps]
 
 
 def _title(section: Section, wording: Wording) -> str:

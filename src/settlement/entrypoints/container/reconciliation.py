@@ -1,7 +1,7 @@
 from datetime import datetime, time, timedelta
 from functools import partial
-from operator import add
 from pathlib import Path
+from typing import Any
 
 from dependency_injector import containers, providers
 
@@ -9,6 +9,7 @@ from settlement.adapters.files.gateway_reports.mapping import read_mapping
 from settlement.adapters.files.gateway_reports.reader import read_gateway_report
 from settlement.adapters.files.statements import read_statements
 from settlement.adapters.files.their_figures import read_their_figures
+from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.reconciliation.invariants import (
     RECONCILIATION_INVARIANTS,
     reconciliation_gauges,
@@ -18,13 +19,16 @@ from settlement.application.payouts.outcomes import lock_payouts, mark_paid, mar
 from settlement.application.payouts.recovery import record_lost_payout
 from settlement.application.payouts.unmarking import unmark, warnings_for
 from settlement.application.ports.files import ReadOptions
+from settlement.application.ports.monitor import Alarms
+from settlement.application.ports.proposals import Kind
+from settlement.application.ports.unit_of_work import Begin
 from settlement.application.reconciliation.bank_booking import booking_kinds
 from settlement.application.reconciliation.bank_statements import BankPolicy
 from settlement.application.reconciliation.gateway import GatewayPolicy
 from settlement.application.reconciliation.ports import PayoutBooks, ReconciliationFiles
 from settlement.application.reconciliation.reopening import Reopener
 from settlement.application.reconciliation.service import ReconciliationService
-from settlement.application.reconciliation.undoing_ports import PayoutUnmarking
+from settlement.application.reconciliation.undoing_ports import PayoutUnmarking, Withdrawer
 from settlement.application.reconciliation.unmatching import Unmatcher
 from settlement.application.reconciliation.withdrawing import (
     ReportWithdrawer,
@@ -89,6 +93,34 @@ class FileReaders(ReconciliationFiles):
         return read_gateway_report(path, options, read_mapping(mapping) if mapping else None, zone_given)
 
 
+def kinds_of_change(policy: GatewayPolicy, bank_policy: BankPolicy[Any]) -> list[Kind[Any, Any]]:
+    unmatcher = Unmatcher(bank_policy, UnmarkedPayouts())
+    withdrawers: dict[ImportKind, Withdrawer[Any]] = {
+        ImportKind.GATEWAY_REPORT: ReportWithdrawer(policy, unmatcher),
+        ImportKind.BANK_STATEMENT: StatementWithdrawer(unmatcher),
+        ImportKind.ORDERS_FILE: OrdersWithdrawer(DraftedPayouts()),
+    }
+    return [*booking_kinds(bank_policy), Withdrawals(withdrawers).kind(), Reopener(policy, unmatcher).kind()]
+
+
+def registrations(
+    service: ReconciliationService[Any],
+    kinds: list[Kind[Any, Any]],
+    database: Database,
+    begin: Begin,
+    alarms: Alarms,
+) -> Registrations:
+    return Registrations(
+        jobs=[
+            Daily("gateway-pull", PULL_AT, service.pull_daily, begin, service.clock, alarms),
+            Every("discrepancies", RECHECK_EVERY, partial(service.recheck, SCHEDULER), service.clock),
+        ],
+        invariants=RECONCILIATION_INVARIANTS,
+        gauges=reconciliation_gauges(database),
+        kinds=kinds,
+    )
+
+
 class ReconciliationContainer(containers.DeclarativeContainer):
     config = providers.Configuration()
     core = providers.DependenciesContainer()
@@ -111,36 +143,7 @@ class ReconciliationContainer(containers.DeclarativeContainer):
         gateways.gateway_records.provider,
         core.alarms,
     )
-
-    unmatcher = providers.Factory(Unmatcher, bank_policy, UnmarkedPayouts())
-    withdrawers = providers.Dict(
-        {
-            ImportKind.GATEWAY_REPORT: providers.Factory(ReportWithdrawer, gateway_policy, unmatcher),
-            ImportKind.BANK_STATEMENT: providers.Factory(StatementWithdrawer, unmatcher),
-            ImportKind.ORDERS_FILE: providers.Factory(OrdersWithdrawer, DraftedPayouts()),
-        }
-    )
-    withdrawal = providers.Factory(Withdrawals, withdrawers).provided.kind.call()
-    reopening = providers.Factory(Reopener, gateway_policy, unmatcher).provided.kind.call()
-
-    daily_pull = providers.Factory(
-        Daily,
-        "gateway-pull",
-        PULL_AT,
-        service.provided.pull_daily,
-        core.begin.provider,
-        core.clock,
-        core.alarms,
-    )
-    recheck = providers.Factory(partial, service.provided.recheck, SCHEDULER)
+    kinds = providers.Factory(kinds_of_change, gateway_policy, bank_policy)
     registrations = providers.Factory(
-        Registrations,
-        jobs=providers.List(
-            daily_pull, providers.Factory(Every, "discrepancies", RECHECK_EVERY, recheck, core.clock)
-        ),
-        invariants=providers.Object(RECONCILIATION_INVARIANTS),
-        kinds=providers.Callable(
-            add, providers.Factory(booking_kinds, bank_policy), providers.List(withdrawal, reopening)
-        ),
-        gauges=providers.Factory(reconciliation_gauges, core.database),
+        registrations, service, kinds, core.database, core.begin.provider, core.alarms
     )

@@ -9,6 +9,8 @@ from sqlalchemy import func, select
 
 from settlement.adapters.postgres.ledger.entries import escaped, key_part, keys_under
 from settlement.adapters.postgres.ledger.invariants import sql_invariant
+from settlement.adapters.postgres.ledger.reversals import at_or_under
+from settlement.adapters.postgres.reconciliation.shared_sql import OF_AN_ORDER
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tables import awaiting_charges, day_totals
 from settlement.domain.accounting.buyer_funds import AWAITING_KIND, REPAYING_KINDS, FundsChange
@@ -49,17 +51,15 @@ def _sides(lines: str, entries: str, postings: str, of_the_order: str) -> str:
         select order_id, currency, date_trunc('month', occurred_at at time zone %(zone)s)::date as month,
             kind <> 'charge' as repaid, amount
         from gateway_lines
-        where {lines} and kind not in ('fee', 'payout', 'adjustment') and report_id in (select id from {_REAL_REPORTS})
+        where {lines} and {OF_AN_ORDER} and report_id in (select id from {_REAL_REPORTS})
             and occurred_at >= (select coalesce({_OPENED_ON}::timestamp at time zone %(zone)s, '-infinity'))
         union all
         select {key_part(2)}, currency, period, kind = any(%(repaying)s::text[]), -amount
         from (select * from ledger_entries where {entries}) e, lateral (select * from {postings}) p
         union all
         select order_id, p.currency, period, subject = 'refund', -amount
-        from (select * from discrepancies where corrected and key like 'order/%%' and {of_the_order}) d, lateral (
-            select * from ledger_entries
-            where source_key >= 'discrepancy/' || d.id and source_key < 'discrepancy/' || d.id || '0' offset 0
-        ) e, lateral (select * from {_POSTINGS} offset 0) p
+        from (select * from discrepancies where corrected and key like 'order/%%' and {of_the_order}) d,
+            lateral ({at_or_under("'discrepancy/' || d.id")}) e, lateral (select * from {_POSTINGS} offset 0) p
         union all
         select order_id, currency, '-infinity', false, seller_discount + platform_discount + prepaid - amount
         from sales where origin = 'paid_elsewhere' and voided_at is null and {of_the_order}

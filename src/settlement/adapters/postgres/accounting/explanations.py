@@ -4,6 +4,7 @@ from operator import itemgetter
 
 from sqlalchemy import select
 
+from settlement.adapters.postgres.accounting.real_money import ITS_ORDER
 from settlement.adapters.postgres.database import Transaction
 from settlement.adapters.postgres.ledger.entries import key_part, keys_under
 from settlement.adapters.postgres.records import columns_of, record_of
@@ -116,7 +117,7 @@ _ORDER_EVENTS = f"""
 _PAGE_OF_ITEMS = f"""
     with items as materialized (select * from payout_items where payout_id = %(id)s),
         bundles as materialized (select * from items where batch_id is null)
-    select kind, case when source_key like 'order/%%' then {key_part(2)} end as order_id, due_on, amount, so_far
+    select kind, {ITS_ORDER} as order_id, due_on, amount, so_far
     from (
         select batch_id, entry_no, position, due_on, amount,
             sum(amount) over (order by due_on, batch_id, entry_no, position rows unbounded preceding) as so_far
@@ -204,7 +205,7 @@ class PostgresExplanations:
 
     def items_of(self, payout_id: str, limit: int) -> list[ClaimedItem]:
         sql = f"""
-            select source_key, kind, case when source_key like 'order/%%' then {key_part(2)} end as order_id,
+            select source_key, kind, {ITS_ORDER} as order_id,
                 due_on, (select currency from payouts where payout_id = %(id)s) as currency, amount
             from {_CLAIMS} where payout_id = %(id)s order by due_on, occurred_at, source_key limit %(limit)s
         """

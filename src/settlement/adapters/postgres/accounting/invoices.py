@@ -45,10 +45,8 @@ class PostgresInvoices(PostgresStore):
     def invoiced(self, month: date) -> dict[Payer, Invoiced]:
         found: dict[Payer, Invoiced] = {}
         for row in self.tx.rows(select(invoices).filter_by(month=month).order_by(*_AS_ISSUED)):
-            payer, figures = (
-                (row.seller_id, row.currency),
-                record_of(Figures, row._mapping, further=lines_in(row.further)),
-            )
+            payer = row.seller_id, row.currency
+            figures = record_of(Figures, row._mapping, further=lines_in(row.further))
             original, documents, so_far, _ = found.get(payer, (row.amends or row.number, 0, Figures(), None))
             number = self.tx.cipher.decrypt_tax_number(row.business_number)
             party = StatementParty(row.seller_id, row.seller_name, number)
@@ -71,14 +69,15 @@ class PostgresInvoices(PostgresStore):
     def issued(
         self, month: date | None, seller_id: str | None, after: str = "", limit: int | None = None
     ) -> Iterator[Invoice]:
-        sql = f"""
-            select {", ".join(_COLUMNS)} from invoices
+        sql = """
+            select * from invoices
             where (%(month)s::date is null or month = %(month)s) and number > %(after)s
                 and (%(seller)s::text is null or seller_id = %(seller)s)
             order by number limit %(limit)s
         """
-        for values in self.tx.stream(sql, month=month, seller=seller_id, after=after, limit=limit):
-            row = dict(zip(_COLUMNS, values, strict=True))
+        for row in self.tx.stream_rows(
+            _COLUMNS, sql, month=month, seller=seller_id, after=after, limit=limit
+        ):
             row["business_number"] = shown_number(self.tx.cipher.decrypt_tax_number(row["business_number"]))
             issued_at = row["issued_at"].astimezone(self.clock.zone)
             figures = record_of(Figures, row, further=lines_in(row["further"]))

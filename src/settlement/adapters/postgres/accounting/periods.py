@@ -13,7 +13,7 @@ from settlement.application.accounting.ports import Letter
 from settlement.application.accounting.views import CloseRecord, Waiver
 from settlement.domain.accounting.evidence import Activity, DayRange
 from settlement.domain.accounting.invoices import VAT_RESPLIT
-from settlement.domain.accounting.months import ONE_DAY
+from settlement.domain.accounting.months import ONE_DAY, last_day_of
 from settlement.domain.reconciliation.gateway_accounts import SANDBOX_ID
 
 _OPEN = "period > (select coalesce(max(period), '-infinity') from closed_periods) and period <= %(through)s"
@@ -31,9 +31,9 @@ _ACTIVITY = f"""
 
 
 class PostgresPeriods(PostgresStore):
-    def closed_through(self) -> date | None:
-        month: date | None = self.tx.value(select(func.max(closed_periods.c.period)))
-        return month
+    def first_open_day(self) -> date:
+        month = self.tx.value(select(func.max(closed_periods.c.period)))
+        return last_day_of(month) + ONE_DAY if month else date.min
 
     def closed(self) -> list[CloseRecord]:
         rows = self.tx.rows(

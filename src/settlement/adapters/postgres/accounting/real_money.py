@@ -9,6 +9,7 @@ from settlement.adapters.postgres.ledger.reversals import at_or_under
 
 # The day under which an entry is shown. A late one falls on the first day of its open period.
 BOOKED_ON = "greatest(e.business_day, e.period)"
+ITS_ORDER = f"case when e.source_key like 'order/%%' then {key_part(2)} end"
 # For a table with a sale's key.
 OF_ITS_SALE = (
     f"{ABOUT_A_SALE} and order_id = {key_part(2)} and seller_id = {key_part(4)} and line_id = {key_part(5)}"

@@ -28,17 +28,17 @@ _POSTED = f"""
     %(codes)s::jsonb ->> account::text as account_code, greatest(amount, 0) as debit, greatest(-amount, 0) as credit,
     nullif(fee_name, '') as fee_name
 """
-_BY_DAY = f"""(
+_BY_DAY = f"""select * from (
     select concat_ws('/', to_char(business_day, 'YYYY-MM-DD'), to_char(period, 'YYYYMM'), kind, currency) as voucher,
         null::text as seller_id, {_POSTED}
     from {REAL_DAY_TOTALS} e where period = %(month)s and amount <> 0
 ) lines order by booked_on, occurred_on, kind, currency, credit > 0, account, fee_name nulls first"""
-_BY_ENTRY = f"""(
+_BY_ENTRY = f"""select * from (
     select source_key as voucher, nullif(seller_id, '') as seller_id, occurred_at, position, {_POSTED}
     from ledger_entries e join postings using (batch_id, entry_no) where period = %(month)s and {IS_REAL}
 ) lines order by booked_on, occurred_at, voucher, position"""
 
-_WITHHELD = f"""(
+_WITHHELD = f"""select * from (
     select to_char(%(month)s::date, 'YYYY-MM') as month, seller_id, p.currency,
         sum(sent + greatest(-back, 0)) as payouts, sum(greatest(back, 0)) as returns,
         sum(sign * gross) as base, sum(sign * income_tax) as income_tax, sum(sign * local_tax) as local_tax,
@@ -64,7 +64,8 @@ class PostgresBookReports(PostgresStore):
 
     def journal(self, month: date, codes: Mapping[str, str], every_entry: bool) -> Iterator[JournalLine]:
         by_account = as_json({str(account): code for account, code in codes.items()})
-        return self._stream(JournalLine, _BY_ENTRY if every_entry else _BY_DAY, month=month, codes=by_account)
+        sql = _BY_ENTRY if every_entry else _BY_DAY
+        return self.tx.stream_records(JournalLine, sql, month=month, codes=by_account)
 
     def sold(
         self, first: date, last: date, seller_id: str | None, from_totals: bool = False
@@ -73,18 +74,12 @@ class PostgresBookReports(PostgresStore):
         period_format = "YYYY-MM" if first.month == last.month else 'YYYY-"Q"Q'
         days = {"first": first, "last": last, "start": start, "zone": zone}
         source = FROM_TOTALS if from_totals else FROM_ROWS
-        return self._stream(Sold, source, period_format=period_format, only=seller_id, **days)
+        return self._with_numbers_shown(Sold, source, period_format=period_format, only=seller_id, **days)
 
     def withholding(self, month: date, seller_id: str | None) -> Iterator[WithholdingTotal]:
-        return self._stream(WithholdingTotal, _WITHHELD, month=month, only=seller_id)
+        return self._with_numbers_shown(WithholdingTotal, _WITHHELD, month=month, only=seller_id)
 
-    def _stream(self, kind: type[T], source: str, **parameters: object) -> Iterator[T]:
-        """`source` is all that follows `from`."""
-        names = fields_of(kind)  # type: ignore[arg-type]
-        for values in self.tx.stream(f"select {', '.join(names)} from {source}", **parameters):
-            row = dict(zip(names, values, strict=True))
-            if "business_number" in row:
-                row["business_number"] = shown_number(
-                    self.tx.cipher.decrypt_tax_number(row["business_number"])
-                )
-            yield record_of(kind, row)
+    def _with_numbers_shown(self, kind: type[T], sql: str, **parameters: object) -> Iterator[T]:
+        for row in self.tx.stream_rows(fields_of(kind), sql, **parameters):  # type: ignore[arg-type]
+            number = self.tx.cipher.decrypt_tax_number(row["business_number"])
+            yield record_of(kind, row, business_number=shown_number(number))

@@ -78,8 +78,7 @@ def _sums(rows: str, counted_in: str, condition: str) -> str:
 
 
 def _named(sums: str) -> str:
-    """All that follows `from`."""
-    return f"""(
+    return f"""select * from (
         select *, case when sold_in < %(first)s then to_char(sold_in, %(period_format)s) end as amends from ({sums}) sums
     ) sold {named_on("sold.seller_id", "sold_in")}
     order by seller_id, currency, payment_method, amends nulls first, sold_in"""

@@ -5,6 +5,7 @@ from settlement.adapters.postgres.accounting.real_money import (
     BOOKED_ON,
     IN_ITS_TURN,
     IS_REAL,
+    ITS_ORDER,
     ITS_OWN_ROW,
     OF_ITS_SALE,
     REAL_SELLER_PERIODS,
@@ -69,7 +70,7 @@ _LINES_OF_OWN = f"""
     from (
         select {BOOKED_ON} as booked_on, e.business_day as occurred_on, e.occurred_at, e.source_key, t.step,
             f.kind, f.fee_name,
-            case when e.source_key like 'order/%%' then {key_part(2)} end as order_id,
+            {ITS_ORDER} as order_id,
             case when {ABOUT_A_SALE} then {key_part(5)} end as line_id,
             case when {ABOUT_A_SALE} then nullif({key_part(7)}, '')
                 when e.source_key like 'payout/%%' or e.source_key like 'month_end/%%' then {key_part(2)} else a.adjustment_id end as reference,
@@ -136,7 +137,7 @@ _PAGE = f"""
     ), placed as (
         select *, (dense_rank() over (order by {_FIRST_IN_ORDER}) - 1) / %(size)s + 1 as page from (
             select own.*, {BOOKED_ON} as booked_on, occurred_at, kind,
-                case when e.source_key like 'order/%%' then {key_part(2)} end as order_id
+                {ITS_ORDER} as order_id
             from own, {_ITS_ENTRY}
             where own.currency = %(currency)s and {BOOKED_ON} between %(first)s and %(last)s and {IS_REAL}
         ) entries

@@ -192,7 +192,7 @@ class PostgresBankStatements(PostgresBankAccounts):
         self.tx.execute(sql, rows=as_json(rows), actor=actor, now=self.clock.now())
 
     def free_line(self, line_id: int) -> None:
-        self.tx.execute("set local settlement.undoing = 'on'")
+        self.allow_changing_evidence()
         self.tx.execute("delete from bank_matches where line_id = %(id)s", id=line_id)
         self.tx.execute("insert into freed_lines values (%(id)s) on conflict do nothing", id=line_id)
 

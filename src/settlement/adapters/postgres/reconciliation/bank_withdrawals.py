@@ -10,11 +10,11 @@ from typing import Any
 from settlement.adapters.postgres.database import array_of
 from settlement.adapters.postgres.reconciliation.bank_rejoining import PostgresBankRejoining
 from settlement.adapters.postgres.reconciliation.shared_sql import LINE_KEY
-from settlement.application.reconciliation.ports import GatewayPayout
 from settlement.application.reconciliation.undoing_ports import MarkedPayout, StatementLines
 from settlement.domain.payouts.references import quoted_references
 from settlement.domain.reconciliation.bank_matching import DAYS_LATE_IF_UNDATED
 from settlement.domain.reconciliation.discrepancies import Discrepancy
+from settlement.domain.reconciliation.reports import GatewayPayout
 
 _ITS_OWN = "(select id from bank_statements where import_id = %(id)s)"
 _A_TRANSFER = "split_part(transfer, '/', 1) in ('payout', 'deposit', 'gateway_line')"

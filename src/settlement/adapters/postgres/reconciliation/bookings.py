@@ -7,6 +7,7 @@ from sqlalchemy import exists, select
 
 from settlement.adapters.postgres.database import as_json
 from settlement.adapters.postgres.ledger.invariants import sql_invariant
+from settlement.adapters.postgres.ledger.reversals import at_or_under
 from settlement.adapters.postgres.records import columns_of
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tables import (
@@ -26,11 +27,9 @@ _BOOKED = (
     .join(bank_statements, bank_statements.c.id == bank_lines.c.statement_id)
     .subquery()
 )
-_CORRECTED_LINES = """
-    select split_part(key, '/', 2)::bigint from discrepancies d, lateral (
-        select * from ledger_entries
-        where source_key >= 'discrepancy/' || d.id and source_key < 'discrepancy/' || d.id || '0' offset 0
-    ) e join postings using (batch_id, entry_no)
+_CORRECTED_LINES = f"""
+    select split_part(key, '/', 2)::bigint
+    from discrepancies d, lateral ({at_or_under("'discrepancy/' || d.id")}) e join postings using (batch_id, entry_no)
     where corrected and starts_with(key, 'bank_line/') and account = 'bank' group by 1 having sum(amount) <> 0
 """
 _ADD = """

@@ -146,11 +146,8 @@ class PostgresDiscrepancies(ReconcilingStore):
         return map(_loaded, self.stream(fields_of(Discrepancy), str(query), **query.params))
 
     def count(self, selection: Selection) -> int:
-        return int(
-            self.tx.value(
-                _selected(selection).with_only_columns(func.count(discrepancies.c.id)).order_by(None)
-            )
-        )
+        query = _selected(selection).with_only_columns(func.count(discrepancies.c.id))
+        return int(self.tx.value(query.order_by(None)))
 
     def close(
         self, id: int, status: DiscrepancyStatus, actor: str, reason: str, corrected: bool = False
@@ -160,7 +157,7 @@ class PostgresDiscrepancies(ReconcilingStore):
 
     def allow_undoing(self) -> None:
         self.lock()
-        self.tx.execute("set local settlement.undoing = 'on'")
+        self.allow_changing_evidence()
 
     def withdraw(self, ids: Collection[int], undoing: Undoing) -> None:
         sql = """
@@ -245,8 +242,7 @@ def _stored(mismatch: Mismatch) -> dict[str, Any]:
 
 def _loaded(row: Mapping[str, Any]) -> Discrepancy:
     ours, theirs = evidence_from(row["our_evidence"]), evidence_from(row["their_evidence"])
-    if (
-        row["source"] == DiscrepancySource.BANK
-    ):  # a closed row never changes, and may hold a line's whole text
+    # A closed row never changes, and may hold a line's whole text.
+    if row["source"] == DiscrepancySource.BANK:
         theirs = [record._replace(what=without_account_numbers(record.what)) for record in theirs]
     return record_of(Discrepancy, row, our_evidence=ours, their_evidence=theirs)

@@ -5,7 +5,7 @@ from settlement.adapters.postgres.gauges import sql_gauge
 from settlement.adapters.postgres.ledger.invariants import sql_invariant
 from settlement.adapters.postgres.ledger.reversals import STANDS
 from settlement.adapters.postgres.reconciliation.bookings import BOOKINGS_POSTED
-from settlement.adapters.postgres.reconciliation.shared_sql import LINE_KEY
+from settlement.adapters.postgres.reconciliation.shared_sql import COST, LINE_KEY, WITHDRAWN_REPORTS
 from settlement.application.ports.monitor import Gauge
 
 
@@ -22,7 +22,7 @@ _INVARIANTS = [
         "The gateway's fees are booked as its lines state them",
         _equal_to_ledger(
             "kind = 'gateway_fee' and account = 'gateway_fee_expense'",
-            "select currency, fee - fee_vat - case when kind = 'fee' then amount else 0 end from gateway_lines",
+            f"select currency, {COST} - fee_vat from gateway_lines",
         ),
     ),
     (
@@ -33,15 +33,14 @@ _INVARIANTS = [
     ),
     (
         "Nothing rests on a withdrawn report or statement alone",
-        """
+        f"""
         select 'import/' || i.id from imports i left join gateway_reports r on import_id = i.id
         where withdrawn_at is not null and (
             exists (select from bank_statements where import_id = i.id)
             or exists (select from gateway_spans where report_id = r.id)
             or r.id in (
-                select report_id from gateway_lines l where report_id in (
-                    select w.id from gateway_reports w join imports on imports.id = import_id where withdrawn_at is not null
-                ) and not exists (select from gateway_sightings where (twin_report, twin_line) = (l.report_id, l.line))
+                select report_id from gateway_lines l where report_id in ({WITHDRAWN_REPORTS})
+                    and not exists (select from gateway_sightings where (twin_report, twin_line) = (l.report_id, l.line))
             )
         )
         """,

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date, timedelta
-from typing import NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
@@ -12,26 +11,21 @@ from settlement.adapters.postgres.reconciliation.discrepancies import evidence_f
 from settlement.adapters.postgres.reconciliation.shared_sql import (
     LINE_KEY,
     LINE_PLACE,
+    OF_AN_ORDER,
     ReconcilingStore,
     day_of,
 )
 from settlement.adapters.postgres.records import fields_of, record_of
 from settlement.adapters.postgres.tables import order_comparisons
-from settlement.domain.errors import Phrase
 from settlement.domain.reconciliation.coverage import REACH, Completions, Route
-from settlement.domain.reconciliation.discrepancies import (
-    DiscrepancyKind,
-    DiscrepancySubject,
-    Evidence,
-    Mismatch,
-)
-from settlement.domain.reconciliation.orders import OrderSides
+from settlement.domain.reconciliation.discrepancies import Mismatch
+from settlement.domain.reconciliation.orders import LooseLine, OrderSides
 
 # Each side's record of an order's money, in one shape.
 _THEIRS = f"""
     select order_id, currency, amount, kind = 'charge' as is_charge, occurred_at as at,
         kind as what, {LINE_PLACE} as place
-    from gateway_lines l where kind not in ('fee', 'payout', 'adjustment') and order_id <> ''
+    from gateway_lines l where {OF_AN_ORDER} and order_id <> ''
 """
 
 _REPORTED = "origin in ('reported', 'paid_elsewhere') and voided_at is null"
@@ -187,41 +181,6 @@ LONGEST_TRANSACTION = timedelta(hours=2)
 _LARGE_SHARE = 0.25
 
 
-class LooseLine(NamedTuple):
-    """An adjustment, or a charge or refund that names no order."""
-
-    key: str
-    kind: str
-    currency: str
-    amount: int
-    day: date
-    order_id: str
-    place: str
-
-    @property
-    def mismatch(self) -> Mismatch:
-        kind, amount = self.kind, self.amount
-        subject = DiscrepancySubject(kind if kind in ("charge", "adjustment") else "refund")
-        if subject is DiscrepancySubject.ADJUSTMENT:
-            detail = Phrase("The gateway has a line ({kind}) that our books lack.", kind=kind)
-        else:  # the words are those of the discrepancies that are stored
-            detail = Phrase(
-                "The gateway has a line ({kind}) that names no order (--column order_id=HEADING).", kind=kind
-            )
-        return Mismatch(
-            key=self.key,
-            kind=DiscrepancyKind.MISSING_HERE,
-            subject=subject,
-            currency=self.currency,
-            ours=0,
-            theirs=-amount if subject is DiscrepancySubject.REFUND else amount,
-            occurred_on=self.day,
-            detail=detail,
-            order_id=self.order_id or None,
-            their_evidence=[Evidence(kind, amount, self.day, self.place)],
-        )
-
-
 class PostgresOrderComparison(ReconcilingStore):
     def knows(self, order_id: str, currency: str) -> bool:
         sql = f"select exists (select from ({_OURS}) o where order_id = %(id)s and currency = %(currency)s)"
@@ -279,7 +238,7 @@ class PostgresOrderComparison(ReconcilingStore):
         return int(counts.awaiting or 0), int(counts.far or 0)
 
     def loose_lines(self) -> Iterator[Mismatch]:
-        return (record_of(LooseLine, row).mismatch for row in self.stream(fields_of(LooseLine), _LOOSE_LINES))
+        return (line.mismatch for line in self.tx.stream_records(LooseLine, _LOOSE_LINES, **self.rules))
 
     def _choose_scope(self, report_id: int | None, awaited_since: date, also: Sequence[str]) -> bool:
         """List the orders to compare, unless that would be most of them."""

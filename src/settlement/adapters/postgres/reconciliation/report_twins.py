@@ -13,6 +13,7 @@ from settlement.adapters.postgres.reconciliation.shared_sql import (
     FEE_KEY,
     KEPT_FEE,
     NAMED_ORDER,
+    WITHDRAWN_REPORTS,
     ReconcilingStore,
     day_of,
     deposit_matched,
@@ -60,11 +61,12 @@ TRAITS = f"""
     currency, kind, {_size("l")} as size, {day_of("occurred_at")} as day, order_id, {NAMED_ORDER} as stated_order_id,
     occurred_at, reference, payout_id, fee, line
 """
-# Two lines that both have keys are paired by them, or not at all.
+# Two lines that both have keys are paired by them, or not at all. The sums spare new days a look at the lines.
 _UNPAIRED_STORED = f"""
     create temp table unpaired on commit drop as
     select ctid as place, {TRAITS} from gateway_lines l
-    where report_id in ({_EARLIER_REPORTS}) and occurred_at >= %(start)s and occurred_at < %(end)s
+    where exists (select from gateway_sums where day = any(%(days)s::date[]) and report_id in ({_EARLIER_REPORTS}))
+        and report_id in ({_EARLIER_REPORTS}) and occurred_at >= %(start)s and occurred_at < %(end)s
         and {day_of("occurred_at")} = any(%(days)s::date[]) and not exists (select from twins where twin = l.ctid)
         and (
             reference = '' or %(keys_repeat)s and kind in {_COSTS}
@@ -100,8 +102,8 @@ _CANDIDATES = f"""
 
 _OLD_DAY, _NEW_DAY = day_of("o.occurred_at"), day_of("n.occurred_at")
 _AT_MIDNIGHT = "({0}.occurred_at at time zone %(zone)s)::time = '00:00'"
-_NAMES = ["order_id", "reference", "payment_reference", "payout_id"]
-COMPLETED = ["fee", "fee_vat", *_NAMES, "payout_on", "occurred_at"]
+NAMES = ["order_id", "reference", "payment_reference", "payout_id"]
+COMPLETED = ["fee", "fee_vat", *NAMES, "payout_on", "occurred_at"]
 _PAIRS = "twins t join gateway_lines n on (n.report_id, n.line) = (%(id)s, t.line) join gateway_lines o on o.ctid = twin"
 _OLD, _NEW = (", ".join(f"{line}.{column}" for column in COMPLETED) for line in "on")
 # What each report said of a line, so that either can be withdrawn.
@@ -111,7 +113,7 @@ _KEEP_SIGHTINGS = f"""
     union all
     select distinct o.report_id, o.line, o.report_id, o.line, {_OLD} from {_PAIRS}
     where ({_OLD}) is distinct from ({_NEW})
-        and o.report_id not in (select r.id from gateway_reports r join imports i on i.id = import_id where withdrawn_at is not null)
+        and o.report_id not in ({WITHDRAWN_REPORTS})
         and not exists (select from gateway_sightings s where (s.report_id, s.line) = (o.report_id, o.line))
 """
 _FEE_DISPUTES = f"""
@@ -124,7 +126,7 @@ _COMPLETE = f"""
         select distinct on (twin) twin, o.fee as old_fee, o.order_id as old_order_id,
             case when takes_fee then n.fee else o.fee end as fee,
             case when takes_fee then n.fee_vat else o.fee_vat end as fee_vat, o.fee_vat as old_vat,
-            {", ".join(f"coalesce(nullif(o.{c}, ''), n.{c}) as {c}" for c in _NAMES)},
+            {", ".join(f"coalesce(nullif(o.{c}, ''), n.{c}) as {c}" for c in NAMES)},
             case when o.payout_on is null and n.payout_on is not null and not {{deposited}}
                 then n.payout_on else o.payout_on end as payout_on,
             case when o.occurred_at = n.occurred_at or {_AT_MIDNIGHT.format("n")} then o.occurred_at

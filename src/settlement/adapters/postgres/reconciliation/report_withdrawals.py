@@ -3,14 +3,17 @@
 A line that stays keeps its place, so its entry, its match and what people decided about it stay too.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from settlement.adapters.postgres.database import array_of
 from settlement.adapters.postgres.reconciliation.report_rejoining import PostgresReportRejoining
+from settlement.adapters.postgres.reconciliation.report_twins import COMPLETED, NAMES
 from settlement.adapters.postgres.reconciliation.reports import PostgresGatewayReports
 from settlement.adapters.postgres.reconciliation.shared_sql import (
+    COST,
     FEE_KEY,
     LINE_KEY,
+    WITHDRAWN_REPORTS,
     ReconcilingStore,
     deposit_prefix,
 )
@@ -76,14 +79,12 @@ def _first(column: str, stated: str, order: str = "") -> str:
     return f"(array_agg({column} order by {order} report_id, line) filter (where {stated}))[1] as {column}"
 
 
-_NAMES = ("reference", "payment_reference", "payout_id")
-_RESTORED = ("fee", "fee_vat", "order_id", *_NAMES, "payout_on", "occurred_at")
 _COARSE = "(occurred_at at time zone %(zone)s)::time = '00:00', extract(second from occurred_at) = 0,"
 # Each figure is what the earliest of the other reports stated. An order that we found for the line stays.
 _RESTORE = f"""
     with others as (
         select twin_report, twin_line, {_first("fee", "fee <> 0")}, {_first("fee_vat", "fee <> 0")},
-            {", ".join(_first(name, f"{name} <> ''") for name in ("order_id", *_NAMES))},
+            {", ".join(_first(name, f"{name} <> ''") for name in NAMES)},
             {_first("payout_on", "payout_on is not null")}, array_agg(occurred_at order by {_COARSE} report_id) as times
         from gateway_sightings join shared using (twin_report, twin_line) group by 1, 2
     ), restored as (
@@ -91,15 +92,15 @@ _RESTORE = f"""
             case when kind = 'fee' or l.fee = 0 then l.fee else coalesce(o.fee, 0) end as fee,
             case when kind = 'fee' or l.fee = 0 then l.fee_vat else coalesce(o.fee_vat, 0) end as fee_vat,
             case when stated_order_id is null then coalesce(o.order_id, '') else l.order_id end as order_id,
-            {", ".join(f"coalesce(o.{name}, '') as {name}" for name in _NAMES)},
+            {", ".join(f"coalesce(o.{name}, '') as {name}" for name in NAMES if name != "order_id")},
             case when l.payout_on is not null then o.payout_on end as payout_on,
             case when l.occurred_at = any(times) then l.occurred_at else times[1] end as occurred_at
         from others o join gateway_lines l on (l.report_id, l.line) = (twin_report, twin_line)
         where l.{_OF_THE_REPORTS}
     ), changed as (
-        update gateway_lines l set ({", ".join(_RESTORED)}) = ({", ".join(f"r.{c}" for c in _RESTORED)})
+        update gateway_lines l set ({", ".join(COMPLETED)}) = ({", ".join(f"r.{c}" for c in COMPLETED)})
         from restored r where l.ctid = place
-            and ({", ".join(f"l.{c}" for c in _RESTORED)}) is distinct from ({", ".join(f"r.{c}" for c in _RESTORED)})
+            and ({", ".join(f"l.{c}" for c in COMPLETED)}) is distinct from ({", ".join(f"r.{c}" for c in COMPLETED)})
         returning old_order_id, old_payment, l.order_id, kind
     )
     insert into touched select old_order_id, old_payment, kind from changed where old_order_id <> order_id
@@ -111,11 +112,9 @@ _UNNAME = """
         and (l.payment_reference, l.order_id) = (t.payment_reference, t.order_id)
         and not exists (select from payments where reference = l.payment_reference and reference <> '')
 """
-_COSTS = """
-    select day, currency, sum(sign * (fee - case when kind = 'fee' then amount else 0 end)) as cost,
-        sum(sign * fee_vat) as vat
-    from changes group by 1, 2
-"""
+_COSTS = (
+    f"select day, currency, sum(sign * {COST}) as cost, sum(sign * fee_vat) as vat from changes group by 1, 2"
+)
 
 
 def _nets(sums: str, sign: str) -> str:
@@ -222,7 +221,10 @@ class PostgresReportWithdrawals(ReconcilingStore):
         run("delete from gateway_spans where report_id = %(id)s", id=report.id)
         affected = {report.id, *self.tx.column("select distinct twin_report from shared")}
         given = report._asdict() | self.rules
-        given |= {"reports": array_of(affected), "withdrawn": array_of(self._withdrawn(affected))}
+        given |= {
+            "reports": array_of(affected),
+            "withdrawn": array_of(affected & set(self.tx.column(WITHDRAWN_REPORTS))),
+        }
         given |= {"quiet": QUIET.days, "reach": REACH.days, "now": self.clock.now()}
         run(_LOSE, **given)
         absorbed: Sequence[Absorbed] = ()
@@ -253,7 +255,3 @@ class PostgresReportWithdrawals(ReconcilingStore):
             run(sql, **given)
         run("drop table shared, changes, touched")
         return removed
-
-    def _withdrawn(self, report_ids: Collection[int]) -> Sequence[int]:
-        sql = f"select id from ({_REPORTS}) r where id = any(%(ids)s::int[]) and withdrawn_at is not null"
-        return self.tx.column(sql, ids=array_of(report_ids))

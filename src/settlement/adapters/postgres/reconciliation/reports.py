@@ -9,8 +9,14 @@ from sqlalchemy.dialects.postgresql import insert
 from settlement.adapters.postgres.database import array_of, as_json
 from settlement.adapters.postgres.reconciliation.report_deposits import OUTFLOWS, TAKINGS
 from settlement.adapters.postgres.reconciliation.report_twins import PostgresReportTwins
-from settlement.adapters.postgres.reconciliation.shared_sql import KEPT_FEE, LINE_KEY, NAMED_ORDER, day_of
-from settlement.adapters.postgres.records import fields_of, record_of, values_of
+from settlement.adapters.postgres.reconciliation.shared_sql import (
+    KEPT_FEE,
+    LINE_KEY,
+    NAMED_ORDER,
+    OF_AN_ORDER,
+    day_of,
+)
+from settlement.adapters.postgres.records import record_of, values_of
 from settlement.adapters.postgres.tables import (
     bank_matches,
     gateway_accounts,
@@ -21,13 +27,18 @@ from settlement.adapters.postgres.tables import (
     imports,
     payments,
 )
-from settlement.application.reconciliation.ports import GatewayPayout
 from settlement.domain.reconciliation.coverage import Span
 from settlement.domain.reconciliation.discrepancies import Discrepancy, DiscrepancySubject, Mismatch
 from settlement.domain.reconciliation.gateway_accounts import GatewayAccount, Issuer, Placement
 from settlement.domain.reconciliation.gateway_funds import LOOK_BACK, Outflow, Takings, due_after
 from settlement.domain.reconciliation.gateway_lines import GatewayLine
-from settlement.domain.reconciliation.reports import FEE_NOT_AGREED, GatewayFees, KeptFee, LineSums
+from settlement.domain.reconciliation.reports import (
+    FEE_NOT_AGREED,
+    GatewayFees,
+    GatewayPayout,
+    KeptFee,
+    LineSums,
+)
 
 # Toss knows an order by an id of its payment attempt, and a Stripe refund only by its payment.
 _BY_PAYMENT = """
@@ -90,6 +101,13 @@ _COLUMNS = {"report_id": "int4", "line": "int4"} | {f: _TYPES.get(f, "text") for
 _NAME_ORDERS = """
     update gateway_lines l set order_id = named.order_id, stated_order_id = coalesce(l.stated_order_id, l.order_id)
 """
+_BEHIND_IT = f"""
+    currency = %(currency)s and case when %(old)s = '' then {LINE_KEY} = %(key)s else %(whole)s or kind <> 'charge' end
+"""
+_REASSIGN = f"""
+    update gateway_lines l set order_id = %(new)s, stated_order_id = {NAMED_ORDER}
+    where order_id = %(old)s and {OF_AN_ORDER} and {_BEHIND_IT}
+"""
 # With the lines that have their order only from those, by their payment.
 _ASSIGN_BACK = f"""
     with matched as (
@@ -97,8 +115,7 @@ _ASSIGN_BACK = f"""
         where subject = %(subject)s and action = 'discrepancy.matched' order by id desc limit 1
     ), moved as (
         select l.ctid as place, payment_reference from gateway_lines l
-        where order_id = (select order_id from matched) and currency = %(currency)s and stated_order_id = %(old)s
-            and case when %(old)s = '' then {LINE_KEY} = %(key)s else %(whole)s or kind <> 'charge' end
+        where order_id = (select order_id from matched) and stated_order_id = %(old)s and {_BEHIND_IT}
     )
     update gateway_lines set order_id = %(old)s, stated_order_id = nullif(stated_order_id, %(old)s)
     where order_id = (select order_id from matched) and (
@@ -161,8 +178,7 @@ class PostgresGatewayReports(PostgresReportTwins):
             figures, f"select distinct {', '.join(figures)} from {_CHARGES_WITH_FEES}", id=report_id
         )
         odd = as_json([row for row in kept if fees.nearest_to(**row) != row["fee"]])
-        for row in self.stream(fields_of(KeptFee), _DISPUTED_FEES, id=report_id, odd=odd):
-            line = record_of(KeptFee, row)
+        for line in self.tx.stream_records(KeptFee, _DISPUTED_FEES, id=report_id, odd=odd, **self.rules):
             yield line.against(fees.nearest_to(line.fee, line.amount, line.currency), name, FEE_NOT_AGREED)
 
     def name_orders_by_our_payments(self, report_id: int) -> None:
@@ -248,25 +264,20 @@ class PostgresGatewayReports(PostgresReportTwins):
         return self.tx.records(Span, sql, **self.rules)
 
     def reassign(self, discrepancy: Discrepancy, order_id: str) -> None:
-        self.tx.execute(
-            f"""
-            update gateway_lines l set order_id = %(new)s, stated_order_id = {NAMED_ORDER}
-            where order_id = %(old)s and currency = %(currency)s and kind not in ('fee', 'payout', 'adjustment')
-                and case when order_id = '' then {LINE_KEY} = %(key)s else %(whole)s or kind <> 'charge' end
-            """,
-            new=order_id,
-            old=discrepancy.order_id or "",
-            currency=discrepancy.currency,
-            key=discrepancy.key,
-            whole=discrepancy.subject is DiscrepancySubject.CHARGE,
-        )
+        self.tx.execute(_REASSIGN, new=order_id, **_lines_behind(discrepancy))
 
     def assign_back(self, discrepancy: Discrepancy) -> Sequence[str]:
         return self.tx.column(
-            _ASSIGN_BACK,
-            old=discrepancy.order_id or "",
-            subject=f"discrepancy/{discrepancy.id}",
-            currency=discrepancy.currency,
-            key=discrepancy.key,
-            whole=discrepancy.subject is DiscrepancySubject.CHARGE,
+            _ASSIGN_BACK, subject=f"discrepancy/{discrepancy.id}", **_lines_behind(discrepancy)
         )
+
+
+def _lines_behind(discrepancy: Discrepancy) -> dict[str, object]:
+    """The parameters of `_BEHIND_IT`."""
+    whole = discrepancy.subject is DiscrepancySubject.CHARGE
+    return {
+        "old": discrepancy.order_id or "",
+        "currency": discrepancy.currency,
+        "key": discrepancy.key,
+        "whole": whole,
+    }

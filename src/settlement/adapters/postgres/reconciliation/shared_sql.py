@@ -8,7 +8,7 @@ from settlement.application.reconciliation.ports import ReconciliationCheck
 from settlement.domain.fields import MAX_AHEAD
 from settlement.domain.reconciliation.bank_matching import DAYS_LATE
 from settlement.domain.reconciliation.gateway_accounts import FIRST_ID, OVERLAP_SAMPLE, SANDBOX_ID
-from settlement.domain.reconciliation.gateway_lines import SAME_COST_WITHIN
+from settlement.domain.reconciliation.gateway_lines import NOT_OF_AN_ORDER, SAME_COST_WITHIN
 from settlement.domain.reconciliation.transfers import (
     DAYS_TO_LISTED_PAYOUT,
     DEPOSIT_EARLY_BY,
@@ -39,8 +39,11 @@ class ReconcilingStore(PostgresStore):
 
     def stream(self, columns: Sequence[str], source: str, /, **given: object) -> Iterator[dict[str, Any]]:
         """These columns of a query, by name, in its order."""
-        rows = self.tx.stream(f"select {', '.join(columns)} from ({source}) source", **self.rules | given)
-        return (dict(zip(columns, row, strict=True)) for row in rows)
+        return self.tx.stream_rows(columns, source, **self.rules | given)
+
+    def allow_changing_evidence(self) -> None:
+        """The triggers that guard it let this transaction through."""
+        self.tx.execute("set local settlement.undoing = 'on'")
 
 
 def day_of(instant: str) -> str:
@@ -65,6 +68,12 @@ def deposit_matched(account_id: str, currency: str, payout_on: str, day: str) ->
 LINE_KEY = "'gateway_line/' || l.report_id || '/' || l.line"
 LINE_PLACE = "(select name from gateway_reports where id = l.report_id) || ', line ' || l.line"
 
+OF_AN_ORDER = "kind not in ({})".format(", ".join(f"'{kind}'" for kind in NOT_OF_AN_ORDER))
+# What a line costs us, with its VAT. A fee of no charge is an amount.
+COST = "(fee - case when kind = 'fee' then amount else 0 end)"
+WITHDRAWN_REPORTS = (
+    "select r.id from gateway_reports r join imports i on i.id = import_id where withdrawn_at is not null"
+)
 NAMED_ORDER = "coalesce(stated_order_id, order_id)"
 
 # A fee is known by its line's contents, so that it is the same in every file that has it.

@@ -76,12 +76,8 @@ def statement(
         elif chosen == "table":
             _print_statements(statements, wording)
         else:
-            show(
-                tables,
-                reports.statement_table(statements, chosen, wording, language_given=bool(language)),
-                chosen,
-                output,
-            )
+            table = reports.statement_table(statements, chosen, wording, language_given=bool(language))
+            show(tables, table, chosen, output)
 
 
 def _print_statements(statements: Sequence[SellerStatement], wording: Wording) -> None:
@@ -241,12 +237,8 @@ def list_invoices(
     """List invoices, each followed by its amendments."""
     period = None if month is None else parse_month(month)
     found, wording = accounting.invoices(who, period, seller), Wording(translations, language)
-    show(
-        tables,
-        reports.invoice_lines_table(found, wording) if by_fee else reports.invoices_table(found),
-        format,
-        output,
-    )
+    table = reports.invoice_lines_table(found, wording) if by_fee else reports.invoices_table(found)
+    show(tables, table, format, output)
 
 
 @commands.command()

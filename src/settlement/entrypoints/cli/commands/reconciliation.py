@@ -80,9 +80,7 @@ def reconcile_gateway(
             who, file, read, mapping=mapping, zone_given=zoned, first=first, last=last, account=account
         )
         _print_report(file.name + " (dry run)" * dry_run, imported)
-        found = _print_outcome(who, books, DiscrepancySource.GATEWAY, imported.matching.changes, format)
-    if found:
-        raise typer.Exit(1)
+        _finish(who, books, DiscrepancySource.GATEWAY, imported.matching.changes, format)
 
 
 @reconcile.command()
@@ -98,8 +96,7 @@ def pull(
     """Fetch the gateway's records through its API, by default yesterday's, and match them."""
     imported = service.pull(who, first, last, account)
     _print_report(imported.gateway, imported)
-    if _print_outcome(who, service, DiscrepancySource.GATEWAY, imported.matching.changes, format):
-        raise typer.Exit(1)
+    _finish(who, service, DiscrepancySource.GATEWAY, imported.matching.changes, format)
 
 
 @reconcile.command("bank")
@@ -122,9 +119,7 @@ def reconcile_bank(
             who, file, reading.options(), first=first, last=last, account=account
         )
         _print_statements(file.name + " (dry run)" * dry_run, imported)
-        found = _print_outcome(who, books, DiscrepancySource.BANK, imported.matching.changes, format)
-    if found:
-        raise typer.Exit(1)
+        _finish(who, books, DiscrepancySource.BANK, imported.matching.changes, format)
 
 
 @commands.command()
@@ -309,8 +304,7 @@ def not_ours(who: Who, service: Reconciliation, id: options.Serial, reason: opti
 @injected
 def recheck(who: Who, service: Reconciliation, format: FormatOption = Format.TABLE) -> None:
     """Compare everything again with the reports and statements that we have. Exits 1 if any stay open."""
-    if _print_outcome(who, service, None, service.recheck(who, everything=True), format):
-        raise typer.Exit(1)
+    _finish(who, service, None, service.recheck(who, everything=True), format)
 
 
 @discrepancies.command()
@@ -330,18 +324,20 @@ def _print_discrepancies(
     print_rows(columns, rows, format, ("difference", "ours", "theirs"))
 
 
-def _print_outcome(
+def _finish(
     who: Principal,
     service: ReconciliationService[Any],
     source: DiscrepancySource | None,
     new: DiscrepancyChanges,
     format: Format,
-) -> int:
+) -> None:
+    """Print the open discrepancies, and exit 1 if there are any."""
     count = service.count_open(who, source)
     if count or format is not Format.TABLE:
         _print_discrepancies(who, service, Selection(source=source), format)
     note(f"Open discrepancies: {count:,} ({new.opened:,} new); {new.cleared:,} cleared by themselves.")
-    return count
+    if count:
+        raise typer.Exit(1)
 
 
 def _print_report(name: str, report: ImportedReport) -> None:
