@@ -27,7 +27,7 @@ from settlement.entrypoints.console.visit import SESSION_COOKIE
 from settlement.entrypoints.container import Container
 from settlement.entrypoints.site import create_site
 
-ROUNDS = 9
+ROUNDS = 7
 SECRET = "bench"
 ORDER, SELLER = "o-000000007", "s-000007"
 

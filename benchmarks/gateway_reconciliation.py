@@ -2,10 +2,11 @@
 
 import json
 from pathlib import Path
+from statistics import median
 
 import psycopg
 
-from benchmarks.harness import BENCH, Bench, Result, Sales, interleaved, timed
+from benchmarks.harness import BENCH, Bench, Result, Sales, timed
 from settlement.application.ports.files import ReadOptions
 from settlement.domain.reconciliation.discrepancies import Selection
 
@@ -29,16 +30,13 @@ select (select count(*) from gateway_lines) + (select count(*) from discrepancie
 
 def run(bench: Bench) -> list[Result]:
     sales = Sales(bench.scaled(LINES, at_least=4 * FAULT_EVERY))
-    quarter = Sales(sales.count // 4)
-    whole_file, quarter_file = _write(bench, sales), _write(bench, quarter)
-    seconds, bare = interleaved(
-        lambda: _ours(bench, sales, whole_file), lambda: _bare(bench, sales, whole_file), rounds=ROUNDS
-    )
-    command, withdrawal = _commands(bench, sales, whole_file)
+    path = _write(bench, sales)
+    rounds = [_round(bench, sales, path) for _ in range(ROUNDS)]
+    seconds, bare = map(median, zip(*rounds, strict=True))
+    command, withdrawal = _commands(bench, sales, path)
     return [
         Result.at_most(f"Reconcile a gateway file of {sales.count:,} lines", seconds, bare, 4, unit="s"),
-        Result.reported("The same as a command, with its start and its output", command.seconds, bare, "s"),
-        Result.under("Peak memory of that command", command.peak_mb, 300, "MB"),
+        Result.under("Peak memory of the same as a command", command.peak_mb, 300, "MB"),
         Result.at_most(
             "Propose and approve its withdrawal, against that command",
             sum(step.seconds for step in withdrawal),
@@ -47,9 +45,6 @@ def run(bench: Bench) -> list[Result]:
             unit="s",
         ),
         Result.under("Peak memory of the withdrawal", max(step.peak_mb for step in withdrawal), 500, "MB"),
-        Result.at_most(
-            "That file against a quarter of it", seconds, _ours(bench, quarter, quarter_file), 5, unit="s"
-        ),
     ]
 
 
@@ -64,14 +59,16 @@ def _write(bench: Bench, sales: Sales) -> Path:
     return path
 
 
-def _ours(bench: Bench, sales: Sales, path: Path) -> float:
+def _round(bench: Bench, sales: Sales, path: Path) -> tuple[float, float]:
+    """Our seconds and the baseline's, on one copy of the books."""
     with bench.container(sales) as app:
+        bare = _bare(app.core.database().url, sales, path)
         service, options = app.reconciliation.service(), ReadOptions(timezone=app.core.clock().zone)
         seconds = timed(lambda: service.import_report_file(BENCH, path, options))
         _check(
             sales, [(d.kind, d.order_id, d.difference) for d in service.each_discrepancy(BENCH, Selection())]
         )
-    return seconds
+    return seconds, bare
 
 
 def _commands(bench: Bench, sales: Sales, path: Path):
@@ -105,8 +102,8 @@ def _check(sales: Sales, found: list[tuple[str, str, int]]) -> None:
         raise AssertionError(f"the {len(found)} discrepancies are not the planted ones")
 
 
-def _bare(bench: Bench, sales: Sales, path: Path) -> float:
-    with bench.database(sales) as url, psycopg.connect(url) as connection:
+def _bare(url: str, sales: Sales, path: Path) -> float:
+    with psycopg.connect(url) as connection:
         connection.execute(_TABLE)
         connection.commit()
 

@@ -40,14 +40,15 @@ def run(bench: Bench) -> list[Result]:
 
         transact(app.core.begin, mark_reconciled)
         covering, summing = interleaved(lambda: timed(cover), lambda: timed(owed), rounds=3)
-        grouping = timed(fees)
+        charged: dict[str, int] = {}
+        grouping = timed(lambda: charged.update(fees()))
         closing = timed(
             lambda: transact(
                 app.core.begin, close_month, book_month_end, month, "bench", WAIVABLE, "a benchmark"
             )
         )
         invoiced = {i.seller_id: i.figures.total for i in accounting.invoices(BENCH, month)}
-        if invoiced != fees() or cover() != owed():
+        if invoiced != charged or cover() != owed():
             raise AssertionError("the invoices or the cover differ from the postings")
     return [
         Result.reported(

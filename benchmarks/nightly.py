@@ -1,7 +1,8 @@
 """The daily reconciliation of one large day."""
 
-from benchmarks.harness import Bench, Result, Sales, interleaved, timed
-from settlement.application.ports.operations import Days
+import psycopg
+
+from benchmarks.harness import Bench, Result, Sales, timed
 
 # It compares stored figures with one another, and recomputes nothing.
 _JOIN = """
@@ -14,25 +15,25 @@ from sales s
         select batch_id, entry_no, sum(amount) as payable from postings where account = 'seller_payable' group by 1, 2
     ) p on (p.batch_id, p.entry_no) = (e.batch_id, e.entry_no)
 """
+_TALLY = "select checked, findings from reconciliation_runs"
 
 
 def run(bench: Bench) -> list[Result]:
+    """One run of the command gives both its time, which includes its start, and its memory."""
     sales = Sales(bench.scaled(1_000_000))
-    with bench.container(sales) as app:
+    with (
+        bench.database(sales) as url,
+        psycopg.connect(url, autocommit=True, options="-c jit=off") as connection,
+    ):
 
-        def reconcile() -> None:
-            tally = app.operations.nightly().run(Days(sales.first_day, sales.last_day), "bench").tally
-            if (tally.checked, tally.findings) != (sales.count, 0):
-                raise AssertionError(f"reconciliation gave {tally}")
+        def expect_all_right(sql: str) -> None:
+            if (found := connection.execute(sql).fetchall()) != [(sales.count, 0)]:
+                raise AssertionError(f"{found} came of {sql}")
 
-        def join() -> None:
-            with app.core.begin() as uow:
-                if (found := tuple(uow.tx.row(_JOIN))) != (sales.count, 0):
-                    raise AssertionError(f"the join gave {found}")
-
-        ours, baseline = interleaved(lambda: timed(reconcile), lambda: timed(join), rounds=1)
-        peak = bench.command(app.core.database_url(), "reconcile", "--date", sales.first_day).peak_mb
+        baseline = timed(lambda: expect_all_right(_JOIN))
+        ours = bench.command(url, "reconcile", "--date", sales.first_day)
+        expect_all_right(_TALLY)
     return [
-        Result.at_most(f"reconciling {sales.count:,} sales: beside one SQL join", ours, baseline, 10),
-        Result.under("reconciling: peak memory", peak, 300, "MB"),
+        Result.at_most(f"reconciling {sales.count:,} sales: beside one SQL join", ours.seconds, baseline, 10),
+        Result.under("reconciling: peak memory", ours.peak_mb, 300, "MB"),
     ]
