@@ -79,13 +79,13 @@ def run(bench: Bench) -> list[Result]:
             bench.check_books(app)
         return count / seconds
 
-    ours, three_fees, one_seller, textbook, sql = interleaved(
+    ours, three_fees, one_seller, sql = interleaved(
         partial(rate, by_our_consumer, many),
         partial(rate, by_our_consumer, many, seed=agree_three_fees),
         partial(rate, by_our_consumer, many, sellers=1),
-        partial(rate, by_textbook, few),
         partial(rate, by_postgres_itself, many),
     )
+    textbook = rate(by_textbook, few)  # once, since its ratio is far from the target
     return [
         Result.at_least("consumer: beside the textbook ORM consumer", ours, textbook, 20),
         Result.at_least("consumer: beside Postgres generating the rows", ours, sql, 0.6),

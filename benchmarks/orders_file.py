@@ -9,8 +9,8 @@ from benchmarks.releases import load_contract
 from benchmarks.workload import sale_fields
 from settlement.adapters.files.writing import write_csv
 
-# A million would take it over five minutes. A line costs less in a shorter file, so this favours it.
-MOST_LINES_FOR_BEFORE = 250_000
+# A million would take it five minutes. A line costs less in a shorter file, so this favours it.
+MOST_LINES_FOR_BEFORE = 150_000
 # What lasts. The outbox and the inbox are pruned.
 _KEPT = [
     "sales",

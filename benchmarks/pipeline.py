@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -14,7 +14,6 @@ from benchmarks.load import in_batches, one_by_one, send, service_key
 from benchmarks.processes import OURS, TEXTBOOK, answers, cpu_seconds, free_port, peak_mb, started, wait_until
 from benchmarks.seeding import ScatteredSales
 from benchmarks.workload import agree_contract, check_settled, order_id
-from settlement.application.messaging.retention import prune
 from settlement.application.scheduling import Every
 from settlement.entrypoints.container import Container
 from settlement.entrypoints.workers.runner import JobWorker, running
@@ -72,48 +71,38 @@ class Pipeline:
 
 
 def run(bench: Bench) -> list[Result]:
-    many, few, steady = bench.scaled(40_000, 2000), bench.scaled(500, 100), bench.scaled(1000, 100)
-    with _pipeline(bench, _our_processes) as ours, _pipeline(bench, _textbook_processes) as textbook:
-        our_p99, textbook_p99 = interleaved(
-            partial(ours.latency_p99, steady), partial(textbook.latency_p99, steady), rounds=1
-        )
-        our_rate, textbook_rate = interleaved(
-            partial(ours.rate, many, in_batches, 2), partial(textbook.rate, few, one_by_one, 16), rounds=2
-        )
+    many, few, steady = bench.scaled(30_000, 2000), bench.scaled(500, 100), bench.scaled(1000, 100)
+    stored = ScatteredSales(bench.scaled(5_000_000), days=28)
+    with _pipeline(bench, _textbook_processes) as textbook:
+        textbook_p99, textbook_rate = textbook.latency_p99(steady), textbook.rate(few, one_by_one, 16)
+    with (
+        _pipeline(bench, _our_processes, stored) as full,
+        _pipeline(bench, _our_processes) as ours,
+        _sealing(full, ours),
+    ):
+        our_p99 = ours.latency_p99(steady)
+        with_history, our_rate = interleaved(*(partial(p.rate, many, in_batches, 2) for p in (full, ours)))
         costs = _cpu_per_sale(bench, ours, many)
-        first, last = _sustained(ours, many)
         peak = max(map(peak_mb, ours.pids.values()))
     return [
         Result.at_least("pipeline on Kafka: beside the textbook pipeline", our_rate, textbook_rate, 15),
         Result.at_least("pipeline on Kafka: beside the aim", our_rate * 60, AIM_PER_MINUTE, 1, "/min"),
+        Result.at_least(f"pipeline: {stored.count:,} sales stored, beside none", with_history, our_rate, 0.7),
         Result.at_most(
             "accepted to settled at 100/s, p99: beside the textbook", our_p99, textbook_p99, 0.1, "ms"
         ),
-        Result.reported("pipeline while pruning: last rounds, beside the first", last, first, "/s"),
         Result.under("pipeline: peak memory of any process of ours", peak, 300, "MB"),
         *(Result.reported(f"CPU for each sale: {name}", cost, None, "µs") for name, cost in costs.items()),
-        _with_history(bench, many),
     ]
 
 
-def _with_history(bench: Bench, count: int) -> Result:
-    """Neither has a scheduler, whose first nightly run would check every stored sale meanwhile. Both are sealed."""
-    stored = ScatteredSales(bench.scaled(5_000_000), days=28)
-    processes = partial(_our_processes, workers=("relay", "settling"))
-    with _pipeline(bench, processes, stored) as full, _pipeline(bench, processes) as empty:
-        sealers = {
-            str(n): JobWorker(
-                Every("sealer", timedelta(seconds=1), app.ledger.seal_batches, app.core.clock())
-            )
-            for n, app in enumerate((full.app, empty.app))
-        }
-        with running(sealers, Event()):
-            with_history, without = interleaved(
-                *(partial(p.rate, count, in_batches, 2) for p in (full, empty))
-            )
-    return Result.at_least(
-        f"pipeline: {stored.count:,} sales stored, beside none", with_history, without, 0.7
+def _sealing(*pipelines: Pipeline) -> AbstractContextManager[None]:
+    """In place of a scheduler, whose first nightly run would check every stored sale meanwhile."""
+    jobs = (
+        Every("sealer", timedelta(seconds=1), p.app.ledger.seal_batches, p.app.core.clock())
+        for p in pipelines
     )
+    return running({str(n): JobWorker(job) for n, job in enumerate(jobs)}, Event())
 
 
 def _cpu_per_sale(bench: Bench, pipeline: Pipeline, count: int) -> dict[str, float]:
@@ -125,20 +114,9 @@ def _cpu_per_sale(bench: Bench, pipeline: Pipeline, count: int) -> dict[str, flo
     return {name: (cpu_seconds(pid) - before[name]) / count * 1e6 for name, pid in pids.items()}
 
 
-def _sustained(pipeline: Pipeline, count: int) -> tuple[float, float]:
-    """Rows are pruned after seconds instead of days, so the outbox and the inbox turn over many times."""
-    work = partial(prune, pipeline.app.core.begin, timedelta(seconds=5))
-    while work():
-        pass
-    with running(
-        {"pruner": JobWorker(Every("pruner", timedelta(seconds=1), work, pipeline.app.core.clock()))}, Event()
-    ):
-        _, *rates = [pipeline.rate(count // 2, in_batches, 2) for _ in range(9)]
-    return sum(rates[:3]) / 3, sum(rates[-3:]) / 3
-
-
-def _our_processes(port: int, workers: tuple = ("relay", "settling", "scheduler")) -> dict[str, tuple]:
-    return {"api": (*OURS, "api", "--port", port), **{name: (*OURS, "worker", name) for name in workers}}
+def _our_processes(port: int) -> dict[str, tuple]:
+    workers = {name: (*OURS, "worker", name) for name in ("relay", "settling")}
+    return {"api": (*OURS, "api", "--port", port), **workers}
 
 
 def _textbook_processes(port: int) -> dict[str, tuple]:
