@@ -11,7 +11,7 @@ from settlement.application.settling.recording import settlement_request
 from tests.support.messages import request_for
 from tests.support.samples import NOON, a_sale
 
-SALES = [a_sale(order=f"o-{n}", product='한글 "quoted" \\ 100%') for n in (3, 1, 2)]
+SALES = [a_sale(order=f"o-{n}", product='한글 "quoted"\n\\ 100%') for n in (3, 1, 2)]
 EVENTS = [settlement_request(sale) for sale in SALES]
 IDS = [event.id for event in EVENTS]
 MINUTE = timedelta(minutes=1)

@@ -1,8 +1,6 @@
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 
-from orjson import Fragment
-
 from settlement.adapters.postgres.database import Lock, Transaction, array_of, as_json
 from settlement.adapters.postgres.tables import outbox
 from settlement.application.ports.clock import Clock
@@ -22,19 +20,20 @@ class PostgresOutbox:
 
     def add(self, events: Sequence[Event]) -> int:
         self._tx.signal(OUTBOX_SIGNAL)
-        # The json type keeps each payload's bytes as they are, so it needs no second escaping.
-        rows = [
-            {"id": e.id, "topic": e.type, "key": e.aggregate_id, "payload": Fragment(self._encode(e))}
-            for e in events
-        ]
+        # Encoded JSON has no line breaks, and splitting it costs far less than parsing it.
         return self._tx.execute(
             """
             insert into outbox (event_id, topic, aggregate_id, payload, created_at)
-            select id, topic, key, payload::text, %(now)s
-            from json_to_recordset(%(rows)s) as e(id uuid, topic text, key text, payload json)
+            select *, %(now)s from rows from (
+                unnest(%(ids)s::uuid[]), json_array_elements_text(%(topics)s), json_array_elements_text(%(keys)s),
+                string_to_table(%(payloads)s, E'\\n')
+            ) events
             on conflict (event_id) do nothing
             """,
-            rows=as_json(rows),
+            ids=array_of([event.id for event in events]),
+            topics=as_json([event.type for event in events]),
+            keys=as_json([event.aggregate_id for event in events]),
+            payloads=b"\n".join(map(self._encode, events)).decode(),
             now=self._clock.now(),
         )
 
