@@ -62,21 +62,52 @@ class OrdersImport:
             earlier or uow.imports.add(ImportKind.ORDERS_FILE, name, actor), earlier is not None
         )
         with self._progress("Recording", self._rows.count) as advance:
-            new = record_file(uow, name, self._rows, actor, source, advance, confirm_new_ids=confirmed)
+            new = self._record_rows(uow, actor, source, advance)
+        if new:
+            details = {"new_rows": new, "import": source.import_id}
+            uow.audit.write(actor, "orders_file.recorded", f"file/{name}", details=details)
         if not earlier:
             uow.orders_files.add(source.import_id, self._digest)
             uow.imports.count(source.import_id, self._rows.count, new)
         return ImportedOrders(self._rows.count, new)
 
+    def _record_rows(self, uow: SettlingUnitOfWork, actor: str, source: FileSource, advance: Advance) -> int:
+        """Count the new rows, or raise `BadFile`. Sales come before refunds."""
+        record_all = partial(
+            record,
+            uow,
+            actor=actor,
+            from_outside=True,
+            confirm_new_ids=self._file.confirm_new_ids,
+            needs_contract=True,
+            file=source,
+        )
+        problems: list[FileProblem] = []
+        new = 0
+        for kind in ("sale", "refund"):
+            for batch in batches(self._rows.of_kind(kind)):
+                try:
+                    added = list(compress(batch, record_all(_items(batch))))
+                    new += len(added)
+                    problems += [FileProblem(r.line, None, _AMENDS) for r in added if type(r) is AmendingRow]
+                except BatchRefused as refused:
+                    problems += [FileProblem.of(batch[at].line, why) for at, why in refused.causes.items()]
+                if len(problems) >= MAX_PROBLEMS_SHOWN:
+                    break
+                advance(len(batch))
+        if problems:
+            raise BadFile(self._file.path.name, sorted(problems, key=lambda problem: problem.line or 0))
+        return new
+
     def rehearse(self, uow: SettlingUnitOfWork) -> Iterator[OutcomesByLine]:
         """Settle them in the transaction that recorded them."""
         for batch in batches(self._rows):
-            yield _by_line(batch, settle_items(uow, [row.item for row in batch]))
+            yield _by_line(batch, settle_items(uow, _items(batch)))
 
     def known_so_far(self, snapshot: BeginSettling) -> Iterator[OutcomesByLine]:
         for batch in batches(self._rows):
             with snapshot() as uow:
-                found = outcomes(uow, [row.item for row in batch])
+                found = outcomes(uow, _items(batch))
             yield _by_line(batch, found)
 
     def settle(
@@ -88,9 +119,8 @@ class OrdersImport:
         """
 
         def try_to_settle(batch: list[OrderRow]) -> tuple[list[OrderRow], list[RowOutcome]]:
-            items = [row.item for row in batch]
             try:
-                return batch, transact(begin, settle_items, items, take_back=not topic_is_public)
+                return batch, transact(begin, settle_items, _items(batch), take_back=not topic_is_public)
             except Exception as error:
                 # The consumer waits out an outage, and sets a faulty line aside as a dead letter.
                 log.warning("lines are left to the consumer", extra={"reason": type(error).__name__})
@@ -98,7 +128,7 @@ class OrdersImport:
 
         def all_there(batch: list[OrderRow], found: list[RowOutcome]) -> bool:
             with snapshot() as uow:
-                _fill_in(uow, [row.item for row in batch], found)
+                _fill_in(uow, _items(batch), found)
             return None not in found
 
         def all_published() -> bool:
@@ -115,57 +145,12 @@ class OrdersImport:
         workers.drain(TIDY_SECONDS)
 
 
+def _items(batch: Sequence[OrderRow]) -> list[SaleOrRefund]:
+    return [row.item for row in batch]
+
+
 def _by_line(batch: Sequence[OrderRow], found: Sequence[RowOutcome]) -> OutcomesByLine:
     return list(zip([row.line for row in batch], found, strict=True))
-
-
-def record_file(
-    uow: SettlingUnitOfWork,
-    name: str,
-    rows: Spool,
-    actor: str,
-    source: FileSource,
-    advance: Advance = lambda count: None,
-    *,
-    confirm_new_ids: bool = False,
-) -> int:
-    """Count the new rows, or raise `BadFile`. Sales come before refunds."""
-    problems: list[FileProblem] = []
-    record_all = partial(
-        record,
-        uow,
-        actor=actor,
-        from_outside=True,
-        confirm_new_ids=confirm_new_ids,
-        needs_contract=True,
-        file=source,
-    )
-    new = 0
-    for kind in ("sale", "refund"):
-        for batch in batches(rows.of_kind(kind)):
-            try:
-                added = list(compress(batch, record_all([row.item for row in batch])))
-                new += len(added)
-                problems += [
-                    FileProblem(row.line, None, _AMENDS) for row in added if type(row) is AmendingRow
-                ]
-            except BatchRefused as refused:
-                problems += [
-                    FileProblem.of(batch[position].line, cause) for position, cause in refused.causes.items()
-                ]
-            if len(problems) >= MAX_PROBLEMS_SHOWN:
-                break
-            advance(len(batch))
-    if problems:
-        raise BadFile(name, sorted(problems, key=lambda problem: problem.line or 0))
-    if new:
-        uow.audit.write(
-            actor,
-            "orders_file.recorded",
-            f"file/{name}",
-            details={"new_rows": new, "import": source.import_id},
-        )
-    return new
 
 
 def as_paid_elsewhere(name: str, rows: Iterable[OrderRow]) -> Iterator[OrderRow]:

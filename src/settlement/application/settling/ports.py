@@ -36,9 +36,8 @@ class SaleFigures(NamedTuple):
     category: str | None
     payment_method: str | None
     refunded: int  # by the recorded refunds that are not void
-    refunds: Sequence[
-        AnyRefund
-    ]  # those, in turn; a store may leave out any that `standing_after` does not need
+    # Those, in turn. A store may leave out any that `standing_after` does not need.
+    refunds: Sequence[AnyRefund]
     terms: Terms | None  # None if it has no rows
     booked: Split
     # True only if the sale is not void, and its ledger entries add up to its rows.
@@ -232,27 +231,13 @@ class SettlingUnitOfWork(UnitOfWork, Protocol):
     def settlement_reports(self) -> SettlementReports: ...
 
 
-class OrdersReader(Protocol):
-    def __call__(self, path: Path, options: ReadOptions) -> Iterator[OrderRow]: ...
-
-
-class AmendmentsReader(Protocol):
-    def __call__(self, path: Path, options: ReadOptions) -> Iterator[AmendmentRow]: ...
-
-
-class FileDigest(Protocol):
-    def __call__(self, path: Path, *reading: object) -> str:
-        """Equal for the same bytes, read in the same way."""
-
-
-class ContractsReader(Protocol):
-    def __call__(self, path: Path) -> list[Agreement]: ...
-
-
-class TermsReader(Protocol):
-    def __call__(self, kind: str, table: Mapping[str, object]) -> list[Agreement]:
-        """One contract or promotion, with the keys of a contracts file and by its rules."""
-
+OrdersReader = Callable[[Path, ReadOptions], Iterator[OrderRow]]
+AmendmentsReader = Callable[[Path, ReadOptions], Iterator[AmendmentRow]]
+# Equal for the same bytes, read with the same options and as paid elsewhere or not.
+FileDigest = Callable[[Path, ReadOptions, bool], str]
+ContractsReader = Callable[[Path], list[Agreement]]
+# One contract or promotion, by its kind, with the keys of a contracts file and by its rules.
+TermsReader = Callable[[str, Mapping[str, object]], list[Agreement]]
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -268,8 +253,7 @@ class Spool(Protocol):
     def of_kind(self, kind: str) -> Iterator[OrderRow]: ...
 
 
-class Spooler(Protocol):
-    def __call__(self, rows: Iterable[OrderRow], advance: Advance) -> AbstractContextManager[Spool]: ...
+Spooler = Callable[[Iterable[OrderRow], Advance], AbstractContextManager[Spool]]
 
 
 class Workers(Protocol):

@@ -386,4 +386,5 @@ def ids_of_item(item: SaleOrRefund) -> tuple[ScopedId, ...]:
 
 
 def _is_ascii(item: SaleOrRefund) -> bool:
-    return all(map(str.isascii, item.key)) and (isinstance(item, Sale) or item.refund_id.isascii())
+    refund_id = item.refund_id if isinstance(item, Refund) else ""
+    return (item.order_id + item.seller_id + item.line_id + refund_id).isascii()

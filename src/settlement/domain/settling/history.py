@@ -230,7 +230,7 @@ class SaleHistory:
         if self.sale.origin is Origin.PAID_ELSEWHERE and row.kind in SALE_KINDS:
             return None
         if row.kind is SettlementKind.SALE:
-            source = self._source_key("settlement", row.turn)
+            source = _source_key(row, "settlement")
         else:
             turn = f"/{row.turn}" if row.turn else ""
             source = row.key.ledger_prefix + key_of(row.kind, row.reference) + turn
@@ -294,10 +294,6 @@ class SaleHistory:
     def _turn(self, kind: SettlementKind, reference: str) -> int:
         return sum(row.reference == reference and row.kind is kind for row in self.rows)
 
-    def _source_key(self, name: str, turn: int) -> str:
-        """The place between the name and the turn is a reference's."""
-        return self.sale.key.ledger_prefix + (f"{name}//{turn}" if turn else name)
-
     def _release_entry(self, name: str, amount: int, start_of: Callable[[date], datetime]) -> Entry | None:
         sale, release_on = self.sale, self.release_on
         if release_on is None or not amount:
@@ -308,9 +304,7 @@ class SaleHistory:
             Posting(Account.SELLER_RESERVE, amount, sale.seller_id, release_on),
             Posting(Account.SELLER_PAYABLE, -amount, sale.seller_id, release_on),
         )
-        return Entry(
-            self._source_key(name, self._sale_row.turn), "reserve_release", sale.currency, at, postings
-        )
+        return Entry(_source_key(self._sale_row, name), "reserve_release", sale.currency, at, postings)
 
     def _change(self, refunded_before: int, refunded_after: int) -> Split:
         before = left_after_refunds(self.sale, self.terms, refunded_before)
@@ -325,6 +319,11 @@ class SaleHistory:
         )
         self.rows.append(row)
         return row
+
+
+def _source_key(sale_row: Settlement, name: str) -> str:
+    """The place between the name and the turn is a reference's."""
+    return sale_row.key.ledger_prefix + (f"{name}//{sale_row.turn}" if sale_row.turn else name)
 
 
 def not_among(histories: Mapping[SaleKey, SaleHistory], items: Iterable[SaleOrRefund]) -> list[SaleOrRefund]:

@@ -1,6 +1,6 @@
 """What settlement is told: a sale is one order line, and a refund gives part of one back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime, tzinfo
 from enum import StrEnum
@@ -94,10 +94,10 @@ class Sale:
             check_time("paid_at", self.paid_at)
 
     @classmethod
-    def restored(cls, values: Mapping[str, object]) -> "Sale":
-        """A stored sale from every field but `kind`. It was checked when it was recorded."""
+    def restored(cls, values: Iterable[tuple[str, object]], origin: Origin) -> "Sale":
+        """A stored sale from its fields' names and values. It was checked when it was recorded."""
         sale = object.__new__(cls)
-        sale.__dict__.update(values, kind="sale")
+        sale.__dict__.update(values, kind="sale", origin=origin)
         return sale
 
     @property

@@ -62,7 +62,7 @@ class PostgresAmendments(PostgresStore):
             for row in self.tx.rows(query, keys="\n".join(order_ids)):
                 values = dict(zip(names, row[7:], strict=True))
                 item: SaleOrRefund = (
-                    Sale.restored(values | {"origin": Origin(row.origin)})
+                    Sale.restored(values.items(), Origin(row.origin))
                     if table == "sales"
                     else Refund(**values)
                 )

@@ -40,6 +40,7 @@ SALE_FIELDS, REFUND_FIELDS = _stored_fields(Sale, tables.sales), _stored_fields(
 _SALE_COLUMNS, _REFUND_COLUMNS = ", ".join(SALE_FIELDS), ", ".join(REFUND_FIELDS)
 _WAIT_COLUMNS = f"{KEY_COLUMNS}, refund_id, reason"
 _ORIGINS = {origin.value: origin for origin in Origin}
+_ORIGIN_AT = SALE_FIELDS.index("origin")
 _GIVEN = "json_populate_recordset(null::refunds, %(rows)s) given"
 _SAME_ID = "(r.order_id, r.seller_id, r.refund_id) = (given.order_id, given.seller_id, given.refund_id)"
 _ROWS_AND_REFUNDS = for_each_key(
@@ -134,9 +135,8 @@ class PostgresSales(PostgresStore):
         state = "voided_at, withdrawn, moved_to, import_id"
         query = for_each_key(f"select {_SALE_COLUMNS}, {state} from sales where {SAME_LINE} {locking}")
         for row in map(tuple, self.tx.rows(query, keys=wanted)):
-            stored = dict(zip(SALE_FIELDS, row, strict=False))
-            stored["origin"] = _ORIGINS[stored["origin"]]
-            sale, (voided_at, withdrawn, moved_to, import_id) = Sale.restored(stored), row[len(SALE_FIELDS) :]
+            sale = Sale.restored(zip(SALE_FIELDS, row, strict=False), _ORIGINS[row[_ORIGIN_AT]])
+            voided_at, withdrawn, moved_to, import_id = row[len(SALE_FIELDS) :]
             histories[sale.key] = SaleHistory(
                 sale, voided_at, withdrawn=withdrawn, moved_to=moved_to, import_id=import_id
             )
