@@ -14,7 +14,7 @@ from settlement.domain.ledger import Account
 from settlement.domain.payouts.payouts import RETURN_KIND, SENT_KIND, UNSENT, LeftOut, Payout, PayoutRun
 from settlement.domain.payouts.references import first_number_at
 from settlement.domain.payouts.rules import UNCLAIMED, Payee, Portion
-from settlement.domain.payouts.sellers import Hold, HoldTarget, Seller
+from settlement.domain.payouts.sellers import Hold, HoldTarget, PayoutTerms, Seller
 from settlement.domain.settling.sales import UNNAMED_LINE, Origin, SaleKey
 from settlement.domain.settling.settlements import SettlementKind
 from settlement.domain.tax_details import ALWAYS, History, TaxDetails
@@ -23,6 +23,9 @@ from settlement.domain.tax_details import ALWAYS, History, TaxDetails
 class MemorySellers(MemoryStore):
     def get(self, seller_ids: Collection[str]) -> dict[str, Seller]:
         return {id: seller for id in sorted(seller_ids) if (seller := self.tables["sellers"].get(id))}
+
+    def payout_terms(self, seller_ids: Collection[str]) -> Mapping[str, PayoutTerms]:
+        return self.get(seller_ids)
 
     def lock(self, seller_ids: Collection[str]) -> dict[str, Seller]:
         return self.get(seller_ids)

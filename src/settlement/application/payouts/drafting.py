@@ -15,7 +15,7 @@ from settlement.domain.payouts.rules import (
     new_payout,
     why_not_draft,
 )
-from settlement.domain.payouts.sellers import BankAccount, Seller
+from settlement.domain.payouts.sellers import BankAccount, PayoutTerms
 from settlement.domain.settling.sales import SaleKey
 
 
@@ -28,8 +28,8 @@ class Draft(NamedTuple):
 def draft_runs(uow: PayoutsUnitOfWork, day: date, blocks: PayoutBlocks, actor: str) -> Draft:
     """The caller holds the items' lock."""
     due, held, left_out = unclaimed_by(uow, day, blocks)
-    sellers = uow.sellers.get({payee.seller_id for payee in due})
-    payable: list[tuple[Payee, Seller, BankAccount]] = []
+    sellers = uow.sellers.payout_terms({payee.seller_id for payee in due})
+    payable: list[tuple[Payee, PayoutTerms, BankAccount]] = []
     for payee, amount in due.items():
         seller = sellers.get(payee.seller_id)
         if reason := why_not_draft(seller, Money(amount, payee.currency), blocks):

@@ -14,13 +14,15 @@ from settlement.domain.payouts.deadline import Deadline, Unpaid
 from settlement.domain.payouts.outlook import Owing
 from settlement.domain.payouts.payouts import LeftOut, Payout, PayoutRun, PayoutStatus, RunSummary
 from settlement.domain.payouts.rules import Payee, Portion
-from settlement.domain.payouts.sellers import Hold, HoldTarget, Seller, SellerFileRow
+from settlement.domain.payouts.sellers import Hold, HoldTarget, PayoutTerms, Seller, SellerFileRow
 from settlement.domain.settling.contracts import Contract
 from settlement.domain.settling.sales import SaleKey
 
 
 class SellerStore(Protocol):
     def get(self, seller_ids: Collection[str]) -> dict[str, Seller]: ...
+
+    def payout_terms(self, seller_ids: Collection[str]) -> Mapping[str, PayoutTerms]: ...
 
     def lock(self, seller_ids: Collection[str]) -> dict[str, Seller]:
         """Take these sellers' locks in order, and then read them. Lock sellers before their payouts."""

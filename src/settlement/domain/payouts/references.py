@@ -7,6 +7,7 @@ hand out one that a bank has seen.
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from unicodedata import normalize
 
 PAYOUT_PREFIX, RUN_PREFIX = "P", "R"
@@ -21,6 +22,7 @@ _ALPHABET = "0123456789BCDFGHJKMNPQRSTVWXZ"
 _BASE, _WIDTH = len(_ALPHABET), 8
 # Starting with a letter, a reference differs from the serial ones of stored payouts, and sorts after them.
 _FIRST = _ALPHABET.index("B") * _BASE ** (_WIDTH - 1)
+_END = _BASE**_WIDTH - _FIRST
 _CHECKED = re.compile(rf"(?<![A-Z])(?=([PR][{_ALPHABET[10:]}][{_ALPHABET}]{{8}})(?![0-9]))")
 _SERIAL = re.compile(r"(?:(?<![A-Z])P0[0-9]{8}|(?<![A-Z0-9])R0[0-9]{5})(?![0-9])")
 
@@ -57,12 +59,24 @@ def quoted_references(text: str) -> set[str]:
 
 
 def _reference(prefix: str, number: int) -> str:
-    if not 0 <= number < _BASE**_WIDTH - _FIRST:
+    if not 0 <= number < _END:
         raise OverflowError(f"{number} does not fit a reference")
-    places = reversed(range(_WIDTH))
-    body = prefix + "".join(_ALPHABET[(_FIRST + number) // _BASE**place % _BASE] for place in places)
-    return body + _check_character(body)
+    leading, last = divmod(_FIRST + number, _BASE)
+    stem, stem_sum = _stem(prefix, leading)
+    return stem + _ALPHABET[last] + _ALPHABET[(stem_sum + (len(stem) + 1) * last) % _BASE]
+
+
+@lru_cache(maxsize=1)
+def _stem(prefix: str, leading: int) -> tuple[str, int]:
+    """All but the number's last character, and its weighted sum. A draft's neighbouring numbers share it."""
+    places = reversed(range(_WIDTH - 1))
+    stem = prefix + "".join(_ALPHABET[leading // _BASE**place % _BASE] for place in places)
+    return stem, _weighted_sum(stem)
 
 
 def _check_character(body: str) -> str:
-    return _ALPHABET[sum(weight * _ALPHABET.index(c) for weight, c in enumerate(body, 1)) % _BASE]
+    return _ALPHABET[_weighted_sum(body) % _BASE]
+
+
+def _weighted_sum(text: str) -> int:
+    return sum(weight * _ALPHABET.index(c) for weight, c in enumerate(text, 1))

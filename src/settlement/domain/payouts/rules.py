@@ -13,7 +13,7 @@ from settlement.domain.payouts.payouts import (
     Withheld,
     withholding_on,
 )
-from settlement.domain.payouts.sellers import BankAccount, Hold, HoldTarget, Seller
+from settlement.domain.payouts.sellers import BankAccount, Hold, HoldTarget, PayoutTerms
 from settlement.domain.settling.sales import SaleKey
 
 UNCLAIMED = ""
@@ -67,7 +67,7 @@ class PayoutBlocks:
         unclaimed = [portion for portion in portions if portion.claimed_by == UNCLAIMED]
         return sum(portion.amount for portion in unclaimed) - sum(self.held_among(unclaimed).values())
 
-    def against(self, seller: Seller, currency: str) -> str | None:
+    def against(self, seller: PayoutTerms, currency: str) -> str | None:
         if hold := self.holds.get(HoldTarget(seller.seller_id)):
             return Phrase("the seller is on hold: {reason}", reason=hold.reason)
         if reason := self.held_by_bank.get(seller.seller_id):
@@ -87,11 +87,11 @@ class PayoutBlocks:
         return None
 
 
-def withheld_from(seller: Seller, gross: int) -> Withheld:
+def withheld_from(seller: PayoutTerms, gross: int) -> Withheld:
     return withholding_on(gross) if seller.withholding else Withheld()
 
 
-def new_payout(id: str, run: PayoutRun, seller: Seller, account: BankAccount, gross: int) -> Payout:
+def new_payout(id: str, run: PayoutRun, seller: PayoutTerms, account: BankAccount, gross: int) -> Payout:
     withheld = withheld_from(seller, gross)
     return Payout(id, run.run_id, run.day, seller.seller_id, run.currency, gross, *withheld, account)
 
@@ -105,7 +105,7 @@ def held_reason(sale: SaleKey, blocks: PayoutBlocks) -> str:
     )
 
 
-def why_not_draft(seller: Seller | None, due: Money, blocks: PayoutBlocks) -> str | None:
+def why_not_draft(seller: PayoutTerms | None, due: Money, blocks: PayoutBlocks) -> str | None:
     if seller is None or seller.account is None:
         return Phrase("the seller has no bank details")
     if due.amount < 0:
@@ -122,7 +122,7 @@ def why_not_draft(seller: Seller | None, due: Money, blocks: PayoutBlocks) -> st
 
 
 def why_not_send(
-    payout: Payout, seller: Seller, portions: Sequence[Portion], blocks: PayoutBlocks
+    payout: Payout, seller: PayoutTerms, portions: Sequence[Portion], blocks: PayoutBlocks
 ) -> str | None:
     """`portions` are all that is due to the payee by some day, this payout's own included."""
     own = [p for p in portions if p.claimed_by == payout.payout_id]

@@ -82,10 +82,22 @@ class TaxType(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Seller:
+class PayoutTerms:
+    """All that a draft needs to know of a seller."""
+
     seller_id: str
-    name: str
     account: BankAccount | None = None
+    withholding: bool = False
+    minimum_payout: Decimal = Decimal(0)  # in major units
+    minimum_currency: str | None = None  # a stored minimum has one; other currencies have no minimum
+
+    def is_below_minimum(self, due: Money) -> bool:
+        return due.currency == self.minimum_currency and due.major < self.minimum_payout
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Seller(PayoutTerms):
+    name: str
     tax_type: TaxType | None = None
     business_number: str | None = None
     representative: str | None = None
@@ -95,9 +107,6 @@ class Seller:
     email: str | None = None
     industry_code: str | None = None
     tax_details_from: date | None = None  # the month from which the name and the fields above apply
-    withholding: bool = False
-    minimum_payout: Decimal = Decimal(0)  # in major units
-    minimum_currency: str | None = None  # a stored minimum has one; other currencies have no minimum
     # Who entered or replaced the account, until somebody else has approved a payout to it.
     account_changed_by: str | None = field(default=None, compare=False)
     version: int = field(default=1, compare=False)  # rises with each change of its details
@@ -119,9 +128,6 @@ class Seller:
             )
         if self.minimum_currency is not None and self.minimum_currency not in DECIMALS:
             raise Invalid("minimum_currency", "must be an ISO 4217 code, such as KRW or USD")
-
-    def is_below_minimum(self, due: Money) -> bool:
-        return due.currency == self.minimum_currency and due.major < self.minimum_payout
 
     def with_minimum_in(self, currencies: Collection[str]) -> "Seller":
         """Give a bare minimum the only currency that it can be meant in."""

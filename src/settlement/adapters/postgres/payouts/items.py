@@ -68,16 +68,16 @@ class PostgresItems(PostgresStore):
             from payout_items i
                 left join json_to_recordset(%(held)s) held(seller_id text, order_id text) using (seller_id, order_id)
             where {_UNSENT} and last_due <= %(day)s
-            group by 1, 2, 3, 4, 5, 6
+            group by 1, 2, 3, 4, 5, 6 order by 1, 2, 3
             """,
             held=as_json([target._asdict() for target in held_orders]),
             day=day,
         )
         due = defaultdict(list)
-        for row in rows:
-            sale = SaleKey(row.order_id, row.seller_id, row.line_id) if row.order_id else None
-            payee = Payee(row.seller_id, row.currency, row.sandbox)
-            due[payee].append(Portion(row.amount, row.payout_id or UNCLAIMED, sale))
+        for row in (each._mapping for each in rows):
+            payee = Payee(row["seller_id"], row["currency"], row["sandbox"])
+            sale = SaleKey(row["order_id"], payee.seller_id, row["line_id"]) if row["order_id"] else None
+            due[payee].append(Portion(row["amount"], row["payout_id"] or UNCLAIMED, sale))
         return dict(due)
 
     def claim(self, payouts: Mapping[Payee, str], day: date, but: Collection[SaleKey]) -> None:
@@ -89,7 +89,7 @@ class PostgresItems(PostgresStore):
             from given
             where payout_id is null and last_due <= %(day)s
                 and payouts ? concat(seller_id, E'\\t', currency, E'\\t', sandbox::int)
-                and not but ? concat(order_id, E'\\t', seller_id, E'\\t', line_id)
+                and (order_id is null or not but ? concat(order_id, E'\\t', seller_id, E'\\t', line_id))
             """,
             payouts=as_json({f"{p.seller_id}\t{p.currency}\t{p.sandbox:d}": id for p, id in payouts.items()}),
             but=as_json({f"{key.order_id}\t{key.seller_id}\t{key.line_id}": None for key in but}),

@@ -1,6 +1,7 @@
 """Sellers, holds, and what payouts read of their sales."""
 
 from collections.abc import Collection, Sequence
+from typing import TypeVar
 
 from sqlalchemy import Executable, insert, select, update
 
@@ -10,8 +11,10 @@ from settlement.adapters.postgres.payouts.rows import among, flattened, stored_c
 from settlement.adapters.postgres.records import columns_of, record_of, values_of
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tables import holds, sales
-from settlement.domain.payouts.sellers import Hold, HoldTarget, Seller
+from settlement.domain.payouts.sellers import Hold, HoldTarget, PayoutTerms, Seller
 from settlement.domain.settling.sales import SaleKey
+
+S = TypeVar("S", bound=PayoutTerms)
 
 _ID = tables.sellers.c.seller_id
 _COLUMNS = [column.name for column in stored_columns(Seller, tables.sellers)]
@@ -20,12 +23,15 @@ _IN_FORCE = holds.c.released_at.is_(None)
 
 class PostgresSellers(PostgresStore):
     def get(self, seller_ids: Collection[str]) -> dict[str, Seller]:
-        return self._by_id(select(tables.sellers).where(among(_ID, seller_ids)))
+        return self._by_id(Seller, select(tables.sellers).where(among(_ID, seller_ids)))
+
+    def payout_terms(self, seller_ids: Collection[str]) -> dict[str, PayoutTerms]:
+        columns = stored_columns(PayoutTerms, tables.sellers)
+        return self._by_id(PayoutTerms, select(*columns).where(among(_ID, seller_ids)))
 
     def lock(self, seller_ids: Collection[str]) -> dict[str, Seller]:
-        return self._by_id(
-            select(tables.sellers).where(among(_ID, seller_ids)).order_by(_ID).with_for_update()
-        )
+        in_order = select(tables.sellers).where(among(_ID, seller_ids)).order_by(_ID)
+        return self._by_id(Seller, in_order.with_for_update())
 
     def put(self, sellers: Sequence[Seller]) -> None:
         if not sellers:
@@ -39,10 +45,8 @@ class PostgresSellers(PostgresStore):
             rows=as_json([flattened(self.tx.cipher, seller) for seller in sellers]),
         )
 
-    def _by_id(self, query: Executable) -> dict[str, Seller]:
-        return {
-            seller.seller_id: seller for seller in with_accounts(self.tx.cipher, Seller, self.tx.rows(query))
-        }
+    def _by_id(self, kind: type[S], query: Executable) -> dict[str, S]:
+        return {each.seller_id: each for each in with_accounts(self.tx.cipher, kind, self.tx.rows(query))}
 
 
 class PostgresHolds(PostgresStore):
