@@ -23,7 +23,7 @@ class Faults:
         self.on = False
         self.hits = Counter()
         self.problems = []
-        self._armed = {}  # by port: its methods, and the name of each as a site
+        self._armed = {}  # by port: its class that fails, if any of its methods was chosen
         self._fuses = {}
 
     def chance(self, share):
@@ -38,12 +38,21 @@ class Faults:
 
     def arm(self, name, port, methods=None, *, outages=True):
         """Make some methods of this very object fail now and then. By default any may."""
-        if (armed := self._armed.get(name)) is None:
-            methods = methods or _methods_of(type(port))
-            armed = self._armed[name] = [(m, f"{name}.{m}") for m in methods if self.chance(ARMED_SHARE)]
-        for method, site in armed:
-            setattr(port, method, partial(self._call, site, outages, getattr(port, method)))
+        if name not in self._armed:
+            self._armed[name] = self._fallible(name, type(port), methods, outages)
+        if fallible := self._armed[name]:
+            port.__class__ = fallible
         return port
+
+    def _fallible(self, name, kind, methods, outages):
+        """A subclass, since wrapping each store's methods would leave a cycle for every transaction."""
+
+        def failing(method):
+            site, real = f"{name}.{method}", getattr(kind, method)
+            return lambda *arguments, **options: self._call(site, outages, real, *arguments, **options)
+
+        armed = {m: failing(m) for m in methods or _methods_of(kind) if self.chance(ARMED_SHARE)}
+        return type(kind.__name__, (kind,), armed) if armed else None
 
     def commit(self, commit):
         """Always armed: it is where the database keeps an effect that the caller never hears of."""

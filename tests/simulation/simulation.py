@@ -9,6 +9,7 @@ from hashlib import sha256
 from types import SimpleNamespace
 from typing import NamedTuple
 
+from settlement.adapters.memory.database import MemoryDatabase
 from settlement.application.checkout.inventory import set_stock
 from settlement.application.checkout.payments.notices import take_notices
 from settlement.application.operations.nightly import NightlyReconciliation
@@ -63,7 +64,7 @@ def simulate(seed, orders=ORDERS, database=None):
     logging.disable(logging.ERROR)
     gc.disable()  # nearly all that a seed makes lives until its end
     try:
-        return Simulation(seed, orders, database).run()
+        return Simulation(seed, orders, database).run_and_clear()
     except Exception as error:
         error.add_note(str(Outcome(seed, orders, [], Counter(), "")))
         raise
@@ -102,6 +103,13 @@ class Simulation:
             self.time.advance(ALL_DUE)
             self._come_to_rest()
         return self._judge()
+
+    def run_and_clear(self):
+        """Reference counts free the books in a fraction of the time that the collector would take."""
+        outcome = self.run()
+        if isinstance(self.world.database, MemoryDatabase):
+            self.world.database.tables.clear()
+        return outcome
 
     def _roles(self):
         system, queues = self.system, self.system.bus.real.queues

@@ -15,7 +15,7 @@ from tests.simulation.simulation import Simulation
 def test_the_gateway_crashes_only_in_calls_that_the_product_makes(monkeypatch):
     monkeypatch.setattr(dice, "ARMED_SHARE", 1)
     gateway = Simulation(0).system.gateway
-    armed = {name for name in vars(gateway) if hasattr(type(gateway), name)}
+    armed = {name for name in vars(type(gateway)) if name[0] != "_"}
     assert "refund" in armed
     assert armed <= set(dir(GatewayPort))
 

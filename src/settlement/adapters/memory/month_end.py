@@ -1,14 +1,15 @@
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date
+from itertools import islice
 
 from settlement.adapters.memory.database import MemoryStore
 from settlement.application.settling.month_end_ports import BookedThrough, Sellers, Volume
 from settlement.domain.settling.month_end import EARNING_ORIGINS, LoadedContract, MonthEndFee, SellerMonth
-from settlement.domain.settling.sales import Sale, SaleKey
+from settlement.domain.settling.sales import SaleKey
 
 
 class MemoryMonthEnd(MemoryStore):
-    """A mark is a number of settlement rows, so any new row counts as a change to every month."""
+    """A mark is a number of settlement rows."""
 
     def in_use(self) -> bool:
         return any(load.contract.terms.by_the_month for load in self.loads())
@@ -29,12 +30,19 @@ class MemoryMonthEnd(MemoryStore):
     def set_booked_through(self, reached: BookedThrough) -> None:
         self.tx.put("month_end", "through", reached)
 
+    def note_row(self, key: SaleKey) -> None:
+        """The sale has a new settlement row. No sale is amended in memory, so its month stays."""
+        if key not in self.tables["sale_months"]:
+            self.tx.put("sale_months", key, SellerMonth.of(self.tables["sales"][key], self.clock.day_of))
+        self.tx.put("row_months", self.mark(), self.tables["sale_months"][key])
+
     def mark(self) -> int:
-        return sum(map(len, self.tables["settlements"].values()))
+        return len(self.tables["row_months"])
 
     def changed_since(self, mark: int | None, before: date) -> set[SellerMonth]:
-        keys = self.tables["settlements"] if mark != self.mark() else ()
-        return {of for key in keys if (of := self._month_of(self.tables["sales"][key])).month < before}
+        months = self.tables["row_months"]
+        changed = self.tx.added_to("row_months") if mark is None else islice(months.values(), mark, None)
+        return {of for of in changed if of.month < before}
 
     def first_months(self, sellers: Sellers) -> dict[tuple[str, str], date]:
         latest_first = sorted({of for of, _ in self._earning(sellers)}, reverse=True)
@@ -63,12 +71,9 @@ class MemoryMonthEnd(MemoryStore):
         for row in rows:
             self.tx.append("month_end_fees", row.of.month, row)
 
-    def _month_of(self, sale: Sale) -> SellerMonth:
-        return SellerMonth.of(sale, self.clock.day_of)
-
     def _earning(self, sellers: Sellers) -> Iterator[tuple[SellerMonth, SaleKey]]:
-        for key in self.tables["settlements"]:
-            sale = self.tables["sales"][key]
+        sales, void = self.tables["sales"], self.tables["void_sales"]
+        for key, of in self.tables["sale_months"].items():
             theirs = sellers is None or key.seller_id in sellers
-            if theirs and sale.origin in EARNING_ORIGINS and key not in self.tables["void_sales"]:
-                yield self._month_of(sale), key
+            if theirs and sales[key].origin in EARNING_ORIGINS and key not in void:
+                yield of, key

@@ -3,6 +3,7 @@ from datetime import date, datetime
 
 from settlement.adapters.memory.database import MemoryStore, MemoryTransaction
 from settlement.adapters.memory.ledger import MemoryLedger
+from settlement.adapters.memory.month_end import MemoryMonthEnd
 from settlement.application.errors import Unavailable
 from settlement.application.ports.operations import Days
 from settlement.application.settling.ports import SaleFigures, SettledGroup
@@ -60,6 +61,7 @@ class MemorySettlements(MemoryStore):
                 raise KeyError(f"{row.key} has that row already")
             self.tx.append("settlements", row.key, row)
             self.tx.append("recorded_at", row.key, self.clock.now())
+            MemoryMonthEnd(self.tx, self.clock).note_row(row.key)
 
     def of(self, keys: Collection[SaleKey]) -> list[Settlement]:
         return [row for key in sorted(set(keys)) for row in self.tables["settlements"].get(key, ())]
