@@ -14,7 +14,7 @@ from settlement.domain.errors import Conflict, Invalid, NotFound
 from settlement.domain.ledger import Account, Entry, Posting
 from settlement.domain.payouts.payouts import withholding_on
 from settlement.domain.payouts.references import payout_id_of, run_id_of
-from settlement.domain.payouts.sellers import HoldTarget
+from settlement.domain.payouts.sellers import HoldTarget, Seller
 from settlement.domain.settling.sales import Origin
 from tests.integration.payouts.support import DUE, Office, a_seller
 from tests.support.samples import NOON, a_contract, a_refund, a_sale
@@ -222,3 +222,13 @@ def test_a_bare_minimum_takes_the_only_currency_that_it_can_mean_or_is_refused(o
     assert world.do(lambda uow: uow.sellers.get(["s-1"]))["s-1"].minimum_currency == "USD"
     with pytest.raises(Invalid, match="minimum_currency: is needed for seller s-2"):
         office.save(a_seller("s-2", minimum_payout=Decimal(50)))
+
+
+def test_a_draft_reads_no_sellers_whole_details(office, world, monkeypatch):
+    office.open(a_seller(withholding=True), contract=a_contract(0))
+    world.settle(a_sale(100_000))
+    built = []
+    monkeypatch.setattr(Seller, "__post_init__", lambda seller: built.append(seller))
+    (payout,) = office.draft().payouts
+    assert built == []
+    assert (payout.amount, payout.account) == (96_700, a_seller().account)

@@ -42,6 +42,10 @@ class Cipher:
         """For what arrives by itself, and must be kept even now. Only the key can read it back."""
         return encrypt_for(self._books.key_id, self._books.public_key, plain) if plain else ""
 
+    def hold_key(self) -> None:
+        """Call it before encrypting inside a COPY, during which the books cannot be asked for their key."""
+        _ = self._books
+
     def require_key(self) -> None:
         self._keyring.named(self._books.key_id)
 

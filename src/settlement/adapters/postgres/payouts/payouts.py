@@ -1,6 +1,6 @@
 """Runs, their payouts, and the transfers that a rail has yet to finish."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from operator import itemgetter
 
@@ -48,7 +48,10 @@ class PostgresPayouts(PostgresStore):
             self.tx.execute(select(func.pg_sleep(wait.total_seconds())))
 
     def add(self, payouts: Sequence[Payout]) -> None:
-        _copy(self.tx, tables.payouts, [flattened(self.tx.cipher, payout) for payout in payouts])
+        """Each is encrypted while Postgres stores those before it."""
+        cipher = self.tx.cipher
+        cipher.hold_key()
+        _copy(self.tx, tables.payouts, _COLUMNS, (flattened(cipher, payout) for payout in payouts))
 
     def update(self, payouts: Sequence[Payout]) -> None:
         self.tx.execute(
@@ -106,14 +109,14 @@ class PostgresRuns(PostgresStore):
 
     def note_left_out(self, left_out: Sequence[LeftOut]) -> None:
         self.tx.execute(delete(left_out_sellers))
-        _copy(
-            self.tx, left_out_sellers, [values_of(row) | {"position": n} for n, row in enumerate(left_out, 1)]
-        )
+        rows = (values_of(row) | {"position": n} for n, row in enumerate(left_out, 1))
+        _copy(self.tx, left_out_sellers, [*LeftOut._fields, "position"], rows)
 
 
 class PostgresTransferQueue(PostgresStore):
     def add(self, rail: str, payout_ids: Sequence[str]) -> None:
-        _copy(self.tx, pending_transfers, [{"payout_id": id, "rail": rail} for id in payout_ids])
+        rows = ({"payout_id": id, "rail": rail} for id in payout_ids)
+        _copy(self.tx, pending_transfers, ["payout_id", "rail"], rows)
 
     def rails(self) -> list[str]:
         return list(self.tx.column(select(_PENDING.rail).distinct().order_by(_PENDING.rail)))
@@ -145,7 +148,6 @@ class PostgresTransferQueue(PostgresStore):
         self.tx.execute(delete(pending_transfers).where(among(_PENDING.payout_id, payout_ids)))
 
 
-def _copy(tx: Transaction, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
-    if rows:
-        types = {name: table.c[name].type.compile(_DIALECT).lower() for name in rows[0]}
-        tx.copy(table.name, types, map(itemgetter(*types), rows))
+def _copy(tx: Transaction, table: Table, names: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    types = {name: table.c[name].type.compile(_DIALECT).lower() for name in names}
+    tx.copy(table.name, types, map(itemgetter(*names), rows))
