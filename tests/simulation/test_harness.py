@@ -1,5 +1,6 @@
 """Faults strike the product alone, and a mistake in the simulation is reported as its own."""
 
+import weakref
 from types import SimpleNamespace
 
 import pytest
@@ -36,3 +37,14 @@ def test_an_error_during_a_pause_is_reported_and_leaves_no_process_paused(error)
     processes.take_turns()
     assert faults.problems == [f"the simulation raised {error!r} during a pause"]
     assert not processes.any_paused("payment-")
+
+
+def test_an_armed_store_is_freed_without_the_collector(monkeypatch):
+    monkeypatch.setattr(dice, "ARMED_SHARE", 1)
+    simulation = Simulation(0)
+    simulation.faults.on = True
+    with simulation.system.begin() as uow:
+        store = weakref.ref(uow.holds)
+        assert "active" in vars(type(store()))
+    del uow
+    assert store() is None
