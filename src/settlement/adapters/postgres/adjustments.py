@@ -126,7 +126,9 @@ class PostgresOpenings(PostgresStore):
                     = (r.order_id, r.seller_id, r.line_id, 'refund', r.refund_id)
             ) order by 1, 2, 3, 4
         """
-        return [(SaleKey(*row[:3]), row.refund_id) for row in self.tx.rows(sql, instant=instant)]
+        return [
+            (record_of(SaleKey, row._mapping), row.refund_id) for row in self.tx.rows(sql, instant=instant)
+        ]
 
     def reserves_due(self, day: date, limit: int) -> list[Opened]:
         due = (

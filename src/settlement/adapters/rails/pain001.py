@@ -24,7 +24,7 @@ _BIC = re.compile("[A-Z]{6}[A-Z2-9][A-NP-Z0-9]([A-Z0-9]{3})?")
 _NOT_IN_SEPA = re.compile(r"[^A-Za-z0-9/?:().,'+ -]")
 
 
-class Debtor(NamedTuple):
+class Party(NamedTuple):
     name: str
     bank_code: str  # a BIC, or a national code such as 004
     account_number: str
@@ -33,7 +33,7 @@ class Debtor(NamedTuple):
     def written_name(self) -> str:
         return " ".join(normalize("NFC", self.name).split())[:MAX_NAME_LENGTH].rstrip()
 
-    def in_sepa_characters(self) -> "Debtor":
+    def in_sepa_characters(self) -> "Party":
         latin = anyascii(normalize("NFC", self.name)).replace("&", "+")
         # A slash may not start or end a text, or be doubled.
         return self._replace(name=re.sub("/+", "/", _NOT_IN_SEPA.sub(" ", latin)).strip("/ "))
@@ -61,14 +61,14 @@ class PayerSettings(BaseSettings):
 def pain001_rail(version: Version, settings: PayerSettings, zone: ZoneInfo) -> FileRail:
     number = compact(needed("PAYER_ACCOUNT_NUMBER", settings.payer_account_number).get_secret_value())
     name = needed("PAYER_NAME", settings.payer_name)
-    payer = Debtor(name, needed("PAYER_BANK_CODE", settings.payer_bank_code).upper(), number)
+    payer = Party(name, needed("PAYER_BANK_CODE", settings.payer_bank_code).upper(), number)
     if payer.fault:
         raise Invalid("SETTLEMENT_PAYER_*", payer.fault)
     return Pain001(version, payer, zone, settings.payer_service_level)
 
 
 class Pain001(FileRail):
-    def __init__(self, version: Version, payer: Debtor, zone: ZoneInfo, service_level: str | None) -> None:
+    def __init__(self, version: Version, payer: Party, zone: ZoneInfo, service_level: str | None) -> None:
         self.name = f"pain.001.001.{version}"
         self._version = version
         self._payer = payer
@@ -120,7 +120,7 @@ class Pain001(FileRail):
         _add_party(item, "Cdtr", _payee(transfer))
         _add(item, "RmtInf/Ustrd", transfer.reference)
 
-    def _add_bank(self, parent: Element, role: str, party: Debtor) -> None:
+    def _add_bank(self, parent: Element, role: str, party: Party) -> None:
         bic = "BIC" if self._version == "03" else "BICFI"
         how = bic if _BIC.fullmatch(party.bank_code) else "ClrSysMmbId/MmbId"
         _add(parent, f"{role}/FinInstnId/{how}", party.bank_code)
@@ -131,12 +131,12 @@ def _is_sepa(transfer: Transfer) -> bool:
     return transfer.currency == "EUR" and bool(IBAN.fullmatch(transfer.account_number))
 
 
-def _payee(transfer: Transfer) -> Debtor:
-    payee = Debtor(transfer.account_holder, transfer.bank_code, transfer.account_number)
+def _payee(transfer: Transfer) -> Party:
+    payee = Party(transfer.account_holder, transfer.bank_code, transfer.account_number)
     return payee.in_sepa_characters() if _is_sepa(transfer) else payee
 
 
-def _add_party(parent: Element, role: str, party: Debtor) -> None:
+def _add_party(parent: Element, role: str, party: Party) -> None:
     _add(parent, f"{role}/Nm", party.written_name)
     how = "IBAN" if IBAN.fullmatch(party.account_number) else "Othr/Id"
     _add(parent, f"{role}Acct/Id/{how}", party.account_number)

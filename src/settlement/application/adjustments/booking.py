@@ -1,6 +1,7 @@
 """Adjustments as a kind of proposal: what a load would do, and booking it."""
 
 from dataclasses import dataclass, replace
+from datetime import date, datetime
 from functools import partial
 
 from settlement.application.adjustments.ports import AdjustmentsUnitOfWork
@@ -75,12 +76,11 @@ def _named(adjustment: Adjustment) -> Phrase:
 
 def _entries(uow: AdjustmentsUnitOfWork, rows: list[Adjustment]) -> list[Entry]:
     now, today = uow.clock.now(), uow.clock.today()
-    return [
-        row.entry(
-            now if row.occurred_on in (None, today) else uow.clock.start_of(row.occurred_on or today), today
-        )
-        for row in rows
-    ]
+
+    def booked_at(day: date | None) -> datetime:
+        return uow.clock.start_of(day) if day and day != today else now
+
+    return [row.entry(booked_at(row.occurred_on), today) for row in rows]
 
 
 def _effect(uow: AdjustmentsUnitOfWork, change: AdjustmentLoad) -> Effect:

@@ -49,12 +49,7 @@ class Sending(NamedTuple):
 def transfer_of(payout: Payout) -> Transfer:
     account = payout.account._replace(number=in_full(payout.account.number))
     return Transfer(
-        payout.payout_id,
-        payout.seller_id,
-        payout.amount,
-        payout.currency,
-        *account,
-        payout.gross - payout.amount,
+        payout.payout_id, payout.seller_id, payout.amount, payout.currency, *account, payout.withheld
     )
 
 

@@ -27,6 +27,24 @@ _COPIED = (
     "gathering, amount, batch_id, entry_no, position, first_due, last_due, sandbox,"
     " seller_id, currency, order_id, line_id"
 )
+_SINCE_LAST_GATHERING = """
+    select batch_id from seals where number > (
+        select coalesce((select sealed_through from gatherings order by id desc limit 1), 0)
+    )
+    union all
+    select batch_id from unsealed_batches
+"""
+UNGATHERED_BATCHES = f"""array(
+    select batch_id from ({_SINCE_LAST_GATHERING}) committed
+    where not exists (select from gathered_batches g where g.batch_id = committed.batch_id)
+)"""
+# Those of the bundle `i`.
+BUNDLED_POSTINGS = """lateral (
+    select * from payable_postings p
+    where (seller_id, currency) = (i.seller_id, i.currency) and due_on between i.first_due and i.last_due
+        and (select gathering from gathered_batches where batch_id = p.batch_id) = i.gathering
+    offset 0
+)"""
 _UNSENT = """(
     payout_id is null
     or payout_id = any(array(select payout_id from payouts where status in ('draft', 'approved')))
@@ -194,15 +212,9 @@ class PostgresItems(PostgresStore):
         This transaction's own batch is passed over, as it may still grow.
         """
         new = self.tx.row(
-            """
+            f"""
             with new as materialized (
-                select batch_id from (
-                    select batch_id from seals where number > (
-                        select coalesce((select sealed_through from gatherings order by id desc limit 1), 0)
-                    )
-                    union all
-                    select batch_id from unsealed_batches where writer <> pg_current_xact_id()
-                ) committed
+                {_SINCE_LAST_GATHERING} where writer <> pg_current_xact_id()
             ), gathering as (
                 insert into gatherings (sealed_through) select coalesce(max(number), 0) from seals returning id
             ), gathered as (

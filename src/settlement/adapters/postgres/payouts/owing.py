@@ -1,6 +1,7 @@
 """Where a seller's or a sale's postings stand, read without gathering them."""
 
 from settlement.adapters.postgres.ledger.entries import ABOUT_A_SALE, LEDGER_PREFIX, key_part, keys_under
+from settlement.adapters.postgres.payouts.items import BUNDLED_POSTINGS, UNGATHERED_BATCHES
 
 _SELLERS = "seller_id = any(%(sellers)s::text[])"
 
@@ -16,23 +17,10 @@ UNSENT = f"""
         from items where batch_id is not null
         union all
         select i.payout_id, p.seller_id, p.currency, p.batch_id, p.entry_no, p.due_on, p.amount, false
-        from items i, lateral (
-            select * from payable_postings p
-            where (seller_id, currency) = (i.seller_id, i.currency) and due_on between i.first_due and i.last_due
-                and (select gathering from gathered_batches where batch_id = p.batch_id) = i.gathering
-            offset 0
-        ) p where i.batch_id is null
+        from items i, {BUNDLED_POSTINGS} p where i.batch_id is null
         union all
         select null, seller_id, currency, batch_id, entry_no, due_on, amount, false from payable_postings
-        where {_SELLERS} and batch_id = any(array(
-            select batch_id from (
-                select batch_id from seals where number > (
-                    select coalesce((select sealed_through from gatherings order by id desc limit 1), 0)
-                )
-                union all
-                select batch_id from unsealed_batches
-            ) committed where not exists (select from gathered_batches g where g.batch_id = committed.batch_id)
-        ))
+        where {_SELLERS} and batch_id = any({UNGATHERED_BATCHES})
     ), parts as (
         select p.seller_id, p.currency, p.payout_id, p.amount, greatest(p.due_on, %(today)s) as due_on, held.order_id,
             case when held.order_id is not null then e.line_id end as line_id,

@@ -8,7 +8,7 @@ from settlement.adapters.postgres.database import Lock, Transaction, array_of
 from settlement.adapters.postgres.ledger.entries import ABOUT_A_SALE, key_part
 from settlement.adapters.postgres.ledger.invariants import sql_invariant
 from settlement.adapters.postgres.ledger.running_totals import GIVEN_BATCHES, RunningTotals
-from settlement.adapters.postgres.payouts.items import ITEMS_LOCK
+from settlement.adapters.postgres.payouts.items import BUNDLED_POSTINGS, ITEMS_LOCK, UNGATHERED_BATCHES
 
 _STILL_OPEN = """not released and not sandbox and (
     payout_id is null
@@ -48,21 +48,10 @@ _POSTINGS = f"""
     from items where batch_id is not null
     union all
     select i.payout_id, p.seller_id, p.currency, p.batch_id, p.entry_no, p.due_on, p.amount
-    from (select * from items where batch_id is null and {_HAS_HELD_ORDER}) i, lateral (
-        select * from payable_postings p
-        where (seller_id, currency) = (i.seller_id, i.currency) and due_on between i.first_due and i.last_due
-            and (select gathering from gathered_batches where batch_id = p.batch_id) = i.gathering
-        offset 0
-    ) p
+    from (select * from items where batch_id is null and {_HAS_HELD_ORDER}) i, {BUNDLED_POSTINGS} p
     union all
     select null, seller_id, currency, batch_id, entry_no, due_on, amount from payable_postings
-    where exists (select from held) and {_HAS_HELD_ORDER} and batch_id = any(array(
-        select batch_id from (
-            select batch_id from seals where number > (select coalesce(max(sealed_through), 0) from gatherings)
-            union all
-            select batch_id from unsealed_batches
-        ) committed where not exists (select from gathered_batches g where g.batch_id = committed.batch_id)
-    ))
+    where exists (select from held) and {_HAS_HELD_ORDER} and batch_id = any({UNGATHERED_BATCHES})
 """
 _DAY = "t.seller_id, t.currency, t.due_on, t.business_day, t.amount, t.has_credit"
 _IN_THE_BUNDLE = (

@@ -61,6 +61,10 @@ class AdjustmentChoice(Body):
         None, ge=0, description="How many of the load you saw undecided. It is refused if that has changed."
     )
 
+    @property
+    def choice(self) -> Choice:
+        return Choice(self.adjustment_ids, self.load, self.count)
+
 
 class AdjustmentRejection(AdjustmentChoice):
     reason: Text
@@ -110,7 +114,7 @@ def approve_adjustments(
     body: AdjustmentChoice,
     service: Adjustments,
 ) -> Any:
-    return {"decided": service.approve(who, Choice(body.adjustment_ids, body.load, body.count))}
+    return {"decided": service.approve(who, body.choice)}
 
 
 @adjustments.post("/reject", response_model=AdjustmentsDecided)
@@ -119,7 +123,7 @@ def reject_adjustments(
     body: AdjustmentRejection,
     service: Adjustments,
 ) -> Any:
-    return {"decided": service.reject(who, Choice(body.adjustment_ids, body.load, body.count), body.reason)}
+    return {"decided": service.reject(who, body.choice, body.reason)}
 
 
 @adjustments.get("", response_model=Page[AdjustmentRow])
