@@ -11,6 +11,7 @@ from settlement.application.settling.views import seller_balances
 from settlement.application.transactions import transact
 from settlement.domain.payouts.sellers import BankAccount, Seller
 from settlement.entrypoints.container import Container
+from settlement.entrypoints.interpreter import tune_for_batches
 
 LOOK_UPS = 300
 BARE_DRAFT = """
@@ -37,6 +38,7 @@ class BankedSales:
 
 
 def run(bench: Bench) -> list[Result]:
+    tune_for_batches()  # as every command does
     return [*_drafting(bench), _balance(bench)]
 
 
