@@ -6,6 +6,7 @@ from collections import Counter
 from datetime import timedelta
 from functools import partial
 from hashlib import sha256
+from itertools import islice
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -200,18 +201,20 @@ class Simulation:
     def _come_to_rest(self):
         for _ in range(MOST_WAITS):
             self._work_until_idle()
-            if not (stuck := self._loose_ends()):
+            if not self._loose_ends(most=1):
                 return True
             self.time.advance(CALM_WAIT)
             self._operators_in[:] = ["olga"]
-        self.faults.problems += [f"stuck: {each}" for each in stuck]
+        self.faults.problems += [f"stuck: {each}" for each in self._loose_ends()] or [
+            "stuck until the last wait"
+        ]
         return False
 
-    def _loose_ends(self):
+    def _loose_ends(self, most=None):
         system = self.system
         outside = self.shoppers.stories, system.gateway.undecided, system.gateway.webhooks
         with self.world.begin() as uow:
-            ends = list(loose_ends(uow, self.tally))
+            ends = list(islice(loose_ends(uow, self.tally), most))
         return ends + ["a shopper or the gateway is waiting"] * any(outside)
 
     def _judge(self):

@@ -16,7 +16,7 @@ from settlement.domain.payouts.references import first_number_at
 from settlement.domain.payouts.rules import UNCLAIMED, Payee, Portion
 from settlement.domain.payouts.sellers import Hold, HoldTarget, PayoutTerms, Seller
 from settlement.domain.settling.sales import UNNAMED_LINE, Origin, SaleKey
-from settlement.domain.settling.settlements import SettlementKind
+from settlement.domain.settling.settlements import Settlement, SettlementKind
 from settlement.domain.tax_details import ALWAYS, History, TaxDetails
 
 
@@ -174,23 +174,19 @@ class MemoryRecordedSales(MemoryStore):
     def with_unsettled_refunds(self, only_reading: bool = False) -> list[SaleKey]:
         found = set()
         for beside, refunds in self.tables["refunds"].items():
-            for refund, voided_at in refunds:
-                lines = self.tables["lines"].get(beside, ())
-                unplaced = refund.line_id == UNNAMED_LINE or refund.line_id not in lines
-                for line in lines if unplaced else [refund.line_id]:
-                    key = refund.key._replace(line_id=line)
-                    rows = self.tables["settlements"].get(key, ())
-                    applied = any(
-                        (r.kind, r.reference) == (SettlementKind.REFUND, refund.refund_id) for r in rows
-                    )
-                    if (
-                        rows
-                        and (unplaced or not applied)
-                        and not voided_at
-                        and key not in self.tables["void_sales"]
-                    ):
+            lines = self.tables["lines"].get(beside, ())
+            for refund in (refund for refund, voided_at in refunds if not voided_at):
+                if refund.line_id != UNNAMED_LINE and refund.line_id in lines:
+                    rows = self._standing_rows(refund.key)
+                    references = [row.reference for row in rows if row.kind is SettlementKind.REFUND]
+                    if rows and refund.refund_id not in references:
                         found.add(refund.key)
+                elif any(self._standing_rows(refund.key._replace(line_id=line)) for line in lines):
+                    found.add(refund.key)
         return sorted(found)
+
+    def _standing_rows(self, key: SaleKey) -> Sequence[Settlement]:
+        return () if key in self.tables["void_sales"] else self.tables["settlements"].get(key, ())
 
 
 class MemoryRuns(MemoryStore):
