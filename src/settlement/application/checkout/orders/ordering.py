@@ -1,7 +1,6 @@
 """What a shop does with an order. Each call may be repeated, and acts once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import timedelta
 
 from settlement.application.checkout.orders.catching_up import lock_order, lock_orders
@@ -30,6 +29,7 @@ from settlement.domain.checkout.orders import (
     no_such_line,
 )
 from settlement.domain.checkout.payments import UNWANTED_PREFIX
+from settlement.domain.copying import replace
 from settlement.domain.errors import Conflict, Invalid, Phrase
 from settlement.domain.events import Event, key_of, new_event
 from settlement.domain.fields import check_id, check_text
