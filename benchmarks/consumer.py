@@ -68,7 +68,7 @@ def agree_three_fees(app: Container) -> None:
 
 def run(bench: Bench) -> list[Result]:
     tune_for_batches()
-    many, few = bench.scaled(20_000, 2000), bench.scaled(400, 100)
+    many, few = bench.scaled(16_000, 2000), bench.scaled(400, 100)
 
     def rate(settle: Settle, count: int, sellers: int = 1000, seed: Callable = agree_contract) -> float:
         with bench.container(seed) as app:

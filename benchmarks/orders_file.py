@@ -10,39 +10,24 @@ from benchmarks.workload import sale_fields
 from settlement.adapters.files.writing import write_csv
 
 # A million would take it five minutes. A line costs less in a shorter file, so this favours it.
-MOST_LINES_FOR_BEFORE = 150_000
-# What lasts. The outbox and the inbox are pruned.
-_KEPT = [
-    "sales",
-    "known_ids",
-    "settlements",
-    "ledger_entries",
-    "postings",
-    "audit_records",
-    "batches",
-    "seals",
-]
-_PRUNED = ["outbox", "processed_events"]
-_SIZE = "select sum(pg_total_relation_size(to_regclass(name)))::bigint from unnest(%s::text[]) name"
+MOST_LINES_FOR_BEFORE = 100_000
 
 
 def run(bench: Bench) -> list[Result]:
     count, earlier = bench.scaled(1_000_000, 1000), bench.before
     fewer = min(count, MOST_LINES_FOR_BEFORE)
-    ours, kept, pruned = _settle(bench.ours, bench.folder / "orders.csv", count)
-    before, _, _ = _settle(earlier, bench.folder / "orders.csv", fewer)
+    ours = _settle(bench.ours, bench.folder / "orders.csv", count)
+    before = _settle(earlier, bench.folder / "orders.csv", fewer)
     name = f"settling a file of {count:,} lines"
     return [
         Result.at_least(
             f"{name}: beside before, on {fewer:,}", count / ours.seconds, fewer / before.seconds, 2
         ),
         Result.under(f"{name}: peak memory", ours.peak_mb, 500, "MB"),
-        Result.reported("stored for each sale, for good", kept / count, None, "bytes"),
-        Result.reported("stored for each sale, until pruned", pruned / count, None, "bytes"),
     ]
 
 
-def _settle(release: Release, path: Path, count: int) -> tuple[Usage, int, int]:
+def _settle(release: Release, path: Path, count: int) -> Usage:
     with path.open("w", newline="") as file:
         write_csv(file, list(sale_fields(0)), (list(sale_fields(n).values()) for n in range(count)))
     gross = sum(sale_fields(n)["amount"] for n in range(count))
@@ -50,7 +35,6 @@ def _settle(release: Release, path: Path, count: int) -> tuple[Usage, int, int]:
         usage = release.command(url, "settle", path, "--format", "json")
         with psycopg.connect(url) as connection:
             found = connection.execute("select count(*), sum(gross) from settlements").fetchone()
-            kept, pruned = (connection.execute(_SIZE, [names]).fetchone()[0] for names in (_KEPT, _PRUNED))
     if found != (count, gross):
         raise AssertionError(f"{release.name} settled {found}, not {count, gross}")
-    return usage, kept, pruned
+    return usage

@@ -22,6 +22,10 @@ AIM_PER_MINUTE = 200_000
 STEADY_PER_SECOND = 100
 # Kafka hands out partitions in rounds, at most one for each heartbeat.
 SETTLING_DOWN_SECONDS = 7
+_TABLES_KEPT = {
+    "for good": "sales known_ids settlements ledger_entries postings audit_records batches seals",
+    "until pruned": "outbox processed_events",
+}
 
 
 @dataclass
@@ -63,6 +67,11 @@ class Pipeline:
                 orders=orders,
             )
 
+    def bytes_for_each_sale(self, tables: str) -> float:
+        sql = "select sum(pg_total_relation_size(name::regclass))::bigint from string_to_table(%(names)s, ' ') name"
+        with self.app.core.begin() as uow:
+            return uow.tx.value(sql, names=tables) / self.sent
+
     def _settled(self) -> int:
         """From the audit log, which is far cheaper to ask than a count of the rows."""
         with self.app.core.begin() as uow:
@@ -81,8 +90,11 @@ def run(bench: Bench) -> list[Result]:
         _sealing(full, ours),
     ):
         our_p99 = ours.latency_p99(steady)
-        with_history, our_rate = interleaved(*(partial(p.rate, many, in_batches, 2) for p in (full, ours)))
+        with_history, our_rate = interleaved(
+            *(partial(p.rate, many, in_batches, 2) for p in (full, ours)), rounds=2
+        )
         costs = _cpu_per_sale(bench, ours, many)
+        sizes = {span: ours.bytes_for_each_sale(tables) for span, tables in _TABLES_KEPT.items()}
         peak = max(map(peak_mb, ours.pids.values()))
     return [
         Result.at_least("pipeline on Kafka: beside the textbook pipeline", our_rate, textbook_rate, 15),
@@ -93,6 +105,7 @@ def run(bench: Bench) -> list[Result]:
         ),
         Result.under("pipeline: peak memory of any process of ours", peak, 300, "MB"),
         *(Result.reported(f"CPU for each sale: {name}", cost, None, "µs") for name, cost in costs.items()),
+        *(Result.reported(f"stored for each sale, {span}", n, None, "bytes") for span, n in sizes.items()),
     ]
 
 
