@@ -79,6 +79,7 @@ def test_voiding_keeps_its_first_time(world, uow):
 def test_a_settlements_natural_key_holds_no_date(uow):
     contract = a_contract()
     uow.contracts.put([contract])
+    uow.sales.add_new([a_sale()], "tester")
     row = SaleHistory(a_sale()).settle(contract.terms, DAY)
     uow.settlements.add([row])
     assert uow.settlements.of([KEY]) == [row]

@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 from threading import Event
 
 import pytest
+from sqlalchemy import literal, select
 
 from settlement.adapters.postgres import database as statements
 from settlement.adapters.postgres import pool
@@ -95,6 +96,15 @@ def test_the_connections_of_a_rush_are_closed_once_idle_and_opened_for_the_next(
     monkeypatch.setattr(pool, "IDLE_SECONDS", 0)
     eventually(lambda: value(database, f"select count(*) {OURS} and pid in {tuple(first)}") == 0)
     assert len(rush() - first) == 8
+
+
+def test_sql_and_core_give_the_same_rows(database):
+    core = select(literal(1).label("amount"), literal(2).label("not paid"), literal(3).label("from"))
+    with database.transaction() as tx:
+        for query in core, 'select 1 as amount, 2 as "not paid", 3 as "from"':
+            row = tx.row(query)
+            assert (tuple(row), row.amount) == ((1, 2, 3), 1)
+            assert row._asdict() == row._mapping == {"amount": 1, "not paid": 2, "from": 3}
 
 
 PREPARED = "select count(*) from pg_prepared_statements where statement like 'select length%%'"

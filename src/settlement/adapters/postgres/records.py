@@ -51,9 +51,10 @@ def _row_maker(columns: tuple[bytes, ...]) -> Callable[[Sequence[Any]], Any]:
     class Row(namedtuple("Row", names, rename=True)):  # type: ignore[misc]
         __slots__ = ()
 
-        @property
-        def _mapping(self) -> dict[str, Any]:
-            return dict(zip(names, self, strict=True))
+        def _asdict(self) -> dict[str, Any]:
+            return dict(zip(names, self, strict=True))  # with any name that cannot be an attribute's
+
+        _mapping = property(_asdict)
 
     return Row._make
 

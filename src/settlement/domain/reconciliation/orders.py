@@ -55,10 +55,8 @@ class LooseLine(NamedTuple):
         subject = DiscrepancySubject(kind if kind in ("charge", "adjustment") else "refund")
         if subject is DiscrepancySubject.ADJUSTMENT:
             detail = Phrase("The gateway has a line ({kind}) that our books lack.", kind=kind)
-        else:  # the words are those of the discrepancies that are stored
-            detail = Phrase(
-                "The gateway has a line ({kind}) that names no order (--column order_id=HEADING).", kind=kind
-            )
+        else:
+            detail = Phrase("The gateway has a line ({kind}) that names no order.", kind=kind)
         return Mismatch(
             key=self.key,
             kind=DiscrepancyKind.MISSING_HERE,
