@@ -167,6 +167,18 @@ def test_a_failed_return_leaves_the_list_with_no_third_refund_when_another_has_s
     assert (shop.charges(), shop.held()) == ([(10_000, 10_000)], 0)
 
 
+def test_declaring_a_return_failed_can_be_repeated_and_leaves_it_on_the_list(shop, world):
+    shop.gateway.after["charge"] = lambda: shop.cancel() and None
+    shop.gateway.after["refund"] = no_answer
+    shop.buy()
+
+    for _ in range(2):
+        world.do(resolve_refund, "o-1", "unwanted:1:a-1", False, "kim", "not in the dashboard", 0)
+
+    [refund] = world.do(lambda uow: uow.payment_refunds.of_orders(["o-1"]))
+    assert (refund.status, refund.needs_person, refund.version) == ("FAILED", True, 1)
+
+
 def test_an_order_that_discounts_cover_is_paid_without_the_gateway(shop, world):
     shop.sell(a_line(10_000, platform_discount=10_000))
     assert world.owed() == 9_000

@@ -96,10 +96,11 @@ def resolve_refund(
     if refund is None:
         raise no_such_repayment(order_id, RepaymentKind.REFUND, refund_id)
     agrees = refund.status is (PaymentStatus.SUCCEEDED if refunded else PaymentStatus.FAILED)
+    if agrees and refund.unwanted and not refunded:
+        return  # the buyer is still charged, so it stays on the list
     _check_seen(refund, Phrase("refund {id}", id=refund_id), agrees, version)
     if agrees:
-        if refunded or not refund.unwanted:  # a buyer who is still charged stays on the list
-            _confirm(uow, refund, actor, reason)
+        _confirm(uow, refund, actor, reason)
         return
     if refund.status is PaymentStatus.FAILED:
         raise Conflict("refund {id} has failed: make a new one", code="refund_has_failed", id=refund_id)
