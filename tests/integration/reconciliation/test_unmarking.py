@@ -30,6 +30,20 @@ def test_a_freed_debit_waits_for_a_person_and_still_holds_the_seller(books, pay)
     assert pay.sent_again() == []
 
 
+def test_a_payout_whose_line_was_freed_does_not_take_the_line_of_an_equal_one(books, pay):
+    (first,), (second,) = pay(100_000), pay(100_000)
+    debits = (12, "김하나", -90_000), (13, "김하나", -90_000)
+    pay.mark_paid(first)
+    books.statement(history(debits[0]))
+    unmarked(books, first)
+    pay.mark_paid(first)
+
+    books.statement(history(*debits))
+
+    assert [found.their_evidence[0].day.day for found in books.open()] == [12, 13]
+    assert pay.statuses([first, second]) == ["paid", "sent"]
+
+
 def test_an_undone_return_leaves_the_payout_paid_by_its_debit(books, pay):
     (id,) = pay(100_000)
     books.statement(history((12, id, -90_000), (13, id, 90_000)))

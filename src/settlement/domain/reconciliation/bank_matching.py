@@ -131,6 +131,8 @@ class Matcher:
         for group, candidates in self.open:
             for deposit in (t for t in candidates if t.is_deposit):
                 self._wordings[deposit.key].update(line.words for line in group)
+        # A person is to say whether these are a freed line's, so they have no first claim on another.
+        contested = {t.key for group, candidates in self.open if group[0].freed for t in candidates}
         self.never_debited: set[str] = set()  # booked returns that no credit will show
         self._maybe_debited: set[str] = set()
         for group, candidates in sorted(
@@ -143,7 +145,8 @@ class Matcher:
             certain = [t for t in candidates if t.day == line.day and f"{t.key}/return" in self._taken]
             alone = len(candidates) == 1
             self._pair(group, certain, alone)
-            self._pair(group, self.claimants(candidates), alone)
+            if contested.isdisjoint(t.key for t in self.claimants(candidates)):
+                self._pair(group, self.claimants(candidates), alone)
             self._pair(group, candidates, alone)
             if group and not index.names_stranger(line):
                 self._maybe_debited.update(single.key for t in candidates for single in t.singles)
