@@ -145,8 +145,9 @@ class Matcher:
             certain = [t for t in candidates if t.day == line.day and f"{t.key}/return" in self._taken]
             alone = len(candidates) == 1
             self._pair(group, certain, alone)
-            if contested.isdisjoint(t.key for t in self.claimants(candidates)):
-                self._pair(group, self.claimants(candidates), alone)
+            claimants = self.claimants(candidates)
+            if contested.isdisjoint(t.key for t in claimants):
+                self._pair(group, claimants, alone)
             self._pair(group, candidates, alone)
             if group and not index.names_stranger(line):
                 self._maybe_debited.update(single.key for t in candidates for single in t.singles)
