@@ -1,6 +1,5 @@
 """Orders, stock and payments: the only way in, and the only place that joins them."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -52,7 +51,7 @@ from settlement.domain.checkout.orders import (
     RepaymentKind,
     no_such_order,
 )
-from settlement.domain.checkout.payments import SANDBOX, Payment, PaymentStatus, no_such_payment
+from settlement.domain.checkout.payments import SANDBOX, Payment, PaymentStatus, by_order, no_such_payment
 from settlement.domain.checkout.stock import Level
 from settlement.domain.checks import CheckResult
 from settlement.domain.errors import Conflict, Invalid, NotFound
@@ -415,9 +414,7 @@ def _state(uow: CheckoutUnitOfWork, order: Order) -> OrderState:
 
 
 def _states(uow: CheckoutUnitOfWork, orders: Sequence[Order]) -> list[OrderState]:
-    refunds = defaultdict(list)
-    for refund in uow.payment_refunds.of_orders({order.order_id for order in orders}):
-        refunds[refund.order_id].append(refund)
+    refunds = by_order(uow.payment_refunds.of_orders({order.order_id for order in orders}))
     return [OrderState(order, refunds[order.order_id]) for order in orders]
 
 

@@ -1,5 +1,7 @@
 """Payment attempts and gateway refunds, their methods, and how far each has got with the gateway."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -185,3 +187,11 @@ def mask_account(account: BankAccount) -> str:
 
 def no_such_payment(attempt_id: str) -> NotFound:
     return NotFound("there is no payment attempt {attempt}", code="payment_not_found", attempt=attempt_id)
+
+
+def by_order(operations: Iterable[Operation]) -> defaultdict[str, list[Operation]]:
+    """Each order's, in the order given. Any other order has none."""
+    grouped: defaultdict[str, list[Operation]] = defaultdict(list)
+    for operation in operations:
+        grouped[operation.order_id].append(operation)
+    return grouped

@@ -1,6 +1,5 @@
 """Collects what happens to a batch of locked orders, and stores it with a fixed number of statements."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import cached_property, partial
@@ -11,7 +10,7 @@ from settlement.application.checkout.steps import announce
 from settlement.domain.checkout.buyer_money import position, refunds_of
 from settlement.domain.checkout.events import PrepaidNews
 from settlement.domain.checkout.orders import Order, Repayment, RepaymentKind, no_such_order
-from settlement.domain.checkout.payments import GatewayRefund, Payment, RefundRequest
+from settlement.domain.checkout.payments import GatewayRefund, Payment, RefundRequest, by_order
 from settlement.domain.copying import replace
 from settlement.domain.events import Event, key_of, new_event
 from settlement.domain.ledger import Account, Entry, Posting, without_zeros
@@ -29,9 +28,7 @@ class OrderChanges:
         self._return_payments = partial(deps.refunds.return_payments, uow)
         self.now = uow.clock.now()
         self.orders = uow.orders.lock(order_ids)
-        self.payments: dict[str, list[Payment]] = defaultdict(list)
-        for payment in uow.payments.of_orders(self.orders):
-            self.payments[payment.order_id].append(payment)
+        self.payments = by_order(uow.payments.of_orders(self.orders))
         self.refund_requests: list[RefundRequest] = []
         self.to_return: dict[str, Payment] = {}
         self._changed: dict[str, None] = {}
@@ -42,10 +39,7 @@ class OrderChanges:
     @cached_property
     def refunds(self) -> dict[str, list[GatewayRefund]]:
         """Read on first use, since most orders have none."""
-        refunds = defaultdict(list)
-        for refund in self._uow.payment_refunds.of_orders(self.orders):
-            refunds[refund.order_id].append(refund)
-        return refunds
+        return by_order(self._uow.payment_refunds.of_orders(self.orders))
 
     def order(self, order_id: str) -> Order:
         if order_id not in self.orders:

@@ -1,6 +1,5 @@
 """Asking for a charge or a refund. Nothing here calls the gateway."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from hashlib import sha256
@@ -21,6 +20,7 @@ from settlement.domain.checkout.payments import (
     Payment,
     PaymentStatus,
     RefundRequest,
+    by_order,
     mask_account,
 )
 from settlement.domain.copying import replace
@@ -39,9 +39,7 @@ def request_payments(uow: U, deps: PaymentDependencies[U], asked: Sequence[Payme
             raise Conflict("no payment gateway is configured", code="no_payment_gateway")
     orders = uow.orders.lock({request.order_id for request in asked})
     known = uow.payments.read({request.attempt_id for request in asked})
-    attempts = defaultdict(list)
-    for payment in uow.payments.of_orders(orders):
-        attempts[payment.order_id].append(payment)
+    attempts = by_order(uow.payments.of_orders(orders))
     outcomes, new = Outcomes(uow), []
     for request in asked:
         if earlier := known.get(request.attempt_id):
@@ -180,9 +178,7 @@ def return_payments(uow: PaymentsUnitOfWork, unwanted: Sequence[tuple[Order, Pay
     """The orders are locked. Their refunds are locked here, so that none is sent while it is being ended."""
     outcomes, requests = Outcomes(uow), []
     keys = [r.key for r in uow.payment_refunds.of_orders({order.order_id for order, _ in unwanted})]
-    refunds = defaultdict(list)
-    for refund in uow.payment_refunds.lock(keys).values():
-        refunds[refund.order_id].append(refund)
+    refunds = by_order(uow.payment_refunds.lock(keys).values())
     for order, payment in unwanted:
         plan = plan_return(order, payment, refunds[order.order_id])
         for refund in plan.excessive:
