@@ -72,15 +72,27 @@ def test_a_full_disk_is_named_and_mends_once_space_is_freed(small_disk, embed, s
     command("verify")
 
 
-def test_serve_waits_out_a_full_disk(small_disk, embed, serving):
+def crash_postgres(connection, folder):
+    with pytest.raises(psycopg.OperationalError):
+        connection.execute("select pg_switch_wal(); select pg_logical_emit_message(true, 'x', 'y')")
+
+
+def leave_postgres_up_but_refusing(connection, folder):
+    """A new connection must write this cache, which Postgres drops whenever it analyses its catalogue."""
+    for cache in folder.cluster.rglob("pg_internal.init"):
+        cache.rename(cache.with_name("set-aside"))  # deleting it would free space
+    connection.execute(
+        "select pg_terminate_backend(pid) from pg_stat_activity where application_name = 'settlement'"
+    )
+
+
+@pytest.mark.parametrize("strike", [crash_postgres, leave_postgres_up_but_refusing])
+def test_serve_waits_out_a_full_disk(small_disk, embed, serving, strike):
     folder = embed(small_disk / "books")
     served = serving("serve")
-    fill(small_disk, 0)
-    with (
-        pytest.raises(psycopg.OperationalError),
-        psycopg.connect(host=str(folder.cluster), user="postgres", autocommit=True) as connection,
-    ):
-        connection.execute("select pg_switch_wal(); select pg_logical_emit_message(true, 'x', 'y')")
+    with psycopg.connect(host=str(folder.cluster), user="postgres", autocommit=True) as connection:
+        fill(small_disk, 0)
+        strike(connection, folder)
     eventually(lambda: "is full" in served.process.err.read_text())
     eventually(lambda: readiness(served) == 503)  # a backend can outlive the crash by a moment
 

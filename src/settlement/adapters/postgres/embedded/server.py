@@ -126,9 +126,10 @@ class EmbeddedPostgres:
         if not self._restarting.acquire(timeout=SLOW_SECONDS):
             raise Unavailable("the embedded Postgres stopped, and is starting again")
         try:
+            # On a full disk it may also stay up, and refuse new connections without saying why.
+            if cause := self._folder.lack_of_space():
+                raise OutOfSpace(cause)
             if self._joined and not self._answers():
-                if cause := self._folder.lack_of_space():
-                    raise OutOfSpace(cause)
                 log.warning("the embedded Postgres has stopped, and is being started again")
                 self.start()
         except OSError as error:
