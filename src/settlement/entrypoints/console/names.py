@@ -17,7 +17,6 @@ NAMES: dict[str, dict[str, Phrase]] = {
     },
     "status": {
         "good": Phrase("OK"),
-        "warn": Phrase("Look"),
         "bad": Phrase("Act now"),
         "draft": Phrase("Draft"),
         "approved": Phrase("Approved"),
@@ -426,7 +425,6 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "gateway_report.imported": Phrase("Gateway's report loaded"),
         "filing.exported": Phrase("Tax filing downloaded"),
         "marketplace.changed": Phrase("Our own tax details changed"),
-        "hold.placed": Phrase("Hold placed"),
         "invoices.issued": Phrase("Invoices issued"),
         "key.created": Phrase("Key created"),
         "key.revoked": Phrase("Key revoked"),

@@ -1,5 +1,6 @@
 """What a page's template calls to say things in the reader's language."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -32,8 +33,8 @@ class Words(Wording):
     def name(self, group: str, value: object) -> str:
         return self._named(NAMES[group], str(value))
 
-    def choices(self, group: str) -> list[tuple[str, str]]:
-        return [(value, self.name(group, value)) for value in NAMES[group]]
+    def choices(self, group: str, only: Iterable[str] | None = None) -> list[tuple[str, str]]:
+        return [(value, self.name(group, value)) for value in (NAMES[group] if only is None else only)]
 
     def actor_name(self, name: str) -> str:
         """In Korean, our own workers go by words. A person or a key keeps its name."""
