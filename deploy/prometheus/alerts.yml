@@ -102,9 +102,9 @@ groups:
       - alert: AlarmSounded
         expr: |
           sum by (name) (
-            (settlement_alarms_total{name=~"outbox_resent|payout_paid_after_return"}
-              unless settlement_alarms_total{name=~"outbox_resent|payout_paid_after_return"} offset 20m)
-            or increase(settlement_alarms_total{name=~"outbox_resent|payout_paid_after_return"}[20m])
+            (settlement_alarms_total{name=~"extra_transfer|outbox_resent|payout_paid_after_return"}
+              unless settlement_alarms_total{name=~"extra_transfer|outbox_resent|payout_paid_after_return"} offset 20m)
+            or increase(settlement_alarms_total{name=~"extra_transfer|outbox_resent|payout_paid_after_return"}[20m])
           ) > 0
         labels: { severity: ticket }
         annotations:

@@ -35,8 +35,8 @@ def finance(name):
     return Principal(name, Role.FINANCE)
 
 
-def payout_service(begin, clock, alarms, rail_named):
-    policy, rails = PayoutPolicy(rehearsal=True), SimpleNamespace(named=rail_named, names=list)
+def payout_service(begin, clock, alarms, rail_named, rail_names=list):
+    policy, rails = PayoutPolicy(rehearsal=True), SimpleNamespace(named=rail_named, names=rail_names)
     return PayoutService(
         begin, begin, clock, alarms, BookedEarnings(), NoEvidence(), PayoutFileReaders(), policy, rails
     )

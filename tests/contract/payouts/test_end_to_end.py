@@ -92,6 +92,17 @@ def test_a_transfer_that_toss_made_and_the_books_lost_is_booked_before_anything_
     command("verify")
 
 
+def test_a_lost_reference_that_toss_paid_twice_is_booked_twice(command, run, toss, tmp_path):
+    toss.register("s-1", "004", "001234567001")
+    for _ in "12":
+        rail_named("toss").send([a_transfer(1, reference=payout_id_of(7), amount=9000)])
+        toss.payouts[-1]["status"] = "COMPLETED"
+        toss.replies.clear()  # as after 15 days, or under a new secret key
+    command("payouts", "send", run, "--rail", "bank-csv", "--output", tmp_path / "file", expect=1)
+    assert sorted(statuses(command)) == ["paid", "paid", "sent", "sent", "void"]
+    command("verify")
+
+
 @pytest.mark.parametrize("door", ["command", "call"])
 def test_a_lost_toss_transfer_that_kept_no_withholding_stops_sending_until_its_gross_is_given(
     command, client, run, toss, tmp_path, door

@@ -138,6 +138,14 @@ def test_a_reference_that_toss_has_twice_is_left_for_a_person(toss):
     assert (outcome.state, "twice" in outcome.reason) == ("accepted", True)
 
 
+def test_payouts_under_one_reference_are_told_apart_by_the_ids_that_toss_gave_them(toss):
+    rail = rail_for(toss)
+    rail.send(THREE[:1])
+    (first,) = toss.payouts
+    toss.payouts += [first | {"id": "failed", "status": "FAILED"}, first, first | {"id": "again"}]
+    assert [made.id for made in rail.made_since(NOON)] == [first["id"], "again"]
+
+
 def test_the_balance_is_what_toss_could_pay_out_now(toss):
     with pytest.raises(Unavailable, match="no balance"):
         rail_for(toss).balance()

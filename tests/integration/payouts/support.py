@@ -75,7 +75,9 @@ class Office:
         self.world = world
         self.bank = MemoryRail()
         self.rails = {"memory": self.bank, "sheet": Sheet()}
-        self.service = payout_service(world.begin, world.clock, world.alarms, self.rails.__getitem__)
+        self.service = payout_service(
+            world.begin, world.clock, world.alarms, self.rails.__getitem__, self.rails.keys
+        )
 
     def open(self, *sellers, contract=None):
         self.world.agree(contract or a_contract())

@@ -4,11 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from settlement.application.payouts.recovery import (
-    record_lost_payout,
-    record_lost_transfers,
-    record_with_gross,
-)
+from settlement.application.payouts.provider_transfers import record_lost_transfers, record_with_gross
+from settlement.application.payouts.recovery import record_lost_payout
 from settlement.application.ports.rail import MadeTransfer
 from settlement.domain.errors import Conflict, Invalid, NotFound
 from settlement.domain.ledger import Account
@@ -173,7 +170,7 @@ def test_what_contradicts_the_books_is_refused_and_changes_nothing(office, world
 def test_a_providers_transfer_is_booked_with_the_withholding_that_it_kept(office, world):
     office.open(a_seller(withholding=True), contract=a_contract(0))
     world.settle(a_sale(150_000))
-    made = MadeTransfer(LOST, "s-1", 96_700, "KRW", world.clock.now(), True, withheld=3280)
+    made = MadeTransfer("t-1", LOST, "s-1", 96_700, "KRW", world.clock.now(), True, withheld=3280)
     world.do(record_lost_transfers, "toss", [made])
     assert world.owed() == 150_000 - 99_980
 
@@ -181,7 +178,7 @@ def test_a_providers_transfer_is_booked_with_the_withholding_that_it_kept(office
 def test_a_providers_transfer_whose_gross_is_unknown_waits_for_a_person_to_give_it(office, world):
     office.open(a_seller(withholding=True), contract=a_contract(0))
     world.settle(a_sale(150_000))
-    made = [MadeTransfer(LOST, "s-1", 96_700, "KRW", world.clock.now(), True)]
+    made = [MadeTransfer("t-1", LOST, "s-1", 96_700, "KRW", world.clock.now(), True)]
     with pytest.raises(Conflict, match="whether it was 99,980 KRW or 100,000 KRW"):
         world.do(record_lost_transfers, "toss", made)
     with pytest.raises(Invalid, match="does not leave"):
@@ -190,7 +187,7 @@ def test_a_providers_transfer_whose_gross_is_unknown_waits_for_a_person_to_give_
         world.do(record_with_gross, "toss", made, payout_id_of(6), 100_000, "ann")
     assert world.owed() == 150_000
 
-    first, again = (world.do(record_with_gross, "toss", made, LOST, 100_000, "ann") for _ in "12")
+    first, again = (world.do(record_with_gross, "toss", made, LOST, 100_000, "ann")[0] for _ in "12")
     with pytest.raises(Invalid, match="these do: 100,000 KRW"):
         world.do(record_with_gross, "toss", made, LOST, 99_980, "bob")
     world.do(record_lost_transfers, "toss", made)
@@ -202,7 +199,9 @@ def test_each_unknown_gross_is_given_in_turn_and_none_overrules_the_provider(off
     office.open(a_seller(withholding=True), contract=a_contract(0))
     world.settle(a_sale(350_000))
     made = [
-        MadeTransfer(payout_id_of(number), "s-1", 96_700, "KRW", world.clock.now(), True, withheld)
+        MadeTransfer(
+            f"t-{number}", payout_id_of(number), "s-1", 96_700, "KRW", world.clock.now(), True, withheld
+        )
         for number, withheld in [(5, 3300), (6, None), (7, None)]
     ]
     kept, second, third = (transfer.reference for transfer in made)

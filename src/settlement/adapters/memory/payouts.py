@@ -243,6 +243,13 @@ class MemoryPayouts(MemoryStore):
         ids = [id for id, seller_id in self.tables["unsent_payouts"].items() if seller_id in seller_ids]
         return list(self.get(ids).values())
 
+    def add_extra_transfer(self, rail: str, transfer_id: str, payout_id: str) -> None:
+        self.tx.put("extra_transfers", (rail, transfer_id), payout_id)
+
+    def of_extra_transfers(self, rail: str, transfer_ids: Collection[str]) -> dict[str, str]:
+        noted = self.tables["extra_transfers"]
+        return {id: noted[rail, id] for id in transfer_ids if (rail, id) in noted}
+
 
 class MemoryTransferQueue(MemoryStore):
     def add(self, rail: str, payout_ids: Sequence[str]) -> None:

@@ -267,6 +267,7 @@ disowned_debits = _table(
 encryption = _table(
     "encryption", key="only_row", boolean="only_row", text="key_id hash_key", bytea="public_key"
 )
+extra_transfers = _table("extra_transfers", key="rail transfer_id", text="rail transfer_id payout_id")
 fee_totals = _table(
     "fee_totals",
     key="period seller_id currency name terms_id vat_rate vat_rounding",

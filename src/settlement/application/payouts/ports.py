@@ -103,6 +103,12 @@ class PayoutStore(Protocol):
 
     def unsent_to(self, seller_ids: Collection[str]) -> list[Payout]: ...
 
+    def add_extra_transfer(self, rail: str, transfer_id: str, payout_id: str) -> None:
+        """Note that the payout stands for a provider's transfer which quotes another."""
+
+    def of_extra_transfers(self, rail: str, transfer_ids: Collection[str]) -> dict[str, str]:
+        """The ids of the payouts so noted, by transfer."""
+
 
 class PendingTransfer(NamedTuple):
     payout_id: str

@@ -9,8 +9,7 @@ from settlement.application.payouts.outcomes import mark_paid
 from settlement.application.payouts.ports import PayoutsUnitOfWork
 from settlement.application.payouts.runs import find_run, lock_run, raise_versions, void_payouts
 from settlement.application.payouts.sending import book_sending
-from settlement.application.ports.rail import MadeTransfer
-from settlement.domain.errors import Conflict, Invalid, NotFound, Phrase, Refusal
+from settlement.domain.errors import Conflict, Invalid, NotFound, Phrase
 from settlement.domain.money import Money
 from settlement.domain.payouts.payouts import (
     UNKNOWN_RAIL,
@@ -56,7 +55,7 @@ def record_lost_payout(
         known, reference = [], payout_id_of(uow.payouts.next_numbers(1)[0])
     payouts = known or [_rebuild(uow, reference, seller_id, debit, gross, day, actor)]
     _check_agrees(reference, payouts, seller_id, debit)
-    _check_gross(gross, [sum(payout.gross for payout in payouts)], currency)
+    check_gross(gross, [sum(payout.gross for payout in payouts)], currency)
 
     run, of_run, _ = lock_run(uow, payouts[0].run_id)
     if run.sandbox:
@@ -80,80 +79,6 @@ def record_lost_payout(
     return list(uow.payouts.get(ids).values())
 
 
-def record_lost_transfers(uow: PayoutsUnitOfWork, rail: str, made: Sequence[MadeTransfer]) -> None:
-    """Book each that the books do not have as sent. One that cannot be booked stops all sending."""
-    for transfer in _unbooked(uow, made):
-        _record_made(uow, rail, transfer, transfer.gross, f"rail:{rail}")
-
-
-def record_with_gross(
-    uow: PayoutsUnitOfWork, rail: str, made: Sequence[MadeTransfer], reference: str, gross: int, actor: str
-) -> Payout:
-    """Book a provider's transfer with the gross that a person has found. Repeating it changes nothing."""
-    made = [transfer for transfer in made if transfer.is_ours]
-    references = [transfer.reference for transfer in made]
-    if reference not in references:
-        raise NotFound(
-            "{rail} has made no transfer {id} since our last run",
-            code="lost_transfer_not_found",
-            rail=rail,
-            id=reference,
-        )
-    place = references.index(reference)
-    record_lost_transfers(uow, rail, made[:place])  # the earlier ones claim the earlier sales
-    transfer = made[place]
-    possible = sums_behind(transfer.amount) if transfer.gross is None else [transfer.gross]
-    _check_gross(gross, possible, transfer.currency, "gross")
-    if _unbooked(uow, [transfer]):
-        _record_made(uow, rail, transfer, gross, actor)
-    payout = uow.payouts.get([reference])[reference]
-    _check_gross(gross, [payout.gross], payout.currency, "gross")  # somebody may have booked the other sum
-    return payout
-
-
-def _unbooked(uow: PayoutsUnitOfWork, made: Sequence[MadeTransfer]) -> list[MadeTransfer]:
-    uow.payout_items.lock()
-    known = uow.payouts.get([transfer.reference for transfer in made])
-    sent = {payout_id for payout_id, payout in known.items() if payout.sent_at}
-    return [transfer for transfer in made if transfer.is_ours and transfer.reference not in sent]
-
-
-def _record_made(
-    uow: PayoutsUnitOfWork, rail: str, made: MadeTransfer, gross: int | None, actor: str
-) -> None:
-    if not made.finished:
-        raise Conflict(
-            "nothing is sent until {rail} has finished {id}, which the books do not have as sent",
-            code="lost_transfer_unfinished",
-            rail=rail,
-            id=made.reference,
-        )
-    try:
-        record_lost_payout(
-            uow, made.reference, made.seller_id, made.amount, made.currency, made.requested_at, actor, gross
-        )
-    except Refusal as refusal:
-        if refusal.code == "gross_unknown":
-            smaller, larger = (Money(each, made.currency) for each in sums_behind(made.amount))
-            raise Conflict(
-                "nothing is sent until somebody gives the gross of {id}, which {rail} has paid to seller "
-                "{seller}: the books do not show whether it was {smaller} or {larger}",
-                code="lost_transfer_gross_unknown",
-                id=made.reference,
-                rail=rail,
-                seller=made.seller_id,
-                smaller=smaller,
-                larger=larger,
-            ) from None
-        raise Conflict(
-            "nothing is sent until {id}, which {rail} has paid, can be booked: {reason}",
-            code="lost_transfer_unbooked",
-            id=made.reference,
-            rail=rail,
-            reason=refusal,
-        ) from None
-
-
 def _known(uow: PayoutsUnitOfWork, reference: str, seller_id: str | None) -> list[Payout]:
     if not is_run_reference(reference):
         return list(uow.payouts.get([reference]).values())
@@ -175,7 +100,7 @@ def _check_agrees(reference: str, payouts: Sequence[Payout], seller_id: str | No
         raise _other_seller(reference, seller_id)
 
 
-def _check_gross(given: int | None, possible: Sequence[int], currency: str, field: str = "seller_id") -> None:
+def check_gross(given: int | None, possible: Sequence[int], currency: str, field: str = "seller_id") -> None:
     if given is not None and given not in possible:
         raise Invalid(
             field,
@@ -237,7 +162,7 @@ def _day_and_gross(
 ) -> tuple[date, int]:
     """The latest day on which a draft transfers just this much. After a later refund there may be none."""
     sums = sums_behind(debit.amount) if seller.withholding else [debit.amount]
-    _check_gross(gross, sums, debit.currency)
+    check_gross(gross, sums, debit.currency)
     sums = sums if gross is None else [gross]
     due_on: dict[int, date] = {}
     holds, payee = _holds(uow), Payee(seller.seller_id, debit.currency, sandbox=False)

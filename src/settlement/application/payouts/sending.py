@@ -180,7 +180,9 @@ class TransferPoller(Generic[U]):
         until = self._clock.now() + self._lease
         claimed, payouts = transact(self._begin, self._claim, due_by, until)
         known: Mapping[str, TransferOutcome] = {}
-        if tried := [payouts[pending.payout_id] for pending in claimed if pending.tried]:
+        if tried := [
+            payouts[p.payout_id] for p in claimed if p.tried or self._has_lain(payouts[p.payout_id], due_by)
+        ]:
             since = min(payout.sent_at for payout in tried if payout.sent_at)
             known = self._rail.look_up([transfer_of(payout) for payout in tried], since)
         unknown = [payouts[p.payout_id] for p in claimed if p.payout_id not in known and not p.accepted]
@@ -193,6 +195,10 @@ class TransferPoller(Generic[U]):
             if transfers and self._clock.now() < until:
                 self._record(self._rail.send(transfers), payouts)
         return bool(claimed)
+
+    def _has_lain(self, payout: Payout, due_by: datetime) -> bool:
+        """A restored backup has it as untried even if it went out, and the rail may have forgotten its key."""
+        return payout.sent_at is not None and payout.sent_at + self._lease < due_by
 
     def _claim(
         self, uow: PayoutsUnitOfWork, due_by: datetime, until: datetime

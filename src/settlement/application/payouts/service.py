@@ -1,6 +1,6 @@
 """Sellers, holds, runs and what became of their payouts: the only way in."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from functools import partial
@@ -18,7 +18,11 @@ from settlement.application.payouts.outlook import Prospects, find_prospects, re
 from settlement.application.payouts.overdue import find_overdue
 from settlement.application.payouts.policy import PayoutPolicy, U, find_blocks
 from settlement.application.payouts.ports import Earnings, PayoutEvidence, PayoutFiles, PayoutsUnitOfWork
-from settlement.application.payouts.recovery import record_lost_transfers, record_with_gross
+from settlement.application.payouts.provider_transfers import (
+    first_sent_at,
+    record_lost_transfers,
+    record_with_gross,
+)
 from settlement.application.payouts.runs import approve_run, cancel_run, find_run
 from settlement.application.payouts.sending import Sending, TransferPoller, commit_run
 from settlement.application.payouts.views import (
@@ -150,9 +154,11 @@ class PayoutService(Service[U]):
             transact(self._begin, lambda uow: uow.payouts.outwait_numbers())
             self._bring_up_to_date(self.clock.today(), who.name)
             transact(self._begin, self.evidence.list_bank_holds, who.name)
-            for name in sorted(filter(None, {rail_name, self.usual_rail})):
+            # A lost run may have gone by another rail than this one will.
+            in_use = {rail_name, self.usual_rail, *filter(self._is_set_up, self.rails.names())}
+            for name in sorted(filter(None, in_use)):
                 if made := self._made_lately(self.rails.named(name)):
-                    transact(self._begin, record_lost_transfers, name, made)
+                    self._tell_of_extras(name, transact(self._begin, record_lost_transfers, name, made))
             run = transact(self._begin, find_run, run_id)
         if run.rail == UNKNOWN_RAIL:
             raise Conflict(
@@ -180,7 +186,9 @@ class PayoutService(Service[U]):
         """Book a provider's transfer that the books have lost, where nothing else shows its gross."""
         rail = self._rail(rail_name)
         made = self._made_lately(rail)
-        return transact(self._begin, record_with_gross, rail.name, made, payout_id, gross, who.name)
+        payout, extras = transact(self._begin, record_with_gross, rail.name, made, payout_id, gross, who.name)
+        self._tell_of_extras(rail.name, extras)
+        return payout
 
     @requires(Permission.ACCOUNT)
     def bank_file(self, who: Principal, run_id: str) -> BankFile:
@@ -419,7 +427,23 @@ class PayoutService(Service[U]):
         if not (isinstance(rail, ApiRail) and rail.moves_real_money):
             return ()
         since = transact(self._begin, lambda uow: uow.payout_runs.last_sent_at(rail.name))
-        return rail.made_since(since - timedelta(minutes=MAX_CLOCK_SKEW_MINUTES))
+        skew = timedelta(minutes=MAX_CLOCK_SKEW_MINUTES)
+        made = rail.made_since(since - skew)
+        first = transact(self._begin, first_sent_at, made)
+        if first is None or first >= since:
+            return made
+        # A late transfer of an older payout may be its second.
+        quoted = {transfer.reference for transfer in made}
+        return [transfer for transfer in rail.made_since(first - skew) if transfer.reference in quoted]
+
+    def _tell_of_extras(self, rail_name: str, extras: Mapping[str, str]) -> None:
+        if extras:
+            booked = ", ".join(f"one under {reference} as {id}" for id, reference in extras.items())
+            self.alarms.sound(
+                "extra_transfer",
+                f"{rail_name} made transfers beyond the payouts that they quote. The books now have {booked}. "
+                "What a seller got too much is taken from its next payouts.",
+            )
 
     def _bring_up_to_date(self, day: date, actor: str) -> None:
         """Do not wait for the consumer. A refund that will not settle keeps only its own seller out."""

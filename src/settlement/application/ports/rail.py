@@ -63,6 +63,7 @@ class ResultRow(NamedTuple):
 class MadeTransfer(NamedTuple):
     """One that a provider has paid or is paying, by its own books."""
 
+    id: str  # the provider's; it may have several under one reference
     reference: str
     seller_id: str | None
     amount: int
@@ -119,7 +120,7 @@ class ApiRail(Rail):
         """Outcomes by reference of those that the rail knows. None was sent before `since`."""
 
     def made_since(self, since: datetime) -> Sequence[MadeTransfer]:
-        """The oldest first. A rail with no statements must tell, so that a restore cannot pay twice."""
+        """Each once, the oldest first. A rail with no statements must tell, so that a restore cannot pay twice."""
         return ()
 
 

@@ -479,6 +479,7 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "order.delivered": Phrase("Delivery recorded"),
         "refund.account_given": Phrase("Refund account given"),
         "ids.confirmed_new": Phrase("Look-alike ids confirmed as new"),
+        "payout.extra_transfer": Phrase("Extra transfer booked"),
         "payout_run.recovered": Phrase("Run recorded from the bank's statement"),
         "period.evidence_waived": Phrase("Waived missing evidence"),
         "webhook.added": Phrase("Webhook endpoint added"),

@@ -14,6 +14,7 @@ from settlement.adapters.postgres.records import record_of, values_of
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tables import (
     batches,
+    extra_transfers,
     left_out_sellers,
     payout_files,
     payout_runs,
@@ -71,6 +72,19 @@ class PostgresPayouts(PostgresStore):
 
     def unsent_to(self, seller_ids: Collection[str]) -> list[Payout]:
         return self._where(_PAYOUT.status.in_(sorted(UNSENT)) & among(_PAYOUT.seller_id, seller_ids))
+
+    def add_extra_transfer(self, rail: str, transfer_id: str, payout_id: str) -> None:
+        self.tx.execute(
+            insert(extra_transfers).values(rail=rail, transfer_id=transfer_id, payout_id=payout_id)
+        )
+
+    def of_extra_transfers(self, rail: str, transfer_ids: Collection[str]) -> dict[str, str]:
+        query = (
+            select(extra_transfers)
+            .filter_by(rail=rail)
+            .where(among(extra_transfers.c.transfer_id, transfer_ids))
+        )
+        return {row.transfer_id: row.payout_id for row in self.tx.rows(query)}
 
     def _where(self, condition: ColumnElement[bool]) -> list[Payout]:
         query = select(tables.payouts).where(condition).order_by(_PAYOUT.payout_id)

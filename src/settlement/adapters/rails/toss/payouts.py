@@ -111,6 +111,7 @@ class TossPayouts(ApiRail):
         seller_ids = {seller["id"]: id for id, seller in self._sellers.items()}
         made = (
             MadeTransfer(
+                item["id"],
                 reference,
                 seller_ids.get(item["destination"]),
                 int(item["amount"]["value"]),
@@ -130,7 +131,8 @@ class TossPayouts(ApiRail):
     def _payouts_from(self, first_day: date) -> _ByReference:
         listed: _ByReference = {}
         with closing(TossClient(self._access)) as client:
-            for item in client.listed("/v2/payouts", payoutDateGte=first_day.isoformat()):
+            items = client.listed("/v2/payouts", payoutDateGte=first_day.isoformat())
+            for item in {item["id"]: item for item in items}.values():  # two pages may show one payout
                 listed.setdefault(item.get("refPayoutId", ""), []).append(item)
         return listed
 
