@@ -53,7 +53,7 @@ def test_each_step_sends_the_same_whatever_the_number_of_buyers(postgres_world, 
         "sold out": (1, 3),
         "pay": (1, 9),
         "claim": (1, 6),
-        "record and claim": (2, 16),
+        "record and claim": (2, 15),
         "look": (1, 2),
         "complete": (1, 11),
     }

@@ -50,8 +50,10 @@ class PaymentFollower(Generic[U]):
 
     deps: OrderDependencies[U]
 
-    def catch_up(self, uow: U, order_ids: Collection[str]) -> None:
-        lock_orders(uow, self.deps, order_ids).save("worker:payments")
+    def catch_up(self, uow: U, held: Collection[str]) -> None:
+        changes = OrderChanges(uow, self.deps, uow.orders.read(held))
+        catch_up(changes)
+        changes.save("worker:payments")
 
 
 def run_timers(begin: Callable[[], U], deps: OrderDependencies[U], alarms: Alarms) -> bool:
@@ -74,7 +76,7 @@ def run_timers(begin: Callable[[], U], deps: OrderDependencies[U], alarms: Alarm
 
 def repair_orders(deps: OrderDependencies[U], uow: U, order_ids: Sequence[str]) -> tuple[list[Finding], int]:
     """Every approved payment has its paid order or its refund, and every completed line its sale."""
-    changes = OrderChanges(uow, deps, order_ids)
+    changes = OrderChanges(uow, deps, uow.orders.lock(order_ids))
     missing = changes.sales.unrecorded([r for order in changes.orders.values() for r in _records_of(order)])
     changes.record(missing)
     lags = catch_up(changes)

@@ -32,7 +32,7 @@ class Lag(NamedTuple):
 
 
 def lock_orders(uow: U, deps: OrderDependencies[U], order_ids: Collection[str]) -> OrderChanges:
-    changes = OrderChanges(uow, deps, order_ids)
+    changes = OrderChanges(uow, deps, uow.orders.lock(order_ids))
     catch_up(changes)
     return changes
 

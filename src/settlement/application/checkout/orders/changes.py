@@ -1,6 +1,6 @@
 """Collects what happens to a batch of locked orders, and stores it with a fixed number of statements."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property, partial
 from itertools import groupby
@@ -20,14 +20,14 @@ _ENTRY_KINDS = {RepaymentKind.REFUND: "buyer_refund", RepaymentKind.CHARGEBACK: 
 
 
 class OrderChanges:
-    def __init__(self, uow: U, deps: OrderDependencies[U], order_ids: Collection[str]) -> None:
+    def __init__(self, uow: U, deps: OrderDependencies[U], orders: dict[str, Order]) -> None:
         self.policy = deps.policy
         self.sales = deps.sales_in(uow)
         self._uow: OrdersUnitOfWork = uow
         self._send_refunds = partial(deps.refunds.send_refunds, uow)
         self._return_payments = partial(deps.refunds.return_payments, uow)
         self.now = uow.clock.now()
-        self.orders = uow.orders.lock(order_ids)
+        self.orders = orders
         self.payments = by_order(uow.payments.of_orders(self.orders))
         self.refund_requests: list[RefundRequest] = []
         self.to_return: dict[str, Payment] = {}

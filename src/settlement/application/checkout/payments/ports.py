@@ -43,8 +43,8 @@ U = TypeVar("U", bound=PaymentsUnitOfWork, contravariant=True)
 
 
 class OrderUpdater(Protocol[U]):
-    def catch_up(self, uow: U, order_ids: Collection[str]) -> None:
-        """Bring the orders up to their payments and refunds, at once."""
+    def catch_up(self, uow: U, held: Collection[str]) -> None:
+        """Bring the orders up to their payments and refunds, at once. The caller holds their locks."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -113,7 +113,7 @@ def refund_again(uow: U, deps: PaymentDependencies[U], attempt_id: str, actor: s
     payment = uow.payments.read([attempt_id]).get(attempt_id)
     if payment is None:
         raise no_such_payment(attempt_id)
-    uow.orders.lock([payment.order_id])
+    uow.orders.hold([payment.order_id])
     keys = [r.key for r in uow.payment_refunds.of_orders([payment.order_id]) if r.attempt_id == attempt_id]
     tried = [refund for refund in uow.payment_refunds.lock(keys).values() if refund.returns_payment]
     if not tried:
