@@ -3,8 +3,9 @@
 A remedy may use the refusal's blanks. The console's are phrases, since it speaks Korean too.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any, NamedTuple
 
 from settlement.application.ports.translations import Homonym
 from settlement.domain.errors import Phrase, Refusal
@@ -202,6 +203,11 @@ def _with_remedies(remedies: Mapping[str, str], trouble: str | Exception) -> str
         return reason
     filled = Phrase(remedy, code=None, **params)
     return Homonym("remedy", "{reason}; {remedy}", reason=reason, remedy=filled)
+
+
+def remedied_fields(row: NamedTuple, with_remedy: Callable[[str], str]) -> dict[str, Any]:
+    """Each phrase among them has the door's remedy."""
+    return {name: str(with_remedy(v)) if isinstance(v, Phrase) else v for name, v in row._asdict().items()}
 
 
 for_commands = partial(_with_remedies, COMMANDS)

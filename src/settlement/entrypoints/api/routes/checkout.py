@@ -29,7 +29,7 @@ from settlement.entrypoints.api.paging import (
     read_cursor,
 )
 from settlement.entrypoints.api.waiting import Prefer, Waiting
-from settlement.entrypoints.remedies import for_api
+from settlement.entrypoints.remedies import for_api, remedied_fields
 from settlement.entrypoints.schemas import checkout as schemas
 from settlement.entrypoints.schemas.checkout import show_level, show_order, show_payment, show_repayment
 from settlement.entrypoints.schemas.fields import Id, ReasonBody, Text
@@ -280,7 +280,7 @@ def check_gateway(
     who: Annotated[Principal, admitted_to(CheckoutService.check_gateway)], checkout: Checkout
 ) -> Any:
     """Try a charge on a test card, a look-up, a partial refund and a pull. 409 without a vendor's test keys."""
-    return {"data": [r._asdict() | {"detail": for_api(r.detail)} for r in checkout.check_gateway(who)]}
+    return {"data": [remedied_fields(result, for_api) for result in checkout.check_gateway(who)]}
 
 
 @stock.get("", response_model=Page[schemas.LevelView])

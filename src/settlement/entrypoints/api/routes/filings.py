@@ -15,7 +15,7 @@ from settlement.domain.tax_details import TaxDetails
 from settlement.entrypoints.api.dependencies import Accounting, Payouts, Tables, Translator, admitted_to
 from settlement.entrypoints.api.downloads import MEDIA_TYPES, download
 from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, page, read_cursor
-from settlement.entrypoints.remedies import for_api
+from settlement.entrypoints.remedies import for_api, remedied_fields
 from settlement.entrypoints.schemas import tax_details as schemas
 from settlement.entrypoints.schemas.fields import Id
 from settlement.entrypoints.schemas.filings import ending_of, name_of, write_filing
@@ -113,4 +113,4 @@ def report_overdue(
 ) -> Any:
     """Money that is older than the deadline and still unpaid, by seller and reason. It comes as one page."""
     found = payouts.overdue(who, days, counted_from).overdue
-    return {"data": [row._asdict() | {"reason": for_api(row.reason)} for row in found]}
+    return {"data": [remedied_fields(row, for_api) for row in found]}

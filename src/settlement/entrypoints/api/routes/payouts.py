@@ -12,7 +12,7 @@ from settlement.entrypoints.api.dependencies import Accounting, ConfirmNewIds, P
 from settlement.entrypoints.api.paging import DEFAULT_LIMIT, Cursor, Limit, Page, page, read_cursor
 from settlement.entrypoints.api.proposing import ProposalAnswer, Proposer, Proposing
 from settlement.entrypoints.api.uploads import FILE_BODY, Upload, UploadOptions
-from settlement.entrypoints.remedies import for_api
+from settlement.entrypoints.remedies import for_api, remedied_fields
 from settlement.entrypoints.schemas import payouts as schemas
 from settlement.entrypoints.schemas.fields import Id, Serial
 from settlement.entrypoints.schemas.payouts import hold_fields, payout_fields, run_fields, seller_fields
@@ -130,7 +130,7 @@ def draft_payouts(
 
 
 def _left_out(seller: LeftOut) -> dict[str, object]:
-    return seller._asdict() | {"reason": for_api(seller.reason)}
+    return remedied_fields(seller, for_api)
 
 
 @runs.get("", response_model=Page[schemas.RunRow])

@@ -19,7 +19,7 @@ from settlement.domain.payouts.sellers import BankAccount
 from settlement.entrypoints.cli.options import IdArgument, Reason, group, parse_money
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows
 from settlement.entrypoints.cli.session import Checkout, Who, injected
-from settlement.entrypoints.remedies import for_commands
+from settlement.entrypoints.remedies import for_commands, remedied_fields
 
 commands = typer.Typer()
 
@@ -233,8 +233,6 @@ def check(
 ) -> None:
     """Try a charge, a look-up, a partial refund and a pull with test keys. Exits 1 unless all four hold."""
     results = checkout.check_gateway(who, Money(amount, currency.upper()), token, customer, attempt)
-    print_rows(
-        CheckResult._fields, (r._asdict() | {"detail": for_commands(r.detail)} for r in results), format
-    )
+    print_rows(CheckResult._fields, (remedied_fields(result, for_commands) for result in results), format)
     if worst(result.verdict for result in results) is not Verdict.HOLDS:
         raise typer.Exit(1)

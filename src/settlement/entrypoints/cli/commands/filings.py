@@ -19,7 +19,7 @@ from settlement.entrypoints.cli.commands.accounting import destination
 from settlement.entrypoints.cli.output import Format, FormatOption, note, print_rows
 from settlement.entrypoints.cli.session import Accounting, Payouts, Tables, Translator, Who, injected
 from settlement.entrypoints.cli.whole_files import OWNER_ONLY
-from settlement.entrypoints.remedies import for_commands
+from settlement.entrypoints.remedies import for_commands, remedied_fields
 from settlement.entrypoints.schemas.filings import ending_of, write_filing
 from settlement.entrypoints.schemas.tax_details import DatedTaxDetails, history_rows
 from settlement.entrypoints.wording import Wording
@@ -187,6 +187,6 @@ def overdue(
 ) -> None:
     """Money that is older than the deadline and still unpaid, by seller and reason. Exits 1 if there is any."""
     found = payouts.overdue(who, days, counted_from).overdue
-    rows = (row._asdict() | {"reason": str(for_commands(row.reason))} for row in found)
+    rows = (remedied_fields(row, for_commands) for row in found)
     if print_rows(Overdue._fields, rows, format, ("amount",)):
         raise typer.Exit(1)
