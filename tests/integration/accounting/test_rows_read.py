@@ -7,6 +7,7 @@ from settlement.domain.accounting.months import last_day_of
 from settlement.domain.payouts.deadline import Deadline
 from tests.integration.accounting.support import add_up
 from tests.integration.mistakes.support import KIM, MARCH, Office
+from tests.integration.payouts.support import a_seller
 from tests.support.samples import a_sale
 
 SALES, SELLERS = 12_000, 100
@@ -23,13 +24,19 @@ ROWS_READ = """
     select sum(pg_stat_get_xact_tuples_returned(oid) + pg_stat_get_xact_tuples_fetched(oid)) from pg_class
     where relnamespace = 'public'::regnamespace
 """
+# One for each posting that is checked against a payout's bundles.
+POSTINGS_CHECKED = """
+    select pg_stat_get_xact_numscans('gathered_batches'::regclass)
+        + pg_stat_get_xact_numscans('gathered_batches_pkey'::regclass)
+"""
 
 
 def test_no_page_reads_the_sales_of_the_month(app, tmp_path):
     office = Office(app, tmp_path)
     office.load(*(a_sale(order=f"o-{n}", seller=f"s-{n % SELLERS}") for n in range(SALES)))
     office.deliver()
-    office.payouts.draft(KIM, office.clock.today())
+    office.payouts.save_sellers(KIM, [a_seller("s-7")])
+    payout, *_ = office.payouts.draft(KIM, office.clock.today()).payouts
     office.import_report("unknown,charge,500,0,KRW,2026-03-19 12:00")
     add_up(app)
     with psycopg.connect(app.core.database().url, autocommit=True) as connection:
@@ -43,3 +50,8 @@ def test_no_page_reads_the_sales_of_the_month(app, tmp_path):
             read[name] = uow.tx.value(ROWS_READ) - before
 
     assert {name: rows for name, rows in read.items() if rows > SALES / 4} == {}
+
+    with app.core.snapshot() as uow:
+        before = uow.tx.value(POSTINGS_CHECKED)
+        assert len(uow.explanations.page_of_items(payout.payout_id, 0, 10)) == 10
+        assert 10 <= uow.tx.value(POSTINGS_CHECKED) - before < SALES / SELLERS / 2

@@ -113,23 +113,29 @@ _ORDER_EVENTS = f"""
     where at is not null order by at, source, position
 """
 
-# It walks the seller's postings by their index, and stops at the page's end.
+# It sorts the seller's postings a day at a time, and looks at each only up to the page's end. Without the
+# `offset 0`s, every posting of the day is first compared with every payout's entry.
 _PAGE_OF_ITEMS = f"""
     with items as materialized (select * from payout_items where payout_id = %(id)s),
         bundles as materialized (select * from items where batch_id is null)
     select kind, {ITS_ORDER} as order_id, due_on, amount, so_far
     from (
-        select batch_id, entry_no, position, due_on, amount,
+        select p.*, amount,
             sum(amount) over (order by due_on, batch_id, entry_no, position rows unbounded preceding) as so_far
-        from payable_postings p
-        where seller_id = (select seller_id from items limit 1) and currency = (select currency from items limit 1)
-            and due_on between (select min(first_due) from items) and (select max(last_due) from items)
-            and (
-                (batch_id, entry_no, position) in (select batch_id, entry_no, position from items where batch_id > 0)
-                or exists (
-                    select from bundles where p.due_on between first_due and last_due
-                        and gathering = (select gathering from gathered_batches where batch_id = p.batch_id)
-                )
+        from (
+            select due_on, batch_id, entry_no, position from postings
+            where account = 'seller_payable'
+                and seller_id = (select seller_id from items limit 1) and currency = (select currency from items limit 1)
+                and due_on between (select min(first_due) from items) and (select max(last_due) from items)
+            order by due_on, batch_id, entry_no, position offset 0
+        ) p, lateral (
+            select amount from payable_postings
+            where (batch_id, entry_no, position) = (p.batch_id, p.entry_no, p.position) offset 0
+        ) payable
+        where (batch_id, entry_no, position) in (select batch_id, entry_no, position from items where batch_id > 0)
+            or exists (
+                select from bundles where p.due_on between first_due and last_due
+                    and gathering = (select gathering from gathered_batches where batch_id = p.batch_id)
             )
         order by due_on, batch_id, entry_no, position offset %(skip)s limit %(limit)s
     ) page join ledger_entries e using (batch_id, entry_no) order by due_on, batch_id, entry_no, position
