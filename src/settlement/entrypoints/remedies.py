@@ -151,7 +151,7 @@ CONSOLE = {
     "days_not_reconciled": Phrase("run a reconciliation for those days"),
     "digit_or_decimal_comma": Phrase("for the comma, choose it under “Numbers look like”"),
     "gateway_account_unclear": Phrase("give the account as one of: {names}; or a new name"),
-    "lost_transfer_gross_unknown": Phrase("tell whoever runs the server which it was"),
+    "lost_transfer_gross_unknown": Phrase("give it below"),
     "misspelt_column": Phrase(
         "correct it, or type {column}= under “Columns with other names” if the file has no such column"
     ),

@@ -171,7 +171,7 @@ TABLE = [
         POST /console/payout-runs/{}/download /console/payout-runs/{}/paid /console/payout-runs/{}/cancel
         GET /console/sellers/new
         POST /console/seller/details /console/filings/export /console/filings/invoices /console/filings/marketplace
-        POST /console/payouts/{}/paid /console/payouts/{}/returned
+        POST /console/payout-runs/{}/gross /console/payouts/{}/paid /console/payouts/{}/returned
         POST /console/proposals/{}/approve /console/proposals/{}/reject
         POST /console/adjustment/approve /console/adjustment/reject /console/payouts/{}/unmark
         POST /console/discrepancies/{}/resolve /console/discrepancies/{}/match

@@ -214,6 +214,7 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "reason": Phrase("Reason"),
         "date": Phrase("Due by"),
         "rail": Phrase("Send by"),
+        "gross": LABELS["payout_gross"],
         "debit": Phrase("Debit"),
         "credit": Phrase("Credit"),
         "to": Phrase("Match with"),

@@ -1,5 +1,6 @@
 """Sellers and their holds; and drafting, reviewing, approving and sending a run."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated
@@ -8,11 +9,12 @@ from urllib.parse import quote
 from fastapi import APIRouter, Depends, Response
 
 from settlement.application.payouts.service import PayoutService
-from settlement.domain.errors import Conflict
-from settlement.domain.payouts.payouts import PayoutStatus, Unmarking
+from settlement.domain.errors import Conflict, NotFound
+from settlement.domain.money import Money
+from settlement.domain.payouts.payouts import WITHHOLDING_CURRENCY, Payout, PayoutStatus, Unmarking
 from settlement.domain.payouts.sellers import HoldTarget
 from settlement.entrypoints.api.dependencies import Accounting, BusinessClock, Operations, Payouts, Proposals
-from settlement.entrypoints.console.forms import Done, Form, form_for, note
+from settlement.entrypoints.console.forms import Done, Form, Note, form_for, note
 from settlement.entrypoints.console.links import page_of, url
 from settlement.entrypoints.console.notices import done_before
 from settlement.entrypoints.console.paging import FETCH, PAGE_SIZE, Number, paged
@@ -221,6 +223,30 @@ def send(form: Annotated[Form, form_for(PayoutService.send)], pages: Pages, run_
         return Done(page_of("payout_run", run_id), notes, worrying=bool(unsent))
 
     return form.act(work, lambda: pages.run(form.visit, run_id))
+
+
+@router.post("/payout-runs/{run_id}/gross")
+def give_gross(
+    form: Annotated[Form, form_for(PayoutService.give_gross)], pages: Pages, run_id: Id
+) -> Response:
+    """Of the lost transfer that stopped the sending of this run."""
+
+    def work() -> Done:
+        id, here = form.text("id"), page_of("payout_run", run_id)
+        with suppress(NotFound):
+            if (known := pages.service.payout(form.who, id)).sent_at:
+                done = pages.done_before(form, "payout", id, "payouts.paid")
+                return done._replace(location=here, notes=[*done.notes, _booked(known)])
+        gross = form.money("gross", WITHHOLDING_CURRENCY).amount
+        payout = pages.service.give_gross(form.who, id, gross, form.text("rail"))
+        return Done(here, [_booked(payout), note("This run is not sent yet. Check it again first.")])
+
+    return form.act(work, lambda: pages.run(form.visit, run_id))
+
+
+def _booked(payout: Payout) -> Note:
+    gross = str(Money(payout.gross, payout.currency))
+    return note("Payout {id} is booked, with {gross} before withholding.", id=payout.payout_id, gross=gross)
 
 
 @router.post("/payout-runs/{run_id}/download")
