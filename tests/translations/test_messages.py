@@ -7,10 +7,13 @@ import pytest
 
 from settlement.adapters.translations import GettextTranslations
 from settlement.application.errors import BadFile, FileProblem
+from settlement.domain.adjustments.adjustments import AdjustmentType
 from settlement.domain.approval import ApprovalStatus
 from settlement.domain.errors import Conflict, Forbidden, Invalid, NotFound, Phrase, Refusal
 from settlement.domain.money import Money
+from settlement.domain.reconciliation.gateway_lines import LineKind
 from settlement.entrypoints import remedies
+from settlement.entrypoints.console.names import NAMES
 from tests.translations.__main__ import korean
 from tests.translations.messages import UNTRANSLATED, blanks, messages, modules, uses, uses_in
 
@@ -100,6 +103,32 @@ def test_a_remedy_is_for_a_code_that_exists_and_has_its_blanks(door):
 
 def test_the_console_sends_nobody_to_a_shell():
     assert {code for code, remedy in remedies.CONSOLE.items() if SHELL.search(remedy)} == set()
+
+
+def test_the_console_says_in_which_field_a_column_is_named():
+    naming = [remedy for remedy in remedies.CONSOLE.values() if re.search("(type|pass|with) [^,]*=", remedy)]
+    assert naming
+    assert [remedy for remedy in naming if f"“{NAMES['field']['column']}”" not in remedy] == []
+
+
+def test_each_audited_action_has_a_name():
+    nodes = (node for module in modules().values() for node in ast.walk(module))
+    writes = (n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func).endswith("audit.write"))
+    actions = {call.args[1].value for call in writes if isinstance(call.args[1], ast.Constant)}
+    assert "period.closed" in actions
+    assert actions - NAMES["action"].keys() == set()
+
+
+def test_each_record_that_a_discrepancy_shows_has_a_name():
+    nodes = (node for module in modules().values() for node in ast.walk(module))
+    made = (n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) == "Evidence")
+    words = {n.value for call in made for n in ast.walk(call.args[0]) if isinstance(n, ast.Constant)}
+    assert "closing balance" in words
+    assert {*words, *LineKind} - NAMES["thing"].keys() == set()
+
+
+def test_the_help_for_an_adjustments_file_lists_every_type():
+    assert re.split(", | or ", NAMES["column"]["adjustments.type"]) == list(AdjustmentType)
 
 
 def test_the_domain_and_the_application_name_no_command_flag_or_variable():

@@ -156,15 +156,15 @@ CONSOLE = {
         "correct it, or type {column}= under “Columns with other names” if the file has no such column"
     ),
     "needs_browser": Phrase("pay in a browser, and check that payment below"),
-    "net_disagrees": Phrase("to ignore it, pass the column setting net="),
+    "net_disagrees": Phrase("to ignore it, type net= under “Columns with other names”"),
     "no_amount_column": Phrase(
-        "name it with the column setting {column}=HEADING, or a signed amount with the column setting amount=HEADING"
+        "type {column}=HEADING under “Columns with other names”, or amount=HEADING for a signed amount"
     ),
     "no_currency": Phrase("or give a currency"),
     "no_direction": Phrase(
-        "name that column with the column setting direction=HEADING, or pass the column setting direction= if all of it came in"
+        "type direction=HEADING under “Columns with other names”, or direction= if all of it came in"
     ),
-    "no_figures": Phrase("name them with the column setting OURS=THEIRS"),
+    "no_figures": Phrase("type OURS=THEIRS under “Columns with other names”"),
     "no_vendor_to_check": Phrase("ask whoever runs the server to connect a gateway"),
     "not_settled": Phrase("run a reconciliation, and see the backlog"),
     "not_text": Phrase("name its encoding, such as latin-1 or cp949"),
@@ -175,7 +175,9 @@ CONSOLE = {
     ),
     "several_sheets": Phrase("name one under “Sheet”"),
     "unknown_column": Phrase("ours comes first in OURS=THEIRS"),
-    "unknown_direction": Phrase("if the amounts have signs, pass the column setting direction="),
+    "unknown_direction": Phrase(
+        "if the amounts have signs, type direction= under “Columns with other names”"
+    ),
     "unknown_line_kind": Phrase("change the word in the file to one of those"),
     "unknown_zone": Phrase("export the report again, with its times in UTC"),
     "whose_discount": Phrase("rename it to seller_discount or platform_discount"),

@@ -7,7 +7,9 @@ from zipfile import ZipFile, is_zipfile
 
 from lxml import etree, html
 
-from tests.e2e.console.support import Page, value
+from settlement.application.ports.operations import Days, Finding
+from settlement.application.transactions import transact
+from tests.e2e.console.support import NOW, Page, value
 
 # What Korean writes in Latin letters too.
 LOANS = "settlement Excel CSV TOML JSON API URL HTTPS ID PG QR UTC KRW USD KR Asia/Seoul camt MT ISO sandbox"
@@ -107,3 +109,11 @@ def test_a_proposal_names_its_fields_and_the_discrepancy_that_it_closes_in_korea
     warning = preview.said("//*[@class='notice warn']")
     assert "불일치" in warning
     assert not re.search("[a-z]", warning)
+
+
+def test_a_finding_that_is_of_no_order_links_to_none_and_marks_its_kind_as_code(app, visitor):
+    run = transact(app.core.begin, lambda uow: uow.nightly_runs.start(Days(NOW.date(), NOW.date()), "demo"))
+    finding = Finding("wrong_amount", "", "hanok-tea 2026-02", "", repaired=True)
+    transact(app.core.begin, lambda uow: uow.nightly_runs.note(run, [finding]))
+    page = visitor("viewer", headers={"Accept-Language": "ko"}).open(f"reconciliations/{run}")
+    assert (page.tree.xpath("//td//a"), page.said("//td//code")) == ([], "wrong_amount · hanok-tea 2026-02")

@@ -3,7 +3,7 @@
 from settlement.application.ports.translations import Homonym
 from settlement.domain.errors import Phrase
 from settlement.entrypoints.console.terms_names import TERMS_NAMES
-from settlement.entrypoints.labels import EVENTS, LABELS
+from settlement.entrypoints.labels import EVENTS, KINDS, LABELS
 
 NAMES: dict[str, dict[str, Phrase]] = {
     **TERMS_NAMES,
@@ -140,6 +140,10 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "statement": Phrase("Statement"),
         "opening balance": Phrase("Opening balance"),
         "closing balance": Phrase("Closing balance"),
+        "line": Phrase("The bank's line"),
+        "lines": Phrase("Bank lines"),
+        "refund_reversal": KINDS["refund_reversal"],
+        "chargeback_reversal": KINDS["chargeback_reversal"],
         "undelivered": Phrase("Undelivered line"),
     },
     "import": {
@@ -372,7 +376,7 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "transfer-results.status": Phrase("paid or returned"),
         "sellers.tax_type": Phrase("general, simplified, exempt or individual"),
         "adjustments.type": Phrase(
-            "penalty, return_shipping, advertising, service, compensation, promotion or other"
+            "penalty, return_shipping, advertising, service, compensation, promotion, opening or other"
         ),
         "adjustments.vat": Phrase("none, included or on_top"),
         "adjustments.direction": Phrase("charge or credit"),
@@ -470,6 +474,7 @@ NAMES: dict[str, dict[str, Phrase]] = {
         "seller.changed": Phrase("Seller changed"),
         "sellers.added": Phrase("Sellers added"),
         "stock.set": Phrase("Stock set"),
+        "topic.replayed": Phrase("Topic replayed"),
         "waiting.discarded": Phrase("Waiting item discarded"),
         "bank_line.booked": Phrase("Bank line booked"),
         "bank_line.unbooked": Phrase("Bank line's booking undone"),
