@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from itertools import count
 from threading import Event, Thread
 
-SWEEP_SECONDS = 2
-SWEEPS_TO_A_FULL_ONE = 30
+# A sweep scans every request and batch under way, and all threads wait for it: 40 ms in a rush.
+SWEEP_SECONDS = 10
+SWEEPS_TO_A_FULL_ONE = 6
 M_ARENA_MAX = -8
 
 
@@ -35,8 +36,8 @@ def sweeping_garbage(every: float = SWEEP_SECONDS) -> Iterator[None]:
         for number in count(1):
             if stop.wait(every):
                 return
-            if gc.collect(1 if number % SWEEPS_TO_A_FULL_ONE else 2):
-                _call_glibc("malloc_trim", 0)
+            gc.collect(1 if number % SWEEPS_TO_A_FULL_ONE else 2)
+            _call_glibc("malloc_trim", 0)
 
     Thread(target=sweep, name="sweeper", daemon=True).start()
     try:

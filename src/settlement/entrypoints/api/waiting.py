@@ -37,6 +37,7 @@ class Waiting:
 
     def __exit__(self, *_: object) -> None:
         self._stop_watching()
+        del self._stop_watching  # it refers to this, and the cycle would lie until the next sweep
 
     async def outcome(self, look: Callable[[], Awaitable[tuple[T, bool]]], *, may_be_there: bool) -> T:
         """`look` gives the present state, and whether it is final."""
