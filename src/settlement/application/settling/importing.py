@@ -216,7 +216,7 @@ def settle_items(
         uow.outbox.take_back([settlement_request(item).id for item in recorded])
     rows = _standing_rows(chain.from_iterable(history.rows for history in locked.histories.values()))
     found: list[RowOutcome] = [rows.get(_natural_key(item)) for item in recorded]
-    _fill_in(uow, items, found)
+    _fill_in(uow, items, found)  # resolved afresh, since locking may have put a refund on its line
     return found
 
 
