@@ -53,8 +53,16 @@ services:
   postgres:
     image: postgres:17
     restart: unless-stopped
-    # Past the limit Postgres gives up the slot, not the disk. The relay then resends what was missed.
-    command: [postgres, -c, wal_level=logical, -c, max_slot_wal_keep_size=20GB, -c, max_connections=200]
+    command:
+      - postgres
+      - --wal_level=logical
+      # Past the limit Postgres gives up the slot, not the disk. The relay then resends what was missed.
+      - --max_slot_wal_keep_size=20GB
+      - --max_connections=200
+      # Random order ids touch pages all over four indexes: see docs/performance.md.
+      - --shared_buffers=${POSTGRES_SHARED_BUFFERS:-512MB}
+      - --max_wal_size=4GB
+      - --checkpoint_timeout=15min
     shm_size: 1gb
     stop_grace_period: 1m
     environment:
