@@ -8,7 +8,7 @@ resources:
 images:
   - name: settlement
     newName: registry.example.com/settlement
-    newTag: 0.1.0
+    newTag: 0.2.0.dev0
 
 # What is not secret. The rest goes in a Secret named settlement: see docs/deployment.md.
 configMapGenerator:
