@@ -104,6 +104,15 @@ def test_home_shows_a_failed_verification_and_money_that_is_not_there(app, visit
     assert "Each entry balances" in admin.open("reconciliations").text
 
 
+def test_a_failed_invariant_is_named_in_korean(app, visitor):
+    admin, name = visitor("admin", headers={"Accept-Language": "ko"}), "데이터베이스의 보호 장치가 켜져 있다"
+    transact(app.core.begin, lambda uow: uow.tx.execute("alter table postings disable trigger balanced"))
+    assert name in admin.open("reconciliations").submit("/verifications").notice
+    page = admin.open("reconciliations").text
+    assert name in page
+    assert "guards" not in page
+
+
 def test_the_charts_totals_are_those_of_the_settlements_and_payouts(app, visitor):
     totals = [
         value(app, "select sum(gross - seller_discount) from settlements where order_id not like 'web-%%'"),

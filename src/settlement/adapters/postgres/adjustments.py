@@ -19,6 +19,7 @@ from settlement.application.transactions import batches
 from settlement.domain.adjustments.adjustments import Adjustment
 from settlement.domain.adjustments.opening import OpeningBalance
 from settlement.domain.approval import ApprovalStatus, Review
+from settlement.domain.errors import Phrase
 from settlement.domain.ledger import Account
 from settlement.domain.settling.sales import SaleKey
 
@@ -156,7 +157,7 @@ _POSTED = "ledger_entries join postings using (batch_id, entry_no)"
 
 ADJUSTMENT_INVARIANTS = [
     sql_invariant(
-        "An adjustment is in the ledger, with its amount and VAT, exactly when it is approved",
+        Phrase("An adjustment is in the ledger, with its amount and VAT, exactly when it is approved"),
         f"""
         select source_key from (
             select source_key, seller_id, currency, account, amount from {_POSTED}
@@ -171,7 +172,7 @@ ADJUSTMENT_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "A load of adjustments or a correction is undecided exactly when one proposal of it waits",
+        Phrase("A load of adjustments or a correction is undecided exactly when one proposal of it waits"),
         """
         select subject from (
             select distinct 'load/' || load as subject, 1 as side from adjustments where status = 'proposed'
@@ -185,7 +186,7 @@ ADJUSTMENT_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Each opening balance is in the ledger, and each opening reserve is held or released once",
+        Phrase("Each opening balance is in the ledger, and each opening reserve is held or released once"),
         f"""
         select source_key from (
             select source_key, account, seller_id, currency, due_on, amount from {_POSTED}
@@ -204,7 +205,7 @@ ADJUSTMENT_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "A correction of contracts has booked rows only if approved, and they equal its totals",
+        Phrase("A correction of contracts has booked rows only if approved, and they equal its totals"),
         """
         select reference || ', seller ' || seller_id from (
             select reference, seller_id, currency, 1 as sales, platform_fee, tax, reserve, seller_amount

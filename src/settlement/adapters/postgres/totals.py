@@ -9,6 +9,7 @@ from settlement.adapters.postgres.database import Database
 from settlement.adapters.postgres.ledger.invariants import Snapshot
 from settlement.adapters.postgres.payouts.unpaid import PAYABLE_TOTALS_HOLD, add_up_payables
 from settlement.application.ports.invariants import Invariant
+from settlement.domain.errors import Phrase
 
 
 def add_up_totals(database: Database, zone: ZoneInfo) -> bool:
@@ -22,5 +23,7 @@ def add_up_totals(database: Database, zone: ZoneInfo) -> bool:
 
 
 def totals_invariants(zone: ZoneInfo) -> list[Invariant[Snapshot]]:
-    sales = Invariant("Running totals of sales equal their rows", partial(wrong_sales_totals, zone=zone))
+    sales = Invariant(
+        Phrase("Running totals of sales equal their rows"), partial(wrong_sales_totals, zone=zone)
+    )
     return [FEE_TOTALS_HOLD, sales, PAYABLE_TOTALS_HOLD]

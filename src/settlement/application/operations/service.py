@@ -29,7 +29,7 @@ from settlement.application.service import Service, requires
 from settlement.application.transactions import every_row, transact
 from settlement.domain.access import Permission, Principal
 from settlement.domain.checks import Verdict
-from settlement.domain.errors import Invalid, NotFound
+from settlement.domain.errors import Invalid, NotFound, Phrase
 from settlement.domain.ledger import LetterCorrection
 
 LETTERS_AT_ONCE = 100
@@ -88,7 +88,7 @@ class OperationsService(Service[OperationsUnitOfWork]):
         def missing(uow: OperationsUnitOfWork) -> list[str]:
             return [f"no seal is {anchor}"] if anchor and not uow.verifications.chain_holds(anchor) else []
 
-        anchored = [Invariant("The chain still holds the anchor", missing)] if anchor else []
+        anchored = [Invariant(Phrase("The chain still holds the anchor"), missing)] if anchor else []
         results = self._verify(who, [*self._invariants(), *anchored])
         with self._snapshot() as uow:
             return results, uow.verifications.chain_head()

@@ -14,13 +14,13 @@ S = TypeVar("S", contravariant=True)
 
 
 class Invariant(NamedTuple, Generic[S]):
-    name: str
+    name: Phrase
     # Gets a read-only unit of work, and describes each place where the invariant is broken.
     violations: Callable[[S], Iterable[str]]
 
 
 class InvariantResult(NamedTuple):
-    name: str
+    name: Phrase
     violations: list[str]  # or why it is not proved, so that an empty list always means that it holds
 
     @property

@@ -1,7 +1,9 @@
 """What several pages say when a form has been sent."""
 
+from collections.abc import Iterable, Sequence
+
 from settlement.application.operations.service import OperationsService
-from settlement.entrypoints.console.forms import Done, Form, note
+from settlement.entrypoints.console.forms import Done, Form, Note, note
 from settlement.entrypoints.console.paging import FETCH
 
 PROPOSED = note("Proposed. Nothing is booked until it is approved.")
@@ -16,3 +18,9 @@ def done_before(form: Form, operations: OperationsService, location: str, subjec
             said = note("Nothing has changed: {actor} had done that already.", actor=record.actor)
             return Done(location, [said], worrying=True)
     return Done(location, [DONE_ALREADY], worrying=True)
+
+
+def violation_notes(form: Form, results: Iterable[tuple[str, Sequence[str]]]) -> list[Note]:
+    """One for each invariant that fails or is not proved."""
+    say = form.visit.words.say
+    return [note("{name}: {example}", name=say(name), example=say(why[0])) for name, why in results if why]

@@ -29,7 +29,7 @@ from settlement.domain.reconciliation.transfers import OpenLine
 from settlement.domain.settling.sales import SaleKey
 from settlement.entrypoints.container.registrations import Registrations
 
-OVERDUE_KEPT_SECONDS = 900  # the report reads every unpaid posting, which is too slow for each scrape
+OVERDUE_KEPT_SECONDS = 900  # the report is too slow for each scrape
 
 
 class PayoutFileReaders:

@@ -16,6 +16,7 @@ from settlement.application.settling.month_end import miscalculated_months
 from settlement.application.settling.nightly import miscalculated_sales
 from settlement.application.settling.service import SettlingService
 from settlement.domain.access import SCHEDULER
+from settlement.domain.errors import Phrase
 from settlement.entrypoints.container.registrations import Registrations
 
 
@@ -43,10 +44,13 @@ def settling_registrations(service: SettlingService, clock: Clock) -> Registrati
         invariants=[
             *checks.SETTLING_INVARIANTS,
             *amendments.AMENDMENT_INVARIANTS,
-            Invariant("Each sale's rows and ledger entries equal what its terms give", miscalculated_sales),
+            Invariant(
+                Phrase("Each sale's rows and ledger entries equal what its terms give"), miscalculated_sales
+            ),
             *month_end.MONTH_END_INVARIANTS,
             Invariant(
-                "Each month's rebates and monthly fees equal what its terms give", miscalculated_months
+                Phrase("Each month's rebates and monthly fees equal what its terms give"),
+                miscalculated_months,
             ),
         ],
     )

@@ -14,6 +14,7 @@ from settlement.adapters.postgres.reconciliation.shared_sql import OF_AN_ORDER
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tables import awaiting_charges, day_totals
 from settlement.domain.accounting.buyer_funds import AWAITING_KIND, REPAYING_KINDS, FundsChange
+from settlement.domain.errors import Phrase
 from settlement.domain.ledger import Account
 from settlement.domain.reconciliation.gateway_accounts import SANDBOX_ID
 
@@ -173,7 +174,7 @@ class PostgresAwaitingCharges(PostgresStore):
 
 BUYER_FUNDS_INVARIANTS = [
     sql_invariant(
-        "Buyer funds hold the reported charges that await their sales",
+        Phrase("Buyer funds hold the reported charges that await their sales"),
         """
         select currency || ' is off by ' || sum(amount) from (
             select currency, amount from day_totals where kind = %(kind)s and account = 'buyer_funds'
@@ -183,7 +184,7 @@ BUYER_FUNDS_INVARIANTS = [
         kind=AWAITING_KIND,
     ),
     sql_invariant(
-        "What awaits a sale is, for each order without news, the gateway's lines less what is booked",
+        Phrase("What awaits a sale is, for each order without news, the gateway's lines less what is booked"),
         f"""
         select 'order ' || order_id from (
             select order_id from (

@@ -11,6 +11,7 @@ from settlement.adapters.postgres.ledger.invariants import sql_invariant
 from settlement.adapters.postgres.ledger.running_totals import GIVEN_BATCHES, RunningTotals, rows_in
 from settlement.adapters.postgres.settling.fee_lines import each_line
 from settlement.domain.accounting.invoices import VAT_RESPLIT
+from settlement.domain.errors import Phrase
 from settlement.domain.settling.fee_lines import ADJUSTING_KINDS, ADJUSTMENTS, COMMISSION
 
 RULES = {"resplit": VAT_RESPLIT, "adjusting": list(ADJUSTING_KINDS)}
@@ -91,7 +92,7 @@ _ADD_UP = f"""
     on conflict ({_KEY}) do update set fee = kept.fee + excluded.fee, vat = kept.vat + excluded.vat
 """
 FEE_TOTALS_HOLD = sql_invariant(
-    "Running totals of fees equal their postings",
+    Phrase("Running totals of fees equal their postings"),
     f"""
     select concat_ws(' ', 'seller', seller_id, to_char(period, 'YYYY-MM'), currency, name)
         || ': fees are off by ' || sum(fee) || ' and VAT by ' || sum(vat)

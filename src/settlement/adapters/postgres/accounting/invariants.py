@@ -3,11 +3,12 @@
 from settlement.adapters.postgres.accounting.real_money import IS_REAL, SANDBOX_POSTINGS, posted_on
 from settlement.adapters.postgres.ledger.invariants import sql_invariant
 from settlement.adapters.postgres.settling.fee_lines import each_line
+from settlement.domain.errors import Phrase
 from settlement.domain.settling.fee_lines import ADJUSTMENTS
 
 ACCOUNTING_INVARIANTS = [
     sql_invariant(
-        "A closed month's invoices equal its fees and VAT in the ledger, for each seller",
+        Phrase("A closed month's invoices equal its fees and VAT in the ledger, for each seller"),
         f"""
         select concat_ws(' ', 'seller', seller_id, to_char(month, 'YYYY-MM'), currency)
             || ': fees are off by ' || sum(fee) || ' and VAT by ' || sum(vat)
@@ -30,7 +31,7 @@ ACCOUNTING_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "A closed month's invoices list each further fee as the ledger has it",
+        Phrase("A closed month's invoices list each further fee as the ledger has it"),
         f"""
         select concat_ws(' ', 'seller', seller_id, to_char(month, 'YYYY-MM'), currency, name)
             || ' is off by ' || sum(total)
@@ -46,7 +47,7 @@ ACCOUNTING_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Each invoice's VAT entry moves what the invoice says, in its month, and nothing else",
+        Phrase("Each invoice's VAT entry moves what the invoice says, in its month, and nothing else"),
         f"""
         select coalesce('invoice ' || number, source_key)
         from (select * from invoices where vat_moved <> 0) i full join (
@@ -60,7 +61,7 @@ ACCOUNTING_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Every amendment is linked to the original for its seller and month",
+        Phrase("Every amendment is linked to the original for its seller and month"),
         """
         select 'invoice ' || a.number from invoices a left join invoices o on o.number = a.amends
         where a.amends is not null and (a.month, a.seller_id, a.currency, true)
@@ -68,7 +69,7 @@ ACCOUNTING_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Every entry is in its own month, or in a later one only because its own was closed",
+        Phrase("Every entry is in its own month, or in a later one only because its own was closed"),
         """
         select source_key from ledger_entries
         where period <> date_trunc('month', business_day::timestamp)::date and (
@@ -78,7 +79,7 @@ ACCOUNTING_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "A closed month holds the entries that it held when it was closed",
+        Phrase("A closed month holds the entries that it held when it was closed"),
         """
         select to_char(c.period, 'YYYY-MM') || ' had ' || c.entries || ' entries, and has ' || found.entries
         from (

@@ -6,6 +6,7 @@ from settlement.adapters.postgres.gauges import sql_gauge
 from settlement.adapters.postgres.ledger.entries import escaped, keys_under
 from settlement.adapters.postgres.ledger.invariants import sql_invariant
 from settlement.application.ports.monitor import Gauge
+from settlement.domain.errors import Phrase
 
 _PREFIX = f"('order/' || {escaped('o.order_id')} || '/')"
 _STANDS = "status in ('SUCCEEDED', 'OPEN', 'LOST')"
@@ -30,7 +31,7 @@ def _sum(column: str, table: str, condition: str) -> str:
 
 SAGA_INVARIANTS = [
     sql_invariant(
-        "Each paid order has one approved payment of its total",
+        Phrase("Each paid order has one approved payment of its total"),
         f"""
         select 'order ' || o.order_id from orders o left join payments p on p.attempt_id = o.payment_attempt_id
         where o.total <> {_sum("amount - seller_discount - platform_discount - prepaid", "order_lines", "true")}
@@ -39,7 +40,7 @@ SAGA_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Each completed line has its sale and that sale's refunds, and no other line has any",
+        Phrase("Each completed line has its sale and that sale's refunds, and no other line has any"),
         f"""
         select 'order ' || l.order_id || ', line ' || l.line_id
         from order_lines l left join (
@@ -56,7 +57,7 @@ SAGA_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "No line is refunded beyond what was paid, and a full refund returns exactly that",
+        Phrase("No line is refunded beyond what was paid, and a full refund returns exactly that"),
         f"""
         select 'order ' || l.order_id || ', line ' || l.line_id from (
             select order_id, share.line_id, sum(share.amount) as amount, sum(share.cash) as cash,
@@ -69,7 +70,9 @@ SAGA_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "The prepaid account holds, for each paid order, the points that were spent and not given back",
+        Phrase(
+            "The prepaid account holds, for each paid order, the points that were spent and not given back"
+        ),
         f"""
         select 'order ' || order_id from orders o
         where {_posted("account = 'prepaid'")} <> case when paid_at is null then 0 else
@@ -77,7 +80,7 @@ SAGA_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Each refund of an order has its refund at the gateway",
+        Phrase("Each refund of an order has its refund at the gateway"),
         """
         select 'order ' || r.order_id || ', refund ' || r.id
         from repayments r left join payment_refunds g on (g.order_id, g.refund_id) = (r.order_id, r.id)
@@ -85,7 +88,7 @@ SAGA_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "The gateway owes, for each order, what it took less what it gave back",
+        Phrase("The gateway owes, for each order, what it took less what it gave back"),
         f"""
         select 'order ' || order_id from orders o
         where {_posted(f"account = 'gateway_receivable' and kind in {_OWN_KINDS}")}
@@ -94,7 +97,7 @@ SAGA_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Buyer funds hold, for each settled order, only what is neither sold nor refunded",
+        Phrase("Buyer funds hold, for each settled order, only what is neither sold nor refunded"),
         f"""
         select 'order ' || order_id from orders o
         where not exists (
@@ -111,7 +114,7 @@ SAGA_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Each stock level is the sum of its movements, and reserves only what orders hold",
+        Phrase("Each stock level is the sum of its movements, and reserves only what orders hold"),
         """
         select 'SKU ' || sku from stock s
         left join (select sku, sum(on_hand) as on_hand, sum(reserved) as reserved from stock_movements group by 1) m using (sku)

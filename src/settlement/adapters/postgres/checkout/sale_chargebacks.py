@@ -8,6 +8,7 @@ from settlement.adapters.postgres.records import record_of, values_of
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tables import sale_chargebacks, sales
 from settlement.domain.checkout.chargebacks import Chargeback, ChargedBackLine
+from settlement.domain.errors import Phrase
 from settlement.domain.settling.sales import SaleKey
 
 
@@ -37,7 +38,7 @@ class PostgresSaleChargebacks(PostgresStore):
 
 
 WRITE_OFFS_BOOKED = sql_invariant(
-    "The platform's part of each chargeback on a reported sale is written off",
+    Phrase("The platform's part of each chargeback on a reported sale is written off"),
     f"""
     select 'order ' || order_id || ', chargeback ' || chargeback_id from sale_chargebacks
     where written_off <> (

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 from settlement.adapters.postgres.database import Transaction
 from settlement.adapters.postgres.ledger.sealer import BATCH_DIGEST, GENESIS, link
 from settlement.application.ports.invariants import MAX_VIOLATIONS_SHOWN, Invariant
+from settlement.domain.errors import Phrase
 from settlement.domain.ledger import Account
 
 
@@ -13,7 +14,7 @@ class Snapshot(Protocol):
     tx: Transaction
 
 
-def sql_invariant(name: str, violations: str, **parameters: object) -> Invariant[Snapshot]:
+def sql_invariant(name: Phrase, violations: str, **parameters: object) -> Invariant[Snapshot]:
     """`violations` selects one text for each place where the invariant is broken."""
 
     def run(snapshot: Snapshot) -> list[str]:
@@ -41,7 +42,7 @@ def _broken_links(snapshot: Snapshot) -> Iterator[str]:
         previous, expected = seal.hash, seal.number + 1
 
 
-def _checkpoint_invariant(name: str, view: str, columns: str) -> Invariant[Snapshot]:
+def _checkpoint_invariant(name: Phrase, view: str, columns: str) -> Invariant[Snapshot]:
     return sql_invariant(
         name,
         f"""
@@ -58,7 +59,7 @@ def _checkpoint_invariant(name: str, view: str, columns: str) -> Invariant[Snaps
 
 LEDGER_INVARIANTS = [
     sql_invariant(
-        "Every ledger entry has postings, and they balance",
+        Phrase("Every ledger entry has postings, and they balance"),
         """
         select coalesce(source_key, 'postings ' || batch_id || '.' || entry_no || ' without an entry')
             || coalesce(': off by ' || total || ' ' || currency, ': no postings')
@@ -69,7 +70,7 @@ LEDGER_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Every posting is on a known account, and a seller's has its seller and date",
+        Phrase("Every posting is on a known account, and a seller's has its seller and date"),
         """
         select 'entry ' || batch_id || '.' || entry_no || ' on ' || account from postings
         where account <> all(%(accounts)s::text[])
@@ -77,14 +78,16 @@ LEDGER_INVARIANTS = [
         """,
         accounts=[account.value for account in Account],
     ),
-    _checkpoint_invariant("Balances equal their postings", "balances", "account, seller_id, currency"),
     _checkpoint_invariant(
-        "Day totals equal their postings",
+        Phrase("Balances equal their postings"), "balances", "account, seller_id, currency"
+    ),
+    _checkpoint_invariant(
+        Phrase("Day totals equal their postings"),
         "day_totals",
         "business_day, period, kind, account, currency, fee_name",
     ),
     sql_invariant(
-        "Sellers' monthly totals equal their postings",
+        Phrase("Sellers' monthly totals equal their postings"),
         """
         select concat_ws(' ', seller_id, currency, period, account) from (
             select seller_id, currency, period, account, sum(amount), min(first_batch), max(last_batch)
@@ -98,7 +101,7 @@ LEDGER_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Every batch is sealed, or queued for it",
+        Phrase("Every batch is sealed, or queued for it"),
         """
         select 'batch ' || id from (
             select id from batches union select batch_id from audit_records
@@ -108,9 +111,9 @@ LEDGER_INVARIANTS = [
             = exists (select from unsealed_batches where batch_id = id)
         """,
     ),
-    Invariant("The hash chain over the audit log and the ledger is whole", _broken_links),
+    Invariant(Phrase("The hash chain over the audit log and the ledger is whole"), _broken_links),
     sql_invariant(
-        "The database's guards are switched on",
+        Phrase("The database's guards are switched on"),
         """
         select 'trigger ' || tgname || ' on ' || tgrelid::regclass || ' is off' from pg_trigger
         where not tgisinternal and tgenabled in ('D', 'R')
@@ -119,7 +122,7 @@ LEDGER_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Every event that the relay gave up on is a dead letter",
+        Phrase("Every event that the relay gave up on is a dead letter"),
         """
         select 'outbox row ' || id from outbox o where status = 'DEAD_LETTER'
             and not exists (select from dead_letters where outbox_id = o.id and status = 'open')

@@ -13,6 +13,7 @@ from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tables import job_runs, reconciliation_runs, seals, verifications
 from settlement.application.operations.views import RecordedRun
 from settlement.application.ports.operations import Days, Finding, NightlyTally
+from settlement.domain.errors import Phrase
 
 _FINDING_COLUMNS = {"run_id": "int8"} | {
     name: {str: "text", bool: "bool"}[kind] for name, kind in Finding.__annotations__.items()
@@ -74,7 +75,7 @@ class PostgresVerifications(PostgresStore):
         )
 
     def latest_failures(self) -> list[str]:
-        return row.failed if (row := self.tx.row(_LATEST_VERIFICATION)) else []
+        return list(map(Phrase, row.failed)) if (row := self.tx.row(_LATEST_VERIFICATION)) else []
 
     def latest_time(self) -> datetime | None:
         return row.finished_at if (row := self.tx.row(_LATEST_VERIFICATION)) else None

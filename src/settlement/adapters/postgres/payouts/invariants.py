@@ -5,10 +5,11 @@ from settlement.adapters.postgres.gauges import sql_gauge
 from settlement.adapters.postgres.ledger.invariants import sql_invariant
 from settlement.application.ports.monitor import Gauge
 from settlement.application.ports.rail import SANDBOX_RAILS
+from settlement.domain.errors import Phrase
 
 PAYOUT_INVARIANTS = [
     sql_invariant(
-        "Every posting that a draft has seen is claimed once, or awaits a claim",
+        Phrase("Every posting that a draft has seen is claimed once, or awaits a claim"),
         """
         select 'seller ' || seller_id || ' is off by ' || sum(amount) || ' ' || currency
         from (
@@ -24,7 +25,7 @@ PAYOUT_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Each payout equals the items that it claims, and a void or returned one has let them go",
+        Phrase("Each payout equals the items that it claims, and a void or returned one has let them go"),
         """
         select 'payout ' || payout_id from payouts p full join (
             select payout_id, sum(amount) as claimed, bool_and(released) as all_free, bool_or(released) as some_free,
@@ -37,7 +38,7 @@ PAYOUT_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Each payout's ledger entries agree with its status",
+        Phrase("Each payout's ledger entries agree with its status"),
         """
         select 'payout ' || payout_id || ': ' || account || ' is off by ' || sum(amount)
         from (
@@ -55,14 +56,14 @@ PAYOUT_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Each seller bears its latest tax details",
+        Phrase("Each seller bears its latest tax details"),
         """
         select 'seller ' || seller_id from dated_tax_details left join sellers using (seller_id)
         where seller_id <> '' and (applies_from < tax_details_from) is not true
         """,
     ),
     sql_invariant(
-        "Sandbox sales are in runs of their own, which no real rail has carried",
+        Phrase("Sandbox sales are in runs of their own, which no real rail has carried"),
         """
         select distinct 'run ' || run_id
         from payout_items i join payouts using (payout_id) join payout_runs r using (run_id)
@@ -71,7 +72,7 @@ PAYOUT_INVARIANTS = [
         rails=list(SANDBOX_RAILS),
     ),
     sql_invariant(
-        "Each transfer in the sandbox rail's books is a sent payout",
+        Phrase("Each transfer in the sandbox rail's books is a sent payout"),
         """
         select 'transfer ' || reference from sandbox_transfers t left join payouts p on payout_id = reference
         where sent_at is null or (t.seller_id, t.amount, t.currency) <> (p.seller_id, p.amount, p.currency)

@@ -9,6 +9,7 @@ from settlement.adapters.postgres.ledger.entries import ABOUT_A_SALE, key_part
 from settlement.adapters.postgres.ledger.invariants import sql_invariant
 from settlement.adapters.postgres.ledger.running_totals import GIVEN_BATCHES, RunningTotals
 from settlement.adapters.postgres.payouts.items import BUNDLED_POSTINGS, ITEMS_LOCK, UNGATHERED_BATCHES
+from settlement.domain.errors import Phrase
 
 _STILL_OPEN = """not released and not sandbox and (
     payout_id is null
@@ -112,7 +113,7 @@ _ADD_UP = f"""
     do update set amount = kept.amount + excluded.amount, has_credit = kept.has_credit or excluded.has_credit
 """
 PAYABLE_TOTALS_HOLD = sql_invariant(
-    "Running totals of payables equal their postings",
+    Phrase("Running totals of payables equal their postings"),
     f"""
     select concat_ws(' ', 'seller', seller_id, currency, 'due', due_on) from payable_totals kept full join (
         select {_KEY}, sum(amount) as amount, bool_or(has_credit) as has_credit

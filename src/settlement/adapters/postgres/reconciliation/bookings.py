@@ -17,6 +17,7 @@ from settlement.adapters.postgres.tables import (
     bank_statements,
     opening_balances,
 )
+from settlement.domain.errors import Phrase
 from settlement.domain.ledger import Account
 from settlement.domain.reconciliation.bank_bookings import BookedLine, LineBooking
 from settlement.domain.reconciliation.transfers import OpenLine
@@ -69,7 +70,9 @@ class PostgresBankBookings(PostgresStore):
 
 
 BOOKINGS_POSTED = sql_invariant(
-    "A bank line is in the ledger by a booking exactly if that booking stands, and has no other match",
+    Phrase(
+        "A bank line is in the ledger by a booking exactly if that booking stands, and has no other match"
+    ),
     """
     select 'bank line ' || line_id from (
         select split_part(source_key, '/', 2)::bigint as line_id, amount as posted, 0 as matched

@@ -7,6 +7,7 @@ from settlement.adapters.postgres.ledger.reversals import STANDS
 from settlement.adapters.postgres.reconciliation.bookings import BOOKINGS_POSTED
 from settlement.adapters.postgres.reconciliation.shared_sql import COST, LINE_KEY, WITHDRAWN_REPORTS
 from settlement.application.ports.monitor import Gauge
+from settlement.domain.errors import Phrase
 
 
 def _equal_to_ledger(totals: str, amounts: str) -> str:
@@ -17,22 +18,22 @@ def _equal_to_ledger(totals: str, amounts: str) -> str:
     """
 
 
-_INVARIANTS = [
-    (
-        "The gateway's fees are booked as its lines state them",
+RECONCILIATION_INVARIANTS = [
+    sql_invariant(
+        Phrase("The gateway's fees are booked as its lines state them"),
         _equal_to_ledger(
             "kind = 'gateway_fee' and account = 'gateway_fee_expense'",
             f"select currency, {COST} - fee_vat from gateway_lines",
         ),
     ),
-    (
-        "The VAT on the gateway's fees is booked as its lines state it",
+    sql_invariant(
+        Phrase("The VAT on the gateway's fees is booked as its lines state it"),
         _equal_to_ledger(
             "kind = 'gateway_fee' and account = 'input_vat'", "select currency, fee_vat from gateway_lines"
         ),
     ),
-    (
-        "Nothing rests on a withdrawn report or statement alone",
+    sql_invariant(
+        Phrase("Nothing rests on a withdrawn report or statement alone"),
         f"""
         select 'import/' || i.id from imports i left join gateway_reports r on import_id = i.id
         where withdrawn_at is not null and (
@@ -45,8 +46,8 @@ _INVARIANTS = [
         )
         """,
     ),
-    (
-        "Each of the gateway's payouts is booked once",
+    sql_invariant(
+        Phrase("Each of the gateway's payouts is booked once"),
         _equal_to_ledger(
             "kind = 'gateway_payout' and account = 'bank'",
             f"""
@@ -57,16 +58,16 @@ _INVARIANTS = [
             """,
         ),
     ),
-    (
-        "A payout that the bank has shown is paid or returned, as the bank showed it",
+    sql_invariant(
+        Phrase("A payout that the bank has shown is paid or returned, as the bank showed it"),
         """
         select transfer from bank_matches left join payouts on payout_id = split_part(transfer, '/', 2)
         where transfer like 'payout/%%'
             and (status = 'returned' or status = 'paid' and transfer not like '%%/return') is not true
         """,
     ),
-    (
-        "A discrepancy has a correcting entry exactly if it was resolved with one",
+    sql_invariant(
+        Phrase("A discrepancy has a correcting entry exactly if it was resolved with one"),
         f"""
         select 'discrepancy/' || id
         from (select id::text from discrepancies where corrected) d full join (
@@ -76,8 +77,8 @@ _INVARIANTS = [
         where d.id is null or entries is distinct from 1
         """,
     ),
+    BOOKINGS_POSTED,
 ]
-RECONCILIATION_INVARIANTS = [*(sql_invariant(*invariant) for invariant in _INVARIANTS), BOOKINGS_POSTED]
 
 
 def reconciliation_gauges(database: Database) -> list[Gauge]:

@@ -14,6 +14,7 @@ from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tables import orders_files
 from settlement.application.errors import Unavailable
 from settlement.domain.checkout.buyer_money import CHARGEBACK_PREFIX
+from settlement.domain.errors import Phrase
 from settlement.domain.settling.revisions import ItemKey, Recorded, Revision
 from settlement.domain.settling.sales import Origin, Refund, Sale, SaleKey, SaleOrRefund
 
@@ -221,11 +222,11 @@ def _differs_from_latest(table: str, same_refund: str) -> str:
 
 AMENDMENT_INVARIANTS = [
     sql_invariant(
-        "Each amended sale and refund is as its last amendment left it",
+        Phrase("Each amended sale and refund is as its last amendment left it"),
         _differs_from_latest("sales", "''") + " union all " + _differs_from_latest("refunds", "t.refund_id"),
     ),
     sql_invariant(
-        "A sale is reversed only by an amendment, and in full",
+        Phrase("A sale is reversed only by an amendment, and in full"),
         f"""
         select 'order ' || order_id || ', seller ' || seller_id || ', line ' || line_id from settlements k
         where kind = 'sale_reversal' and (
@@ -238,7 +239,7 @@ AMENDMENT_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "A sale that was moved is void with its old seller, and recorded with the new one",
+        Phrase("A sale that was moved is void with its old seller, and recorded with the new one"),
         """
         select 'order ' || order_id || ', seller ' || seller_id || ', line ' || line_id from sales k
         where moved_to is not null and (voided_at is null or not exists (

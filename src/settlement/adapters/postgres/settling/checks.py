@@ -19,6 +19,7 @@ from settlement.adapters.postgres.settling.fee_lines import lines_in
 from settlement.application.ports.clock import Clock
 from settlement.application.ports.operations import Days
 from settlement.application.settling.ports import SaleFigures
+from settlement.domain.errors import Phrase
 from settlement.domain.settling.fee_lines import added_up
 from settlement.domain.settling.sales import SaleKey
 from settlement.domain.settling.split import PARTS, Split
@@ -142,7 +143,7 @@ _NAME = "'order ' || order_id || ', seller ' || seller_id || ', line ' || line_i
 
 SETTLING_INVARIANTS = [
     sql_invariant(
-        "Every settlement row adds up, and has its recorded sale or refund",
+        Phrase("Every settlement row adds up, and has its recorded sale or refund"),
         f"""
         select concat('order ', t.order_id, ', seller ', t.seller_id, ', line ', t.line_id, ': ', t.kind, ' ', reference)
         from settlements t left join sales s using (order_id, seller_id, line_id) {with_earlier_sale("t")}
@@ -155,7 +156,7 @@ SETTLING_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Each sale has one settlement, its rows are numbered in turn, and refunds stay within it",
+        Phrase("Each sale has one settlement, its rows are numbered in turn, and refunds stay within it"),
         f"""
         select {_NAME} from settlements group by order_id, seller_id, line_id
         having {count_standing("sale")} <> ((array_agg(kind order by step desc))[1] <> 'sale_reversal')::int
@@ -163,7 +164,7 @@ SETTLING_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Every ledger entry about a sale has a settled sale",
+        Phrase("Every ledger entry about a sale has a settled sale"),
         f"""
         select source_key from ledger_entries
         where source_key like 'order/%%' and split_part(source_key, '/', 3) = 'sale' and not exists (
@@ -173,7 +174,7 @@ SETTLING_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Each sale falls due, and its reserve is released, on the days that the ledger has",
+        Phrase("Each sale falls due, and its reserve is released, on the days that the ledger has"),
         f"""
         select distinct {_NAME} from (
             select k.order_id, k.seller_id, k.line_id from settlements k
@@ -186,7 +187,7 @@ SETTLING_INVARIANTS = [
         """,
     ),
     sql_invariant(
-        "Every reserve has a release date",
+        Phrase("Every reserve has a release date"),
         f"""
         select {_NAME} from settlements join sales using (order_id, seller_id, line_id)
             left join reserves r using (order_id, seller_id, line_id)

@@ -15,6 +15,7 @@ from settlement.adapters.postgres.settling.contracts import load_terms, terms_id
 from settlement.adapters.postgres.store import PostgresStore
 from settlement.adapters.postgres.tables import contract_loads, month_end_fees, month_end_progress, seals
 from settlement.application.settling.month_end_ports import BookedThrough, Sellers, Volume
+from settlement.domain.errors import Phrase
 from settlement.domain.money import Rounding
 from settlement.domain.settling.contracts import Contract
 from settlement.domain.settling.month_end import (
@@ -161,7 +162,7 @@ class PostgresMonthEnd(PostgresStore):
 
 MONTH_END_INVARIANTS = [
     sql_invariant(
-        "Each rebate and monthly fee has its ledger entry, which moves just that",
+        Phrase("Each rebate and monthly fee has its ledger entry, which moves just that"),
         """
         select distinct source_key from (
             select source_key, account, seller_id, currency, fee_name, amount

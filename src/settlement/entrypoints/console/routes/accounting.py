@@ -14,6 +14,7 @@ from settlement.entrypoints.api.dependencies import Accounting, Operations, Tabl
 from settlement.entrypoints.console.downloads import report_file
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import page_of, url
+from settlement.entrypoints.console.notices import violation_notes
 from settlement.entrypoints.console.paging import PAGE_SIZE, Number, paged
 from settlement.entrypoints.console.visit import Visit, visit_for
 from settlement.entrypoints.schemas import accounting as reports
@@ -114,7 +115,7 @@ def verify(form: Closer, accounting: Accounting, operations: Operations, month: 
         if broken := sum(result.verdict is Verdict.FAILS for result in results):
             said = note("Invariants that do not hold: {count}.", count=broken)
             return Done(url("reconciliations"), [said], worrying=True)
-        if unproved := [note("{name}: {example}", name=name, example=why[0]) for name, why in results if why]:
+        if unproved := violation_notes(form, results):
             return Done(url("month-end", month=month), unproved, worrying=True)
         return Done(url("month-end", month=month), [note("All {count} invariants hold.", count=len(results))])
 

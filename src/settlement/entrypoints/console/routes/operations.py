@@ -14,7 +14,7 @@ from settlement.entrypoints.api.dependencies import Accounting, BusinessClock, C
 from settlement.entrypoints.api.paging import SerialInPath
 from settlement.entrypoints.console.forms import Done, Form, form_for, note
 from settlement.entrypoints.console.links import page_of, page_of_subject, url
-from settlement.entrypoints.console.notices import done_before
+from settlement.entrypoints.console.notices import done_before, violation_notes
 from settlement.entrypoints.console.paging import FETCH, Number, paged
 from settlement.entrypoints.console.visit import Visit, visit_for
 from settlement.entrypoints.schemas.fields import Text
@@ -129,9 +129,7 @@ def reconcile(form: Annotated[Form, form_for(OperationsService.reconcile)], page
 def verify(form: Annotated[Form, form_for(OperationsService.verify)], page: RunsPage) -> Response:
     def work() -> Done:
         results = page.operations.verify(form.who)
-        broken = [
-            note("{name}: {example}", name=r.name, example=r.violations[0]) for r in results if r.violations
-        ]
+        broken = violation_notes(form, results)
         said = broken or [note("All {count} invariants hold.", count=len(results))]
         return Done(url("reconciliations"), said, worrying=bool(broken))
 
