@@ -327,3 +327,20 @@ def test_an_older_payout_marked_paid_does_not_take_a_namesakes_debit(books, pay)
     books.statement(history((11, "이자", 5), (15, "김하나", -90_000)))
     assert pay.statuses([later]) == ["sent"]
     assert "Match it by hand" in only(books).detail
+
+
+@pytest.mark.parametrize("statement_first", [True, False])
+@pytest.mark.parametrize("marks_are_right", [True, False])
+def test_marks_do_not_decide_which_namesake_a_debit_paid(books, pay, statement_first, marks_are_right):
+    paid, returned = pay(100_000, 100_000, holders=NAMESAKES)
+    rows = history((11, "이자", 5), (12, "김하나", -90_000))
+    pay.mark_paid(paid)
+    if statement_first:
+        books.statement(rows)
+    pay.mark_returned(returned)
+    books.statement(rows)
+    assert pay.sent_again() == []
+
+    (tie,) = (found for found in books.open() if "Match it by hand" in found.detail)
+    books.service.match(ANN, tie.id, paid if marks_are_right else returned, "asked the bank")
+    assert len(pay.sent_again()) == marks_are_right

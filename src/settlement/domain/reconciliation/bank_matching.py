@@ -153,12 +153,20 @@ class Matcher:
                 self._maybe_debited.update(single.key for t in candidates for single in t.singles)
 
     def claimants(self, candidates: Sequence[ExpectedTransfer]) -> list[ExpectedTransfer]:
-        """What is booked claims its line first, unless another party's debit was sent since: it may never have left."""
+        """What is booked claims its line first, unless it may never have left and another party's did.
+
+        That is so if the other's debit was sent since, or is a namesake's that nothing but marks tells from it.
+        """
         free = [transfer for transfer in candidates if self.is_free(transfer)]
         debits = [transfer for transfer in free if transfer.amount < 0 and transfer.due]
         latest = max(debits, key=lambda transfer: transfer.day, default=None)
+        rivals = [transfer for transfer in free if transfer.amount < 0 and not transfer.awaited]
         return [
-            t for t in free if t.awaited and not (latest and t.day < latest.day and t.party != latest.party)
+            t
+            for t in free
+            if t.awaited
+            and not (latest and t.day < latest.day and t.party != latest.party)
+            and not any(t.day <= other.day and t.is_namesake_of(other) for other in rivals)
         ]
 
     def is_free(self, transfer: ExpectedTransfer) -> bool:

@@ -72,6 +72,9 @@ class ExpectedTransfer:
             return "gateway"
         return f"seller/{self.seller_id}" if self.seller_id else self.key
 
+    def is_namesake_of(self, other: "ExpectedTransfer") -> bool:
+        return self.party != other.party and not self.squeezed_names.isdisjoint(other.squeezed_names)
+
     @property
     def singles(self) -> Sequence["ExpectedTransfer"]:
         return self.combined or (self,)
