@@ -10,6 +10,7 @@ from settlement.adapters.memory.payouts import MemoryTransferQueue
 from settlement.adapters.memory.settling import MemorySales, MemorySettlements
 from settlement.application.checkout.payments import answers, requesting, worker
 from settlement.application.checkout.payments.claiming import GatewayReply
+from settlement.application.payouts.sending import TransferPoller
 from settlement.application.ports.gateway import Answer, GatewayOutcome
 from settlement.domain.checkout.payments import Action
 from tests.simulation.coverage import STOPPED_BY
@@ -151,6 +152,7 @@ def test_without_a_look_up_a_bank_that_forgets_keys_pays_twice(monkeypatch):
     def claim(real, *arguments):
         return [pending._replace(tried=pending.accepted) for pending in real(*arguments)]
 
+    monkeypatch.setattr(TransferPoller, "_has_lain", lambda *_: False)
     assert found("transferred twice", where_keys_are("forgotten", "to_bank"))
 
 

@@ -73,8 +73,9 @@ def test_a_full_disk_is_named_and_mends_once_space_is_freed(small_disk, embed, s
 
 
 def crash_postgres(connection, folder):
-    with pytest.raises(psycopg.OperationalError):
-        connection.execute("select pg_switch_wal(); select pg_logical_emit_message(true, 'x', 'y')")
+    with suppress(psycopg.OperationalError):  # it ends once the log has no spare file left
+        while True:
+            connection.execute("select pg_switch_wal(); select pg_logical_emit_message(true, 'x', 'y')")
 
 
 def leave_postgres_up_but_refusing(connection, folder):
@@ -90,7 +91,10 @@ def leave_postgres_up_but_refusing(connection, folder):
 def test_serve_waits_out_a_full_disk(small_disk, embed, serving, strike):
     folder = embed(small_disk / "books")
     served = serving("serve")
-    with psycopg.connect(host=str(folder.cluster), user="postgres", autocommit=True) as connection:
+    with (
+        EmbeddedPostgres(small_disk / "books") as same,
+        psycopg.connect(same.url, autocommit=True) as connection,
+    ):
         fill(small_disk, 0)
         strike(connection, folder)
     eventually(lambda: "is full" in served.process.err.read_text())
