@@ -92,3 +92,11 @@ def test_each_lost_transfer_is_asked_for_in_turn_in_korean_too(app, toss, stoppe
     assert (ALSO_LOST in page.notice, page.form("/gross").fields["gross"]) == (True, "")
     page.submit("/gross", gross="100,000")
     assert (gross_of(app, LOST), gross_of(app, ALSO_LOST)) == (99_980, 100_000)
+
+
+def test_a_second_transfer_under_a_booked_reference_gets_its_own_gross(app, toss, stopped):
+    page = stopped("ann").submit("/gross", gross="99,980")
+    toss.payouts.append(toss.payouts[-1] | {"id": "again"})
+    page.submit("/send", rail="toss").submit("/gross", gross="100,000")
+    extra = value(app, "select payout_id from extra_transfers")
+    assert (gross_of(app, LOST), gross_of(app, extra)) == (99_980, 100_000)

@@ -172,6 +172,7 @@ def _record_as(
                 seller=made.seller_id,
                 smaller=smaller,
                 larger=larger,
+                extra=payout_id != made.reference,
             ) from None
         raise Conflict(
             "nothing is sent until {id}, which {rail} has paid, can be booked: {reason}",

@@ -234,7 +234,8 @@ def give_gross(
     def work() -> Done:
         id, here = form.text("id"), page_of("payout_run", run_id)
         with suppress(NotFound):
-            if (known := pages.service.payout(form.who, id)).sent_at:
+            # An extra transfer quotes a payout that is sent, and is yet to be booked itself.
+            if (known := pages.service.payout(form.who, id)).sent_at and not form.optional("extra"):
                 done = pages.done_before(form, "payout", id, "payouts.paid")
                 return done._replace(location=here, notes=[*done.notes, _booked(known)])
         gross = form.money("gross", WITHHOLDING_CURRENCY).amount
