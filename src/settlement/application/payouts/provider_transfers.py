@@ -127,17 +127,11 @@ def _record(
     uow: PayoutsUnitOfWork, rail: str, unbooked: UnbookedTransfer, gross: int | None, actor: str
 ) -> dict[str, str]:
     made = unbooked.transfer
+    if not made.finished:
+        raise _unfinished(rail, unbooked)
     if not unbooked.extra:
         _record_as(uow, rail, made, made.reference, gross, actor)
         return {}
-    if not made.finished:
-        raise Conflict(
-            "nothing is sent until {rail} has finished {transfer}, an extra transfer under {id}",
-            code="extra_transfer_unfinished",
-            rail=rail,
-            transfer=made.id,
-            id=made.reference,
-        )
     payout_id = payout_id_of(uow.payouts.next_numbers(1)[0])
     _record_as(uow, rail, made, payout_id, gross, actor)
     uow.payouts.add_extra_transfer(rail, made.id, payout_id)
@@ -146,16 +140,27 @@ def _record(
     return {payout_id: made.reference}
 
 
+def _unfinished(rail: str, unbooked: UnbookedTransfer) -> Conflict:
+    made = unbooked.transfer
+    if unbooked.extra:
+        return Conflict(
+            "nothing is sent until {rail} has finished {transfer}, an extra transfer under {id}",
+            code="extra_transfer_unfinished",
+            rail=rail,
+            transfer=made.id,
+            id=made.reference,
+        )
+    return Conflict(
+        "nothing is sent until {rail} has finished {id}, which the books do not have as sent",
+        code="lost_transfer_unfinished",
+        rail=rail,
+        id=made.reference,
+    )
+
+
 def _record_as(
     uow: PayoutsUnitOfWork, rail: str, made: MadeTransfer, payout_id: str, gross: int | None, actor: str
 ) -> None:
-    if not made.finished:
-        raise Conflict(
-            "nothing is sent until {rail} has finished {id}, which the books do not have as sent",
-            code="lost_transfer_unfinished",
-            rail=rail,
-            id=made.reference,
-        )
     try:
         record_lost_payout(
             uow, payout_id, made.seller_id, made.amount, made.currency, made.requested_at, actor, gross
