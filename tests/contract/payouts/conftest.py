@@ -21,3 +21,20 @@ def payer(monkeypatch):
     monkeypatch.setenv("SETTLEMENT_PAYER_BANK_CODE", "088")
     monkeypatch.setenv("SETTLEMENT_PAYER_ACCOUNT_NUMBER", "010-000-123456")
     return monkeypatch
+
+
+@pytest.fixture
+def approved_run(command, key_for, environment, tmp_path):
+    """Takes the texts of a sellers file and of opening balances, and gives the id of their run."""
+
+    def approve(sellers, opening):
+        (tmp_path / "sellers.csv").write_text(sellers)
+        (tmp_path / "opening.csv").write_text(opening)
+        command("sellers", "load", tmp_path / "sellers.csv")
+        command("opening", "load", tmp_path / "opening.csv", "--as-of", "2026-03-01")
+        run_id = command("payouts", "draft", "--format", "json").rows[0]["run_id"]
+        environment.setenv("SETTLEMENT_API_KEY", key_for("finance"))
+        command("payouts", "approve", run_id)
+        return run_id
+
+    return approve

@@ -21,15 +21,8 @@ OPENING = "account,seller_id,amount,currency,due_on\n" + "".join(
 
 
 @pytest.fixture
-def run(command, key_for, environment, tmp_path):
-    (tmp_path / "sellers.csv").write_text(SELLERS)
-    (tmp_path / "opening.csv").write_text(OPENING)
-    command("sellers", "load", tmp_path / "sellers.csv")
-    command("opening", "load", tmp_path / "opening.csv", "--as-of", "2026-03-01")
-    run_id = command("payouts", "draft", "--format", "json").rows[0]["run_id"]
-    environment.setenv("SETTLEMENT_API_KEY", key_for("finance"))
-    command("payouts", "approve", run_id)
-    return run_id
+def run(approved_run):
+    return approved_run(SELLERS, OPENING)
 
 
 def statuses(command):

@@ -19,15 +19,9 @@ LOST, ALSO_LOST = payout_id_of(7), payout_id_of(8)
 
 
 @pytest.fixture
-def stopped(app, command, key_for, environment, toss, tmp_path):
+def stopped(app, approved_run, toss):
     """`stopped("ann")` is the page that she gets for sending the run."""
-    (tmp_path / "sellers.csv").write_text(SELLERS)
-    (tmp_path / "opening.csv").write_text(OPENING)
-    command("sellers", "load", tmp_path / "sellers.csv")
-    command("opening", "load", tmp_path / "opening.csv", "--as-of", "2026-03-01")
-    run = command("payouts", "draft", "--format", "json").rows[0]["run_id"]
-    environment.setenv("SETTLEMENT_API_KEY", key_for("finance"))
-    command("payouts", "approve", run)
+    run = approved_run(SELLERS, OPENING)
     toss.register("s-1", "004", "001234567001")
     toss.register("s-2", "088", "001234567002")
     lose(toss, LOST)
